@@ -1,0 +1,284 @@
+// Package sqltext reads Redshift SQL as tokens, so that comments, strings and quoted names are never
+// mistaken for code. It accepts any text, cut or malformed, and imports no other package of this module.
+package sqltext
+
+import "strings"
+
+// Kind is the class of a token.
+type Kind uint8
+
+// The kinds of token.
+const (
+	Word Kind = iota + 1
+	Quoted
+	String
+	Number
+	Symbol
+	Comment
+)
+
+// Token is one piece of a statement.
+type Token struct {
+	// Text is in lower case for a Word, unquoted and in lower case for a Quoted, and else as written.
+	Text     string
+	Pos, End int32
+	Kind     Kind
+	// Open marks a string, quoted name or comment that the text ends inside.
+	Open bool
+}
+
+// Is reports whether the token is this unquoted word or this symbol.
+func (t Token) Is(text string) bool { return t.Text == text && (t.Kind == Word || t.Kind == Symbol) }
+
+// IsAny reports whether the token is one of these unquoted words or symbols.
+func (t Token) IsAny(texts ...string) bool {
+	for _, text := range texts {
+		if t.Is(text) {
+			return true
+		}
+	}
+	return false
+}
+
+// IsName reports whether the token is a word or a quoted name.
+func (t Token) IsName() bool { return t.Kind == Word || t.Kind == Quoted }
+
+// Tokens is a run of tokens.
+type Tokens []Token
+
+// At returns token i, or the zero Token beyond either end.
+func (ts Tokens) At(i int) Token {
+	if i < 0 || i >= len(ts) {
+		return Token{}
+	}
+	return ts[i]
+}
+
+// Close returns the index of the parenthesis that closes the one at i, or len(ts).
+func (ts Tokens) Close(i int) int {
+	for depth := 0; i < len(ts); i++ {
+		if ts[i].Is("(") {
+			depth++
+		} else if ts[i].Is(")") {
+			if depth--; depth == 0 {
+				return i
+			}
+		}
+	}
+	return len(ts)
+}
+
+// Inside returns what the parenthesis at i encloses.
+func (ts Tokens) Inside(i int) Tokens {
+	if !ts.At(i).Is("(") {
+		return nil
+	}
+	return ts[i+1 : ts.Close(i)]
+}
+
+// Split cuts the run at each separator that is outside parentheses.
+func (ts Tokens) Split(separator string) []Tokens {
+	var parts []Tokens
+	start := 0
+	for i := 0; i < len(ts); i++ {
+		if ts[i].Is("(") {
+			i = ts.Close(i)
+		} else if ts[i].Is(separator) {
+			parts, start = append(parts, ts[start:i]), i+1
+		}
+	}
+	if start < len(ts) {
+		parts = append(parts, ts[start:])
+	}
+	return parts
+}
+
+// Index returns the position of the first run of these words or symbols, or -1.
+func (ts Tokens) Index(texts ...string) int {
+next:
+	for i := range ts {
+		for j, text := range texts {
+			if !ts.At(i + j).Is(text) {
+				continue next
+			}
+		}
+		return i
+	}
+	return -1
+}
+
+// Key gives a text that is equal for runs that differ only in case, spacing and quotes.
+func (ts Tokens) Key() string {
+	var b strings.Builder
+	for _, t := range ts {
+		b.WriteString(t.Text)
+		b.WriteByte(' ')
+	}
+	return b.String()
+}
+
+// Lex returns the tokens of sql without its comments.
+func Lex(sql string) Tokens { return lex(nil, sql, false) }
+
+// Line returns the line, from 1, on which a token of sql starts.
+func Line(sql string, t Token) int { return 1 + strings.Count(sql[:t.Pos], "\n") }
+
+// Body returns sql up to its last token that is not a semicolon, so that it can stand in parentheses.
+func Body(sql string) string {
+	ts := Lex(sql)
+	for i := len(ts) - 1; i >= 0; i-- {
+		if !ts[i].Is(";") {
+			return sql[:ts[i].End]
+		}
+	}
+	return ""
+}
+
+const (
+	blank = 1 << iota
+	letter
+	digit
+	foldable
+)
+
+var classes = func() (c [256]uint8) {
+	for i := range c {
+		switch {
+		case i <= ' ':
+			c[i] = blank
+		case i >= 'a' && i <= 'z', i == '_':
+			c[i] = letter
+		case i >= 'A' && i <= 'Z', i >= 0x80:
+			c[i] = letter | foldable
+		case i >= '0' && i <= '9':
+			c[i] = digit
+		}
+	}
+	return c
+}()
+
+func lex(ts Tokens, sql string, comments bool) Tokens {
+	for i := 0; i < len(sql); {
+		class := classes[sql[i]]
+		if class&blank != 0 {
+			i++
+			continue
+		}
+		t, end := Token{Pos: int32(i), Kind: Word}, i+1
+		if class&letter != 0 {
+			for ; end < len(sql) && (classes[sql[end]]&(letter|digit) != 0 || sql[end] == '$'); end++ {
+				class |= classes[sql[end]]
+			}
+		} else {
+			t.Kind, end, t.Open = scan(sql, i)
+		}
+		t.Text, t.End, i = sql[i:end], int32(end), end
+		switch {
+		case class&foldable != 0:
+			t.Text = strings.ToLower(t.Text)
+		case t.Kind == Quoted:
+			t.Text = strings.ToLower(unquote(t))
+		case t.Kind == Comment && !comments:
+			continue
+		}
+		ts = append(ts, t)
+	}
+	return ts
+}
+
+// unquote returns the content of a string or quoted name as written.
+func unquote(t Token) string {
+	quote, body := t.Text[:1], t.Text[1:]
+	if quote == "$" {
+		quote = t.Text[:strings.IndexByte(body, '$')+2]
+		return strings.TrimSuffix(t.Text[len(quote):], quote)
+	}
+	if !t.Open {
+		body = body[:len(body)-1]
+	}
+	if !strings.Contains(body, quote) {
+		return body
+	}
+	return strings.NewReplacer(quote+quote, quote, `\`+quote, quote).Replace(body)
+}
+
+// scan reads the token at i, which is not a word.
+func scan(sql string, i int) (kind Kind, end int, open bool) {
+	c, next := sql[i], byte(0)
+	if i+1 < len(sql) {
+		next = sql[i+1]
+	}
+	switch {
+	case classes[c]&digit != 0:
+		for end = i; end < len(sql) && (classes[sql[end]]&digit != 0 || sql[end] == '.'); {
+			end++
+		}
+		if end+1 < len(sql) && sql[end]|0x20 == 'e' && classes[sql[end+1]]&digit != 0 {
+			_, end, _ = scan(sql[:min(len(sql), end+5)], end+1)
+		}
+		return Number, end, false
+	case c == '\'':
+		end, open = scanQuoted(sql, i)
+		return String, end, open
+	case c == '"' || c == '`':
+		end, open = scanQuoted(sql, i)
+		return Quoted, end, open
+	case c == '-' && next == '-':
+		for end = i; end < len(sql) && sql[end] != '\n' && sql[end] != '\r'; {
+			end++
+		}
+		return Comment, end, false
+	case c == '/' && next == '*':
+		end, open = scanComment(sql, i)
+		return Comment, end, open
+	case c == '$':
+		return scanDollar(sql, i)
+	case c == ':' && next == ':', c == '|' && next == '|', c == '<' && next == '>', next == '=' && (c == '<' || c == '>' || c == '!'):
+		return Symbol, i + 2, false
+	}
+	return Symbol, i + 1, false
+}
+
+// scanQuoted follows Redshift, where a backslash escapes inside a string but not inside a name.
+func scanQuoted(sql string, i int) (end int, open bool) {
+	quote := sql[i]
+	for i++; i < len(sql); i++ {
+		switch {
+		case sql[i] == '\\' && quote == '\'':
+			i++
+		case sql[i] == quote && i+1 < len(sql) && sql[i+1] == quote:
+			i++
+		case sql[i] == quote:
+			return i + 1, false
+		}
+	}
+	return len(sql), true
+}
+
+func scanComment(sql string, i int) (end int, open bool) {
+	for depth := 0; i+1 < len(sql); i++ {
+		switch sql[i : i+2] {
+		case "/*":
+			depth, i = depth+1, i+1
+		case "*/":
+			if depth, i = depth-1, i+1; depth == 0 {
+				return i + 1, false
+			}
+		}
+	}
+	return len(sql), true
+}
+
+func scanDollar(sql string, i int) (kind Kind, end int, open bool) {
+	for end = i + 1; end < len(sql) && classes[sql[end]]&(letter|digit) != 0; {
+		end++
+	}
+	if end == len(sql) || sql[end] != '$' || classes[sql[i+1]]&digit != 0 {
+		return Symbol, end, false // a parameter such as $1
+	}
+	tag := sql[i : end+1]
+	if n := strings.Index(sql[end+1:], tag); n >= 0 {
+		return String, end + 1 + n + len(tag), false
+	}
+	return String, len(sql), true
+}

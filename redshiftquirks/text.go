@@ -1,0 +1,58 @@
+package redshiftquirks
+
+import "strings"
+
+// Label marks the statements that this library sends, as their query_group and in a leading comment.
+const Label = "matadvisor"
+
+// LabelComment is the comment that leads each statement this library sends or prints.
+const LabelComment = "/* " + Label + " */"
+
+const (
+	textWidth = 4000
+	// A text cut inside a run of blanks is shorter than its column once the padding is gone.
+	textSlack = 100
+)
+
+// Unpad removes the blanks with which Redshift fills a CHAR column.
+func Unpad(s string) string { return strings.TrimSpace(s) }
+
+// QueryText restores sys_query_history.query_text, and reports whether it may have been cut at
+// the column's 4,000 characters: the view has no flag for that.
+//
+// The log stores a newline as a backslash and an n, which would let a line comment swallow the rest
+// of the statement. A cut can also split a character; broken UTF-8 becomes U+FFFD.
+func QueryText(stored string) (text string, cut bool) {
+	stored = strings.TrimRight(stored, " ")
+	return strings.TrimSpace(strings.ToValidUTF8(unescape(stored), "\uFFFD")), len(stored) > textWidth-textSlack
+}
+
+func unescape(s string) string {
+	i := strings.IndexByte(s, '\\')
+	if i < 0 {
+		return s
+	}
+	var b strings.Builder
+	b.Grow(len(s))
+	for ; i >= 0 && i+1 < len(s); i = strings.IndexByte(s, '\\') {
+		b.WriteString(s[:i])
+		switch s[i+1] {
+		case 'n':
+			b.WriteByte('\n')
+		case 'r':
+			b.WriteByte('\r')
+		case 't':
+			b.WriteByte('\t')
+		default:
+			b.WriteString(s[i : i+2])
+		}
+		s = s[i+2:]
+	}
+	b.WriteString(s)
+	return b.String()
+}
+
+// IsOwnStatement reports whether this library sent or printed a logged statement.
+func IsOwnStatement(queryLabel, text string) bool {
+	return Unpad(queryLabel) == Label || strings.HasPrefix(text, LabelComment)
+}

@@ -1,0 +1,103 @@
+package source
+
+// NodeID is dbt's unique id, such as model.shop.orders.
+type NodeID string
+
+// Project is what the advisor needs of a dbt project.
+type Project struct {
+	// Name is the root package. Models of other packages are not the user's to edit.
+	Name  string
+	Nodes []Node
+	// Tests and Exposures read nodes and build nothing.
+	Tests, Exposures []Consumer
+	// Tables holds what dbt's own catalog knows. A Catalog's answer takes precedence.
+	Tables   []Table
+	Warnings []Warning
+}
+
+// Consumer is a test or an exposure.
+type Consumer struct {
+	ID      NodeID
+	Parents []NodeID
+}
+
+// NodeKind is a node's resource type. The zero value is a model.
+type NodeKind int
+
+// The kinds of node. A Stub stands for a model of another project: it ends the lineage and gets no advice.
+const (
+	Model NodeKind = iota
+	Source
+	Seed
+	Snapshot
+	Stub
+)
+
+// Materialization is how dbt builds a model. The set is open; a custom one gets no advice.
+type Materialization string
+
+// The materializations that dbt has built in.
+const (
+	AsView             Materialization = "view"
+	AsEphemeral        Materialization = "ephemeral"
+	AsTable            Materialization = "table"
+	AsIncremental      Materialization = "incremental"
+	AsMaterializedView Materialization = "materialized_view"
+)
+
+// Node is a model, source, seed or snapshot.
+type Node struct {
+	ID           NodeID
+	Kind         NodeKind
+	Name         string
+	Package      string
+	Relation     Relation
+	Materialized Materialization
+	Parents      []NodeID
+	// Version is set on a versioned model.
+	Version string
+	// Path is the model's file, relative to its package, with forward slashes.
+	Path string
+	// SQL is the compiled query, and Template the file's text with its Jinja. Either may be empty.
+	SQL, Template string
+	// Columns holds what the project's YAML documents, which is seldom all of them.
+	Columns []Column
+	Keys    []DeclaredKey
+	Config  ModelConfig
+	// Public marks a model that other projects may read, and External a source outside Redshift's storage.
+	Public, External bool
+}
+
+// Is reports whether the node is a model with this materialization.
+func (n *Node) Is(m Materialization) bool { return n.Kind == Model && n.Materialized == m }
+
+// Inlined reports whether each reader computes the node anew: a view or an ephemeral.
+func (n *Node) Inlined() bool { return n.Is(AsView) || n.Is(AsEphemeral) }
+
+// Selector names the node on dbt's command line.
+func (n *Node) Selector() string {
+	if n.Version != "" {
+		return n.Name + ".v" + n.Version
+	}
+	return n.Name
+}
+
+// ModelConfig is the part of a model's config that bears on advice.
+type ModelConfig struct {
+	UniqueKey, Sort []string
+	SortType, Dist  string
+	Strategy        string
+	// LateBinding is bind=false, Contract an enforced contract, and Hooks any pre-hook, post-hook or sql_header.
+	LateBinding, Contract, Hooks bool
+	// NoFullRefresh is full_refresh=false, under which dbt ignores --full-refresh.
+	NoFullRefresh bool
+}
+
+// DeclaredKey is a set of columns that a test or constraint says is unique.
+type DeclaredKey struct {
+	Columns []string
+	// Proven says that tests of uniqueness and of each part's NOT NULL ran over all rows, and passed.
+	Proven bool
+	// Refuted says that one of those tests found rows.
+	Refuted bool
+}

@@ -1,0 +1,43 @@
+package source
+
+import "fmt"
+
+// Code is the stable name of a warning, a hazard or a finding. The three share one space.
+type Code string
+
+// The codes of warnings.
+const (
+	MissingInput      Code = "missing_input"      // a file, view or source is absent
+	NoCompiledSQL     Code = "no_compiled_sql"    // models in the manifest were not compiled
+	NoTestResults     Code = "no_test_results"    // no dbt test can prove a key
+	SkippedNode       Code = "skipped_node"       // part of the manifest could not be read
+	OtherAdapter      Code = "other_adapter"      // the manifest is not of a Redshift project
+	InferredLineage   Code = "inferred_lineage"   // the lineage comes from the log
+	LogMismatch       Code = "log_mismatch"       // the log names none of the manifest's relations
+	EmptyLog          Code = "empty_log"          // no statement is in the window
+	ShortLog          Code = "short_log"          // the log covers little of the window
+	LogGap            Code = "log_gap"            // part of the window was never collected
+	StaleLog          Code = "stale_log"          // the newest statement is old
+	OwnQueriesOnly    Code = "own_queries_only"   // the log seems to show one user alone
+	RowLimit          Code = "row_limit"          // an export seems cut by an editor's limit
+	PeriodMismatch    Code = "period_mismatch"    // history and detail cover different periods
+	DatabaseNotRead   Code = "database_not_read"  // the catalog leaves out a database of the manifest
+	UnconfirmedReads  Code = "unconfirmed_reads"  // statements had cut or absent text
+	AssumedRates      Code = "assumed_rates"      // the log has no plain scans or copies to measure
+	NewHistory        Code = "new_history"        // a collection started a history
+	ProbeFailed       Code = "probe_failed"       // a table could not be probed
+	RehearsalsSkipped Code = "rehearsals_skipped" // the cap on models was reached
+	UnknownModel      Code = "unknown_model"      // a setting names no model
+	PartialBill       Code = "partial_bill"       // billing covers less than the log
+)
+
+// Warning names evidence that is missing or doubtful, what that costs, and how to supply it.
+type Warning struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// Warnf makes a Warning.
+func Warnf(code Code, format string, args ...any) Warning {
+	return Warning{Code: code, Message: fmt.Sprintf(format, args...)}
+}
