@@ -1,0 +1,100 @@
+// Package sysview turns rows of Redshift's system views into the records of package source, the same
+// way for a file and for a live connection.
+package sysview
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Type says how a column is selected from the warehouse.
+type Type int
+
+// The types of column.
+const (
+	Plain  Type = iota
+	Padded      // text that the server should trim
+	OID         // must be cast to be exported
+)
+
+// Column is a column that we read.
+type Column struct {
+	Name     string
+	Type     Type
+	Required bool
+}
+
+// View is a system view, with the columns that we read of it. A Row's fields are in this order.
+type View struct {
+	Name    string
+	Columns []Column
+	// Lost says what an analysis lacks without the view.
+	Lost string
+}
+
+// Missing warns that the view could not be had.
+func (v *View) Missing(why, cure string) source.Warning {
+	return source.Warnf(source.MissingInput, "%s %s, so %s. %s", v.Name, why, v.Lost, cure)
+}
+
+// view reads a list of columns. After a name, ~ marks text, # an oid and ! a required column.
+func view(name, lost, columns string) *View {
+	v := &View{Name: name, Lost: lost}
+	for spec := range strings.FieldsSeq(columns) {
+		c := Column{Name: strings.TrimRight(spec, "~#!"), Required: strings.Contains(spec, "!")}
+		if strings.Contains(spec, "~") {
+			c.Type = Padded
+		} else if strings.Contains(spec, "#") {
+			c.Type = OID
+		}
+		v.Columns = append(v.Columns, c)
+	}
+	return v
+}
+
+const lostDependencies = "a source that is a view cannot be traced to its tables"
+
+// The views that we read.
+var (
+	History = view("sys_query_history", "no read or build can be measured",
+		"user_id! query_id! start_time! status~! query_type~! elapsed_time! session_id database_name~ query_label~ "+
+			"result_cache_hit queue_time execution_time error_message~ username~ query_text~ warehouse_namespace_arn~")
+	Detail = view("sys_query_detail", "no scan or row count can be measured",
+		"query_id! step_id! step_name~! table_name~! duration! output_rows! "+redshiftquirks.StepBytesColumn+"! "+
+			"input_rows child_query_sequence stream_id segment_id start_time metrics_level~")
+	Usage = view("sys_serverless_usage", "a Serverless bill cannot be shared out (a provisioned cluster has none)",
+		"start_time! end_time! compute_seconds! charged_seconds!")
+	Connections = view("sys_connection_log", "cost cannot be split by application",
+		"session_id! record_time! application_name~! user_name~")
+	TableInfo = view("svv_table_info", "table sizes and layouts are unknown",
+		"database~! schema~! table~! size! table_id# tbl_rows estimated_visible_rows diststyle~ sortkey1~ unsorted stats_off skew_rows skew_sortkey1")
+	Tables = view("svv_tables", "empty and external tables are unknown",
+		"table_catalog~! table_schema~! table_name~! table_type~!")
+	Columns = view("svv_columns", "filter columns and keys cannot be chosen",
+		"table_catalog~! table_schema~! table_name~! column_name~! ordinal_position! data_type~! is_nullable~ character_maximum_length")
+	Advisor = view("svv_alter_table_recommendations", "Redshift Advisor's keys are left out",
+		"database~! table_id! ddl~! group_id")
+	Class     = view("pg_class", lostDependencies, "oid#! relname! relnamespace#!")
+	Namespace = view("pg_namespace", lostDependencies, "oid#! nspname!")
+	Rewrite   = view("pg_rewrite", lostDependencies, "oid#! ev_class#!")
+	Depend    = view("pg_depend", lostDependencies, "objid#! refobjid#!")
+	// KeyCounts is not Redshift's: it is the result of the probe's SQL.
+	KeyCounts = view("key_counts", "only dbt tests can prove a key",
+		"database! schema! table! columns! row_count! distinct_count! null_count!")
+)
+
+// CatalogViews lists the views that make an inventory.
+var CatalogViews = []*View{TableInfo, Tables, Columns, Advisor, Class, Namespace, Rewrite, Depend}
+
+// FieldError is a value that cannot be read.
+type FieldError struct {
+	// Index is the column's place in the View.
+	Index         int
+	Column, Value string
+	Problem       string
+}
+
+func (e *FieldError) Error() string { return fmt.Sprintf("%s: %.60q %s", e.Column, e.Value, e.Problem) }

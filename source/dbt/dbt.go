@@ -1,0 +1,155 @@
+// Package dbt reads manifest.json, with the catalog.json and run_results.json beside it.
+//
+// It takes any schema version: unknown fields are ignored, and a field of an unexpected type counts
+// as absent. Each file may be gzipped. Use the artifacts of a production "dbt build": only those hold
+// production's relation names, compiled SQL and test results.
+package dbt
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Source is a manifest in a file system.
+type Source struct {
+	fsys fs.FS
+	name string
+}
+
+// New reads the manifest with this name in fsys.
+func New(fsys fs.FS, name string) *Source { return &Source{fsys: fsys, name: name} }
+
+// manifest is what we keep of the file.
+type manifest struct {
+	Metadata struct {
+		Schema  string `json:"dbt_schema_version"`
+		Adapter string `json:"adapter_type"`
+		Project string `json:"project_name"`
+	}
+	nodes     map[source.NodeID]*node
+	exposures map[source.NodeID]*node
+	hasNodes  bool
+}
+
+// Project implements source.Manifest.
+func (s *Source) Project(ctx context.Context) (*source.Project, error) {
+	m, err := s.manifest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &source.Project{Name: m.Metadata.Project}
+	var tests []*node
+	var skipped, uncompiled []source.NodeID
+	packages := map[string]int{}
+	for _, id := range slices.Sorted(maps.Keys(m.nodes)) {
+		n := m.nodes[id]
+		kind, built := kinds[n.ResourceType]
+		switch {
+		case n.ResourceType == "" || built && n.Name == "":
+			skipped = append(skipped, id)
+		case n.Config.Enabled != nil && !*n.Config.Enabled:
+		case n.ResourceType == "test":
+			tests = append(tests, n)
+			p.Tests = append(p.Tests, source.Consumer{ID: id, Parents: n.parents()})
+		case built:
+			record := n.record(kind)
+			if p.Nodes = append(p.Nodes, record); record.Kind == source.Model {
+				if packages[record.Package]++; record.SQL == "" {
+					uncompiled = append(uncompiled, id)
+				}
+			}
+		}
+	}
+	if len(skipped) > 0 && len(p.Nodes) == 0 {
+		return nil, fmt.Errorf("%s: not a dbt manifest: none of its nodes has a resource_type and a name", s.name)
+	}
+	for _, id := range slices.Sorted(maps.Keys(m.exposures)) {
+		p.Exposures = append(p.Exposures, source.Consumer{ID: id, Parents: m.exposures[id].parents()})
+	}
+	warn := func(code source.Code, format string, args ...any) {
+		p.Warnings = append(p.Warnings, source.Warnf(code, format, args...))
+	}
+	if len(skipped) > 0 {
+		warn(source.SkippedNode, "%d nodes of the manifest have no type or name and are left out, such as %s.", len(skipped), skipped[0])
+	}
+	if len(uncompiled) > 0 {
+		warn(source.NoCompiledSQL, "%d models have no compiled SQL, such as %s, so no change to them is ready. Use the manifest of a production dbt build.", len(uncompiled), uncompiled[0])
+	}
+	if a := m.Metadata.Adapter; a != "" && a != "redshift" {
+		warn(source.OtherAdapter, "the manifest is for the %s adapter, and the advice is for Redshift.", a)
+	}
+	return p, s.sidecars(ctx, p, tests)
+}
+
+func (s *Source) manifest(ctx context.Context) (*manifest, error) {
+	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}}
+	err := s.read(ctx, s.name, func(dec *json.Decoder) error {
+		return members(dec, func(section string) error {
+			into := m.nodes
+			switch section {
+			case "metadata":
+				return lenient(dec.Decode(&m.Metadata))
+			case "nodes":
+				m.hasNodes = true
+			case "sources":
+			case "exposures":
+				into = m.exposures
+			default:
+				return skip(dec)
+			}
+			return members(dec, func(id string) error {
+				n := &node{id: source.NodeID(id)}
+				into[n.id] = n
+				return lenient(dec.Decode(n))
+			})
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	if kind := path.Base(path.Dir(m.Metadata.Schema)); !m.hasNodes || kind == "catalog" {
+		return nil, fmt.Errorf("%s: not a dbt manifest (its schema is %q): use target/manifest.json", s.name, m.Metadata.Schema)
+	}
+	return m, nil
+}
+
+// sidecar decodes a file beside the manifest, and reports whether there is one.
+func sidecar[T any](ctx context.Context, s *Source, base string, into *T) (found bool, err error) {
+	for _, name := range []string{base, base + ".gz"} {
+		err := s.read(ctx, path.Join(path.Dir(s.name), name), func(dec *json.Decoder) error { return lenient(dec.Decode(into)) })
+		if !errors.Is(err, fs.ErrNotExist) {
+			return true, err
+		}
+	}
+	return false, nil
+}
+
+func (s *Source) sidecars(ctx context.Context, p *source.Project, tests []*node) error {
+	var c catalog
+	if _, err := sidecar(ctx, s, "catalog.json", &c); err != nil {
+		return err
+	}
+	p.Tables = c.tables(p.Nodes)
+	var r runResults
+	found, err := sidecar(ctx, s, "run_results.json", &r)
+	if err != nil {
+		return err
+	}
+	outcomes := r.outcomes()
+	declareKeys(p.Nodes, tests, outcomes)
+	const cure = "so no dbt test proves a key. Use the artifacts of a production dbt build."
+	if !found {
+		p.Warnings = append(p.Warnings, source.Warnf(source.NoTestResults, "run_results.json is not beside the manifest, %s", cure))
+	} else if len(outcomes) == 0 {
+		p.Warnings = append(p.Warnings, source.Warnf(source.NoTestResults, "run_results.json (of dbt %s) holds no test that ran on data, %s", r.Args.Which, cure))
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package export reads a folder of exported system views.
+//
+// Each view is one file or a set of parts, named after it: sys_query_history.csv, or
+// sys_query_detail0000_part_00.gz. Columns are found by header. A view that is absent gives a
+// warning; a value that cannot be read gives an error with its file, line and column.
+package export
+
+import (
+	"context"
+	"io/fs"
+	"sync"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Options adjusts reading. The zero value suits most exports.
+type Options struct {
+	// Null is the text of UNLOAD's NULL AS, when that is not one of the usual markers.
+	Null string
+	// Warehouse names the warehouse, so that a history can refuse another's rows.
+	Warehouse string
+	// Progress is called as the log's files are indexed.
+	Progress func(source.Progress)
+}
+
+// Source is an export folder. It is safe for concurrent use, and keeps an index of the log for as
+// long as the log's files stay the same.
+type Source struct {
+	fsys    fs.FS
+	options Options
+
+	mu  sync.Mutex
+	log *logIndex
+}
+
+// New reads the export at the root of fsys.
+func New(fsys fs.FS, options Options) *Source { return &Source{fsys: fsys, options: options} }
+
+// Sources offers the export for all that it holds. The caller adds the Manifest.
+func (s *Source) Sources() source.Sources {
+	return source.Sources{Catalog: s, QueryLog: s, Billing: s, KeyCounts: s}
+}
+
+// editorRows is where Query Editor v2 cuts a result by default, and editorBytes where it cuts a download.
+const editorRows, editorBytes = 100, 5_000_000
+
+// judge warns of a view that is absent, or whose size is exactly an editor's limit.
+func judge(v *sysview.View, files []file, rows map[string]int) (warnings []source.Warning) {
+	if len(files) == 0 {
+		cure := `"matadvisor sql export" prints its query.`
+		if v == sysview.KeyCounts {
+			cure = `"matadvisor sql probe" prints its query.`
+		}
+		return []source.Warning{v.Missing("is not in the export (no file "+v.Name+".csv)", cure)}
+	}
+	for _, f := range files {
+		n := rows[f.name]
+		sizeCut := len(files) == 1 && (f.size > editorBytes-8192 && f.size <= editorBytes || f.size > 5<<20-8192 && f.size <= 5<<20)
+		if n == editorRows && len(files) == 1 || sizeCut || n == 1<<20-1 || v == sysview.History && len(files) == 1 && (n == 1000 || n == 10_000 || n == 100_000) {
+			warnings = append(warnings, source.Warnf(source.RowLimit,
+				"%s has %d rows in %d bytes, which is where editors cut a result. If it was cut, switch the limit off or use UNLOAD.", f.name, n, f.size))
+		}
+	}
+	return warnings
+}
+
+// each reads a small view row by row.
+func (s *Source) each(ctx context.Context, v *sysview.View, fn func(*sysview.Row)) ([]source.Warning, error) {
+	files, err := s.list(ctx, v)
+	if err != nil {
+		return nil, err
+	}
+	rows := map[string]int{}
+	detach := func(b *block) (*block, error) {
+		b.data = append([]byte(nil), b.data...)
+		return b, nil
+	}
+	err = scan(ctx, s, v, files, detach, func(b *block) error {
+		return b.rows(func(r *sysview.Row) {
+			rows[b.file.name]++
+			fn(r)
+		})
+	})
+	return judge(v, files, rows), err
+}
+
+// Inventory implements source.Catalog.
+func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
+	catalog := sysview.NewCatalog()
+	var warnings []source.Warning
+	for _, v := range sysview.CatalogViews {
+		more, err := s.each(ctx, v, catalog.Add)
+		if err != nil {
+			return nil, err
+		}
+		warnings = append(warnings, more...)
+	}
+	inventory := catalog.Inventory()
+	inventory.Warnings = warnings
+	return inventory, nil
+}
+
+// Bill implements source.Billing.
+func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error) {
+	var periods []source.BillingPeriod
+	warnings, err := s.each(ctx, sysview.Usage, func(r *sysview.Row) {
+		if p := r.Period(); p.In(w) {
+			periods = append(periods, p)
+		}
+	})
+	if err != nil {
+		return source.Bill{}, err
+	}
+	return source.Bill{Periods: sysview.DistinctPeriods(periods), Warnings: warnings}, nil
+}
+
+// Counts implements source.KeyCounts.
+func (s *Source) Counts(ctx context.Context) (source.Counts, error) {
+	var keys []source.KeyCount
+	warnings, err := s.each(ctx, sysview.KeyCounts, func(r *sysview.Row) { keys = append(keys, r.KeyCount()) })
+	if err != nil {
+		return source.Counts{}, err
+	}
+	return source.Counts{Keys: keys, Warnings: warnings}, nil
+}

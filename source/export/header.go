@@ -1,0 +1,111 @@
+package export
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+)
+
+// headerSearch is how many lines may stand above the header.
+const headerSearch = 50
+
+// layout is how one file holds a view's columns.
+type layout struct {
+	dialect
+	// json marks JSON objects, and array those that stand in one array rather than one a line.
+	json, array bool
+	width       int
+	// places gives each of the view's columns its field, or -1.
+	places []int
+}
+
+func columnKey(header []byte) string {
+	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(string(bytes.Trim(header, " \t\r\"\u00a0\ufeff"))))
+}
+
+// readHeader finds the header at the start of a file, and returns the layout and the length of what it used.
+func readHeader(v *sysview.View, data []byte) (layout, int, error) {
+	if text := bytes.TrimSpace(data); text[0] == '{' || text[0] == '[' {
+		return layout{dialect: dialect{quoting: bare}, json: true, array: text[0] == '['}, 0, nil
+	}
+	best, bestFound, bestLine, end, number, used := layout{}, 0, 0, 0, 0, 0
+	for line := range bytes.Lines(data) {
+		if used, number = used+len(line), number+1; number > headerSearch {
+			break
+		}
+		if i := bytes.IndexByte(line, '\r'); i >= 0 && len(bytes.TrimSpace(line[i:])) > 0 {
+			return best, 0, errors.New("lines end in a bare carriage return: save the file with LF or CRLF line ends")
+		}
+		for _, separator := range []byte(",|\t;") {
+			s := splitter{dialect: dialect{separator: separator}, data: line}
+			if s.next() != nil {
+				continue
+			}
+			if l, found := place(v, s.fields); found > bestFound {
+				l.separator = separator
+				best, bestFound, bestLine, end = l, found, number, used
+			}
+		}
+		if bestFound > 0 && missing(v, best.places) == nil {
+			return best, end, nil
+		}
+	}
+	if bestFound == 0 {
+		return best, 0, fmt.Errorf("no header names the columns of %s: export with a header (UNLOAD's HEADER option), in UTF-8", v.Name)
+	}
+	return best, 0, fmt.Errorf("line %d: %w", bestLine, missing(v, best.places))
+}
+
+func place(v *sysview.View, header [][]byte) (l layout, found int) {
+	fields := map[string]int{}
+	for i := len(header) - 1; i >= 0; i-- {
+		fields[columnKey(header[i])] = i + 1
+	}
+	l.width = len(header)
+	for _, c := range v.Columns {
+		if l.places = append(l.places, fields[c.Name]-1); fields[c.Name] > 0 {
+			found++
+		}
+	}
+	return l, found
+}
+
+func missing(v *sysview.View, places []int) error {
+	var names []string
+	for i, c := range v.Columns {
+		if c.Required && places[i] < 0 {
+			names = append(names, c.Name)
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return fmt.Errorf("missing column %s", strings.Join(names, ", "))
+}
+
+var furniture = regexp.MustCompile(`^(\(\d+ rows?\)|-+(\+-+)+|Time: .* ms.*|\x1a)$`)
+
+// isFiller reports whether a record is blank, or is psql's rule or row count.
+func isFiller(fields [][]byte) bool {
+	for _, f := range fields[1:] {
+		if len(f) > 0 && f[0] > ' ' || len(bytes.TrimSpace(f)) > 0 {
+			return false
+		}
+	}
+	first := bytes.TrimSpace(fields[0])
+	return len(first) == 0 || furniture.Match(first)
+}
+
+// isHeader recognises the header of a part that was appended to another.
+func (l *layout) isHeader(v *sysview.View, fields [][]byte) bool {
+	for i := range 2 {
+		if f := fields[l.places[i]]; len(f) == 0 || f[0] >= '0' && f[0] <= '9' || columnKey(f) != v.Columns[i].Name {
+			return false
+		}
+	}
+	return true
+}
