@@ -1,0 +1,309 @@
+package lineage
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Attribute reads a log once, and returns each node's usage. It keeps sums and a few bytes a
+// statement, all in integers, so that the order of the statements does not matter.
+func Attribute(g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Usage, error) {
+	a := &attribution{
+		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]relationTally, len(g.relations)),
+		perClass: make([]classTally, len(g.classes)), callers: map[caller]int32{}, failures: map[Failure]int64{},
+		profiles: map[uint64]*profile{}, targets: map[string]bool{},
+	}
+	for s, err := range log {
+		if err != nil {
+			return nil, err
+		}
+		if w.Views.Contains(s.Start) || w.Tables.Contains(s.Start) {
+			a.current.Statement = s
+			a.add()
+		}
+	}
+	a.finish()
+	return a.usage, nil
+}
+
+type attribution struct {
+	*Graph
+	usage       *Usage
+	perNode     []nodeTally
+	perRelation []relationTally
+	perClass    []classTally
+	callers     map[caller]int32
+	failures    map[Failure]int64
+	profiles    map[uint64]*profile
+	rates       rateSamples
+	writes      writeLog
+	// targets says of each dbt target whether it was seen to build the manifest's relations, or only others.
+	targets map[string]bool
+	// strangers holds the first few names, in order, that the manifest lacks.
+	strangers   []source.Relation
+	anyKnown    bool
+	unconfirmed int64
+
+	current    statement
+	summarizer sqltext.Summarizer
+	splitter   splitter
+	claimants  []claimant
+	kept       []int32
+}
+
+// A tally's stamp is the number of the last statement that touched it, which spares clearing it.
+type nodeTally struct {
+	NodeUsage
+	stamp int64
+	// whole counts the SELECTs that name this view alone, and so confirm all that is inlined in it.
+	whole   int64
+	columns []ColumnUse
+	scans   map[string]*buildScans
+}
+
+type relationTally struct {
+	RelationUsage
+	stamp int64
+	// time and bytes are those of the stamped statement's scans.
+	time  time.Duration
+	bytes int64
+}
+
+type classTally struct {
+	selects, bytes int64
+	time           time.Duration
+}
+
+// statement is what is known of the one being read.
+type statement struct {
+	source.Statement
+	text    *sqltext.Summary
+	comment redshiftquirks.Comment
+	span    *span
+	trace   trace
+	scanned []int32
+	// written is the first relation that a step wrote, with its rows if they were inserted.
+	written source.Relation
+	rows    *int64
+	// batch is the working name of a dbt batch that the statement scanned.
+	batch   string
+	named   []named
+	roots   []root
+	classes []int32
+}
+
+func (a *attribution) add() {
+	s, u := &a.current, a.usage
+	if u.Statements++; u.First.IsZero() || s.Start.Before(u.First) {
+		u.First = s.Start
+	}
+	if s.Start.After(u.Last) {
+		u.Last = s.Start
+	}
+	who, ok := a.callers[caller{s.User, s.Application}]
+	if !ok {
+		who = int32(len(a.callers))
+		a.callers[caller{s.User, s.Application}] = who
+		u.timeline.callers = append(u.timeline.callers, caller{s.User, s.Application})
+	}
+	start := s.Start.UnixMicro()
+	s.span = u.timeline.spans.add(span{start + min(s.Queued, s.Elapsed).Microseconds(), start + s.Elapsed.Microseconds(), none, who})
+	s.comment, _ = redshiftquirks.ParseComment(s.Text)
+	s.text = a.summarizer.Summarize(s.Text)
+	a.readSteps()
+	a.readNames()
+	if s.Status != source.Success {
+		if known, ok := redshiftquirks.ExplainError(s.Error); ok && s.Status == source.Failed {
+			a.failures[Failure{Code: known.Code, Node: source.NodeID(s.comment.NodeID)}]++
+		}
+		a.label()
+		return
+	}
+	builds := a.readWrite()
+	if !builds && s.span.node == none {
+		a.label()
+	}
+	a.readUse(builds)
+}
+
+// relationOf finds a step's table, or returns none.
+func (a *attribution) relationOf(name source.Relation) int32 {
+	if id, ok := a.byFQN[name]; ok {
+		return id
+	}
+	if name.Schema == "" {
+		return none
+	}
+	if !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
+		return none
+	}
+	return a.byPrefix(name, func(alias string) bool { return strings.HasPrefix(alias+"__dbt_tmp", name.Name) })
+}
+
+// byPrefix finds the one relation of a schema that matches a cut name. Of several, dbt's comment may tell.
+func (a *attribution) byPrefix(name source.Relation, matches func(alias string) bool) int32 {
+	found, count := int32(none), 0
+	for id, r := range a.relations {
+		if r.name.Database == name.Database && r.name.Schema == name.Schema && matches(r.name.Name) {
+			if r.node != none && string(a.nodes[r.node].ID) == a.current.comment.NodeID {
+				return int32(id)
+			}
+			found, count = int32(id), count+1
+		}
+	}
+	if count != 1 {
+		return none
+	}
+	return found
+}
+
+func (a *attribution) meet(name source.Relation, id int32) {
+	if id != none && a.relations[id].node != none {
+		a.anyKnown = true
+	} else if !a.anyKnown && name.Schema != "" {
+		if i, found := slices.BinarySearchFunc(a.strangers, name, source.Relation.Compare); !found && i < 3 {
+			a.strangers = slices.Insert(a.strangers, i, name)[:min(len(a.strangers)+1, 3)]
+		}
+	}
+}
+
+func (a *attribution) readSteps() {
+	s, stamp := &a.current, a.usage.Statements
+	s.scanned, s.written, s.rows, s.batch = s.scanned[:0], source.Relation{}, nil, ""
+	s.trace.reset()
+	for i := range s.Segments {
+		segment := &s.Segments[i]
+		s.trace.segments = append(s.trace.segments, segment.Duration)
+		for j := range segment.Steps {
+			step, id := &segment.Steps[j], int32(none)
+			name := step.Relation
+			stored := name.Name != "" && !redshiftquirks.IsPlannerTable(name.Name)
+			name.Database = cmp.Or(name.Database, s.Database)
+			if stored && step.Kind == source.ScanStep {
+				id = a.relationOf(name)
+				if a.meet(name, id); id != none {
+					t := &a.perRelation[id]
+					if t.stamp != stamp {
+						t.stamp, t.time, t.bytes, s.scanned = stamp, 0, 0, append(s.scanned, id)
+					}
+					t.time, t.bytes = t.time+segment.Duration, t.bytes+step.Bytes
+				} else if redshiftquirks.ParseWorkingName(name.Name).Role == redshiftquirks.Batch {
+					s.batch = name.Name
+				}
+			} else if stored && (step.Kind == source.InsertStep || step.Kind == source.DeleteStep) {
+				s.wrote(name, step)
+			}
+			s.trace.add(step, id, stored)
+		}
+	}
+	s.trace.link(cmp.Or(s.Execution, s.Elapsed-s.Queued), s.Elapsed)
+}
+
+// wrote notes a write. One to a permanent table outranks one to a temporary table.
+func (s *statement) wrote(name source.Relation, step *source.Step) {
+	if s.written.Name == "" || s.written.Schema == "" && name.Schema != "" {
+		s.written, s.rows = name, nil
+	}
+	if name == s.written && step.Kind == source.InsertStep {
+		s.rows = cmp.Or(s.rows, new(int64))
+		*s.rows += step.RowsOut
+	}
+}
+
+func (a *attribution) scannedAll(terminals []int32) bool {
+	for _, t := range terminals {
+		if a.perRelation[t].stamp != a.usage.Statements {
+			return false
+		}
+	}
+	return len(terminals) > 0
+}
+
+// sum totals the current statement's scans of some tables.
+func (a *attribution) sum(terminals []int32) (d time.Duration, bytes int64) {
+	for _, id := range terminals {
+		if t := &a.perRelation[id]; t.stamp == a.usage.Statements {
+			d, bytes = d+t.time, bytes+t.bytes
+		}
+	}
+	return d, bytes
+}
+
+// matchClasses lists the classes whose terminals were all scanned. Each is tried only from its rarest terminal.
+func (a *attribution) matchClasses() {
+	s := &a.current
+	s.classes = s.classes[:0]
+	for _, id := range s.scanned {
+		for _, c := range a.relations[id].anchors {
+			if a.scannedAll(a.classes[c].terminals) {
+				s.classes = append(s.classes, c)
+			}
+		}
+	}
+}
+
+func (a *attribution) finish() {
+	u, w := a.usage, a.usage.Windows
+	u.ViewDays, u.TableDays = max(w.Coverage.Days(w.Views), 1), max(w.Coverage.Days(w.Tables), 1)
+	a.settleWrites()
+	a.settleReads()
+	a.sumDownstreamBuilds()
+	u.Rates = a.rates.rates()
+	a.estimateWork()
+	a.settleColumns()
+	u.Nodes, u.Relations, u.timeline.nodes = map[source.NodeID]*NodeUsage{}, map[source.Relation]*RelationUsage{}, a.nodes
+	for i, n := range a.nodes {
+		u.Nodes[n.ID] = new(a.perNode[i].NodeUsage)
+	}
+	for i, r := range a.relations {
+		u.Relations[r.name] = new(a.perRelation[i].RelationUsage)
+	}
+	for _, chunk := range u.timeline.spans {
+		for _, s := range chunk {
+			d := time.Duration(s.end-s.start) * time.Microsecond
+			if u.Elapsed += d; s.node != none {
+				u.Matched += d
+			}
+		}
+	}
+	for _, f := range slices.SortedFunc(maps.Keys(a.failures), func(a, b Failure) int { return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Node, b.Node)) }) {
+		u.Failures = append(u.Failures, Failure{f.Code, f.Node, a.failures[f]})
+	}
+	a.warn()
+}
+
+func (a *attribution) warn() {
+	u := a.usage
+	warn := func(code source.Code, format string, args ...any) {
+		u.Warnings = append(u.Warnings, source.Warnf(code, format, args...))
+	}
+	// Development and production read the same sources, so those alone are no match.
+	var expected []source.Relation
+	modelMet := false
+	for i, v := range a.vertices {
+		if t := &a.perNode[i]; v.Kind == source.Model && v.relation != none {
+			expected = append(expected, v.Relation)
+			modelMet = modelMet || len(t.Builds) > 0 || t.Recreations > 0 || t.ConfirmedSelects > 0 || a.perRelation[v.relation].stamp != 0
+		}
+	}
+	slices.SortFunc(expected, source.Relation.Compare)
+	if others := a.writes.elsewhere; !modelMet && len(others) > 0 {
+		warn(source.LogMismatch, "dbt's builds in the log wrote none of the manifest's relations: the log has %v, the manifest %v. Use the manifest of the production target.", others, expected[:min(len(expected), 3)])
+	} else if !modelMet && !a.anyKnown && len(a.strangers) > 0 {
+		warn(source.LogMismatch, "the log matches none of the manifest's relations: the log has %v, the manifest %v. Use the manifest of the production target.", a.strangers, expected[:min(len(expected), 3)])
+	}
+	if a.unconfirmed > 0 {
+		warn(source.UnconfirmedReads, "%d statements have cut or absent text, so their views were inferred from scans alone. They count in savings, but not in the low bounds.", a.unconfirmed)
+	}
+	if u.Rates.Assumed && len(a.profiles) > 0 {
+		warn(source.AssumedRates, "the log lacks plain scans or plain copies, so the cost of reading and writing a row is rough and the bounds are wide.")
+	}
+}

@@ -1,0 +1,96 @@
+package lineage
+
+import (
+	"math"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+)
+
+// Rates are kept as histograms, with this many buckets to a doubling, from 2^-50 seconds a row.
+const (
+	bucketsPerOctave = 16
+	lowestOctave     = -50
+)
+
+// assumedWriteFactor prices a written row, in passes over it, when the log holds no copy.
+const assumedWriteFactor = 10
+
+// histogram counts rows by their rate, so that large scans outweigh the fixed costs of small ones.
+type histogram [60 * bucketsPerOctave]int64
+
+func (h *histogram) add(d time.Duration, rows int64) {
+	if d > 0 && rows > 0 {
+		bucket := int(math.Round((math.Log2(d.Seconds()/float64(rows)) - lowestOctave) * bucketsPerOctave))
+		h[min(max(bucket, 0), len(h)-1)] += rows
+	}
+}
+
+func (h *histogram) quartiles() (r Range, ok bool) {
+	var rates, weights []float64
+	for bucket, rows := range h {
+		if rows > 0 {
+			rates, weights = append(rates, math.Exp2(float64(bucket)/bucketsPerOctave+lowestOctave)), append(weights, float64(rows))
+		}
+	}
+	if rates == nil {
+		return r, false
+	}
+	at := func(p float64) float64 { return stat.Quantile(p, stat.Empirical, rates, weights) }
+	return Range{at(.25), at(.5), at(.75)}, true
+}
+
+type rateSamples struct {
+	scans, copies, others histogram
+	overhead              time.Duration
+	builds                int64
+}
+
+// add samples the segments that scan a stored table, keep most of it, and then either write it or do light work.
+func (r *rateSamples) add(t *trace) {
+	for from, to := 0, 0; from < len(t.steps); from = to {
+		first := &t.steps[from]
+		rows, plain, writes := int64(0), first.op == opScan && first.out*2 >= first.in, false
+		for to = from; to < len(t.steps) && t.steps[to].segment == first.segment; to++ {
+			s := &t.steps[to]
+			rows += s.in
+			writes = writes || s.op == opInsert && s.in*2 >= first.in
+			plain = plain && (!s.op.heavy() || s.op == opAggregate && s.out*100 < s.in)
+		}
+		switch d := t.segments[first.segment]; {
+		case plain && writes:
+			r.copies.add(d, first.out)
+		case plain:
+			r.scans.add(d, rows)
+		default:
+			r.others.add(d, rows)
+		}
+	}
+}
+
+func (r *rateSamples) addBuild(t *trace, elapsed time.Duration) {
+	if len(t.segments) == 0 {
+		return
+	}
+	for _, d := range t.segments {
+		elapsed -= d
+	}
+	r.overhead, r.builds = r.overhead+elapsed, r.builds+1
+}
+
+func (r *rateSamples) rates() Rates {
+	read, sawScans := r.scans.quartiles()
+	copied, sawCopies := r.copies.quartiles()
+	wide := func(mid float64) Range { return Range{mid / 3, mid, mid * 3} }
+	if rough, ok := r.others.quartiles(); !sawScans && sawCopies {
+		read = wide(copied.Mid / (1 + assumedWriteFactor))
+	} else if !sawScans && ok {
+		read = wide(rough.Low)
+	}
+	write := wide(read.Mid * assumedWriteFactor)
+	if sawCopies {
+		less := func(rate float64) float64 { return max(rate-read.Mid, rate/2) }
+		write = Range{less(copied.Low), less(copied.Mid), less(copied.High)}
+	}
+	return Rates{Read: read, Write: write, Overhead: r.overhead.Seconds() / float64(max(r.builds, 1)), Assumed: !sawScans || !sawCopies}
+}

@@ -1,0 +1,194 @@
+package lineage
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Windows bounds an attribution.
+type Windows struct {
+	// Views is the window of reads and of the time that builds spend in views. Tables is that of builds and writes.
+	Views, Tables source.Window
+	// Coverage says how much of each the log holds.
+	Coverage source.Coverage
+}
+
+// Usage is what a log says of a project.
+type Usage struct {
+	Nodes     map[source.NodeID]*NodeUsage
+	Relations map[source.Relation]*RelationUsage
+	Windows   Windows
+	// ViewDays and TableDays are the covered days of each window, at least 1.
+	ViewDays, TableDays float64
+	Rates               Rates
+	Statements          int64
+	First, Last         time.Time
+	// Elapsed is the time of all statements, and Matched that of those which built or read a model.
+	Elapsed, Matched time.Duration
+	// Failures counts failed statements by the code of their known error.
+	Failures []Failure
+	Warnings []source.Warning
+
+	timeline timeline
+}
+
+// Node returns a node's usage, which is empty for one that the log never met.
+func (u *Usage) Node(id source.NodeID) *NodeUsage { return cmp.Or(u.Nodes[id], &NodeUsage{}) }
+
+// Relation returns a relation's usage, which is empty for one that the log never met.
+func (u *Usage) Relation(name source.Relation) *RelationUsage {
+	return cmp.Or(u.Relations[name], &RelationUsage{})
+}
+
+// NodeUsage is what a log says of one node.
+type NodeUsage struct {
+	// Selects counts the SELECTs that scanned all of a view's terminal ancestors, and ScanTime and
+	// ScanBytes sum those scans. ConfirmedSelects counts the ones whose text leads to the view.
+	Selects, ConfirmedSelects int64
+	ScanTime                  time.Duration
+	ScanBytes                 int64
+	// DownstreamBuildSeconds sums, over a view's downstream tables, the mean time a build spends in those scans.
+	DownstreamBuildSeconds float64
+	// Recreations counts the times that dbt created a view.
+	Recreations int64
+	// Builds is in order of time.
+	Builds []Build
+	// LastRead is when something other than dbt last read the node, or may have.
+	LastRead time.Time
+	// Columns holds what the statements that name the node filter and join on, the costliest first.
+	Columns []ColumnUse
+	// Work is nil when no statement was seen to compute the node.
+	Work *Work
+}
+
+// Build is a statement that computed a model's SQL.
+type Build struct {
+	Start   time.Time
+	Elapsed time.Duration
+	// Rows is how many it wrote, or nil.
+	Rows *int64
+	// Batch marks an incremental run, as opposed to a build of the whole table.
+	Batch bool
+}
+
+// DML counts statements by type.
+type DML struct{ Inserts, Updates, Deletes, Merges int64 }
+
+// Total is the sum of the four.
+func (d DML) Total() int64 { return d.Inserts + d.Updates + d.Deletes + d.Merges }
+
+// RelationUsage is what a log says of one stored table.
+type RelationUsage struct {
+	// Scans counts the statements of the Views window that scanned the table, other than its own
+	// writes; the next three fields sum their scans.
+	Scans           int64
+	ScanTime        time.Duration
+	RowsIn, RowsOut int64
+	// Broadcasts counts the scans that were sent to every node for a join.
+	Broadcasts int64
+	// DML counts all writes, with TRUNCATE as a delete, and ExternalDML those that are no part of dbt's run of the table.
+	DML, ExternalDML DML
+	// SmallInserts counts the external INSERTs of literal values.
+	SmallInserts int64
+	// Writes holds when each build, load or DML ended, in order.
+	Writes []time.Time
+}
+
+// Failure counts the statements that failed with one known error.
+type Failure struct {
+	Code string
+	// Node is the dbt node that sent them, if any.
+	Node  source.NodeID
+	Count int64
+}
+
+// Range is an estimate with its bounds.
+type Range struct{ Low, Mid, High float64 }
+
+// Rates is what this warehouse takes, in seconds, to pass a row through a step and to write one.
+type Rates struct {
+	Read, Write Range
+	// Overhead is the mean time of a build outside its segments.
+	Overhead float64
+	// Assumed says that the log lacks plain scans or copies, so that the rates are rough.
+	Assumed bool
+}
+
+// Work estimates, in seconds, what computing a view or building a table takes, over the Views window.
+type Work struct {
+	// Seconds is one whole computation, and Rows its result.
+	Seconds, Rows float64
+	// ScanSeconds is the part of it that scans stored tables, and ReadSeconds a scan of the result if it were stored.
+	ScanSeconds, ReadSeconds float64
+	// Shares gives the part of Seconds that goes to each parent that is a view or ephemeral.
+	Shares map[source.NodeID]float64
+	// Direct is the time that statements which name a view spent computing it. Low counts only the
+	// segments that are the view's alone, and statements whose text confirms it.
+	Direct Range
+	// Reads counts those statements, and Scans the same in whole scans: a selective read is less than one.
+	Reads, Scans float64
+	// Unconfirmed is the part of Direct.Mid that rests on scans alone, as the text was cut or absent.
+	Unconfirmed float64
+}
+
+// Span is a statement's place on the timeline.
+type Span struct {
+	Start, End time.Time
+	// Model is the one that the statement built, or else the one it spent most on reading, or "".
+	Model             source.NodeID
+	User, Application string
+}
+
+// timeline keeps 24 bytes a statement.
+type timeline struct {
+	spans   chunks[span]
+	callers []caller
+	nodes   []*source.Node
+}
+
+type span struct {
+	start, end   int64 // microseconds
+	node, caller int32
+}
+
+type caller struct{ user, application string }
+
+// Timeline yields the running time of every statement, in order of start.
+func (u *Usage) Timeline() iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		t := &u.timeline
+		spans := slices.Concat(t.spans...)
+		slices.SortFunc(spans, func(a, b span) int {
+			if a.start != b.start {
+				return cmp.Compare(a.start, b.start)
+			}
+			x, y := t.callers[a.caller], t.callers[b.caller]
+			return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
+		})
+		for _, s := range spans {
+			out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: t.callers[s.caller].user, Application: t.callers[s.caller].application}
+			if s.node != none {
+				out.Model = t.nodes[s.node].ID
+			}
+			if !yield(out) {
+				return
+			}
+		}
+	}
+}
+
+// chunks is a list that grows without copying, so that its elements keep their addresses.
+type chunks[T any] [][]T
+
+func (c *chunks[T]) add(value T) *T {
+	if n := len(*c); n == 0 || len((*c)[n-1]) == cap((*c)[n-1]) {
+		*c = append(*c, make([]T, 0, 4096))
+	}
+	last := &(*c)[len(*c)-1]
+	*last = append(*last, value)
+	return &(*last)[len(*last)-1]
+}

@@ -1,0 +1,266 @@
+package lineage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// sample is one mean computation of a node: its steps, each with its seconds.
+type sample struct {
+	steps []step
+	// seconds is a step's own cost, and extra that of the expressions evaluated on a scan's rows.
+	seconds, extra []float64
+	// calls is how many function calls extra pays for.
+	calls float64
+}
+
+func (s *sample) total() (all, scans float64) {
+	for i, step := range s.steps {
+		if all += s.seconds[i] + s.extra[i]; step.op == opScan {
+			scans += s.seconds[i]
+		}
+	}
+	return all, scans
+}
+
+// fullness ranks samples: the one that kept most rows is nearest to a whole computation.
+func (s *sample) fullness() (rows float64) {
+	for _, step := range s.steps {
+		if step.op == opScan {
+			rows += float64(step.out) + 1
+		}
+	}
+	return rows
+}
+
+// part returns the steps that pass, with the share of the expressions that these calls explain.
+func (s *sample) part(pass func(step int) bool, calls float64) *sample {
+	part, places := &sample{calls: min(calls, s.calls)}, make([]int32, len(s.steps))
+	for i, step := range s.steps {
+		if places[i] = none; pass(i) {
+			places[i] = int32(len(part.steps))
+			part.steps, part.seconds = append(part.steps, step), append(part.seconds, s.seconds[i])
+			part.extra = append(part.extra, s.extra[i]*part.calls/max(s.calls, 1e-9))
+		}
+	}
+	for i, step := range part.steps {
+		if step.next != none {
+			part.steps[i].next = places[step.next]
+		}
+	}
+	return part
+}
+
+// timed divides each segment's time among its steps. Each is first priced at the warehouse's rate for
+// its rows. What is left goes to the steps that can be dear: joins, aggregates, windows, sorts, and
+// function calls on scanned rows.
+func (p *profile) timed(rates Rates, calls float64) *sample {
+	n := len(p.steps)
+	s := &sample{steps: slices.Clone(p.steps), seconds: make([]float64, n), extra: make([]float64, n), calls: calls}
+	heavy := make([]float64, n)
+	for from, to := 0, 0; from < n; from = to {
+		var expected, weight float64
+		for to = from; to < n && s.steps[to].segment == s.steps[from].segment; to++ {
+			step := &s.steps[to]
+			step.in, step.out = step.in/p.count, step.out/p.count
+			rate := rates.Read.Mid
+			if step.op == opInsert {
+				rate = rates.Write.Mid
+			}
+			if s.seconds[to] = float64(step.in)*rate + 1e-12; step.op.heavy() {
+				heavy[to] = float64(max(step.in, step.out))
+			} else if step.op == opScan {
+				s.extra[to] = float64(step.out) * calls
+			}
+			expected, weight = expected+s.seconds[to], weight+heavy[to]+s.extra[to]
+		}
+		actual := p.segments[s.steps[from].segment].Seconds() / float64(p.count)
+		for i := from; i < to; i++ {
+			if actual <= expected || weight == 0 {
+				s.seconds[i], s.extra[i] = s.seconds[i]*actual/expected, 0
+			} else {
+				s.seconds[i], s.extra[i] = s.seconds[i]+(actual-expected)*heavy[i]/weight, (actual-expected)*s.extra[i]/weight
+			}
+		}
+	}
+	return s
+}
+
+// bounds returns the time of the segments that are the root's alone, and of all that it has a step in.
+func (p *profile) bounds() (alone, touched float64) {
+	mixed := make([]bool, len(p.segments))
+	for i, s := range p.steps {
+		mixed[s.segment] = mixed[s.segment] || !p.mine[i]
+	}
+	for i, d := range p.segments {
+		if touched += d.Seconds(); !mixed[i] {
+			alone += d.Seconds()
+		}
+	}
+	return alone, touched
+}
+
+// read is a group of statements that computed a view for themselves.
+type read struct{ count, scanSeconds float64 }
+
+type estimator struct {
+	*attribution
+	fullest []*sample
+	reads   [][]read
+}
+
+func (e *estimator) work(node int32) *Work {
+	t := &e.perNode[node]
+	if t.Work == nil {
+		t.Work = &Work{}
+	}
+	return t.Work
+}
+
+func (e *estimator) offer(node int32, s *sample) {
+	if best := e.fullest[node]; len(s.steps) > 0 && (best == nil || s.fullness() > best.fullness()) {
+		e.fullest[node] = s
+	}
+}
+
+// estimateWork turns profiles into each node's Work. A view that no statement names is measured
+// inside its children, so children go first.
+func (a *attribution) estimateWork() {
+	e := &estimator{a, make([]*sample, len(a.vertices)), make([][]read, len(a.vertices))}
+	builds := make([][]*profile, len(a.vertices))
+	for _, key := range slices.Sorted(maps.Keys(a.profiles)) {
+		switch p := a.profiles[key]; {
+		case p.build:
+			builds[p.node] = append(builds[p.node], p)
+		case p.node != none:
+			e.addReads(p, p.node, 1)
+		default:
+			views := a.nameable(p.class)
+			for _, view := range views {
+				e.addReads(p, view, 1/float64(len(views)))
+			}
+		}
+	}
+	for i := int32(len(a.vertices)) - 1; i >= 0; i-- {
+		if len(builds[i]) > 0 {
+			e.table(i, builds[i])
+		} else if e.fullest[i] != nil {
+			e.view(i)
+		}
+		e.fullest[i] = nil
+	}
+}
+
+func (e *estimator) addReads(p *profile, view int32, weight float64) {
+	calls := float64(e.vertices[view].work.calls)
+	whole := p.timed(e.usage.Rates, calls+float64(p.readerCalls)/float64(p.count))
+	s := whole.part(func(i int) bool { return p.mine[i] }, calls)
+	if p.node == none {
+		owners := e.splitter.split(s.steps, []claimant{e.claimant(view)})
+		s = s.part(func(i int) bool { return owners[i] == 0 }, calls)
+	}
+	w, count := e.work(view), float64(p.count)*weight
+	seconds, scans := s.total()
+	alone, touched := p.bounds()
+	w.Reads, w.Direct.Mid, w.Direct.High = w.Reads+count, w.Direct.Mid+seconds*count, w.Direct.High+touched*weight
+	if p.node == none {
+		w.Unconfirmed += seconds * count
+	} else { // of a mixed segment, the low bound allows the view half of its estimate
+		w.Direct.Low += (min(alone, seconds*count) + seconds*count) / 2
+	}
+	e.reads[view] = append(e.reads[view], read{count, scans})
+	e.offer(view, s)
+}
+
+// divide hands each inlined parent its part of a sample, and adds that part's seconds to its share.
+func (e *estimator) divide(node int32, s *sample, weight float64, shares map[source.NodeID]float64) {
+	v := &e.vertices[node]
+	claimants := make([]claimant, len(v.parents))
+	for i, p := range v.parents {
+		claimants[i] = e.claimant(p)
+	}
+	owners := e.splitter.split(s.steps, claimants)
+	for i, p := range v.parents {
+		if e.vertices[p].Inlined() {
+			part := s.part(func(step int) bool { return owners[step] == int32(i) }, float64(e.vertices[p].work.calls))
+			seconds, _ := part.total()
+			shares[e.nodes[p].ID] += seconds * weight
+			e.offer(p, part)
+		}
+	}
+}
+
+func normalize(shares map[source.NodeID]float64, total float64) {
+	for id, seconds := range shares {
+		shares[id] = min(seconds/max(total, 1e-12), 1)
+	}
+}
+
+func (e *estimator) table(node int32, profiles []*profile) {
+	w, builds := e.work(node), 0.0
+	w.Shares = map[source.NodeID]float64{}
+	for _, p := range profiles {
+		builds += float64(p.count)
+	}
+	for _, p := range profiles {
+		s, weight := p.timed(e.usage.Rates, float64(e.vertices[node].work.calls)), float64(p.count)/builds
+		seconds, scans := s.total()
+		w.Seconds, w.ScanSeconds, w.Rows = w.Seconds+seconds*weight, w.ScanSeconds+scans*weight, w.Rows+float64(s.steps[len(s.steps)-1].out)*weight
+		e.divide(node, s, weight, w.Shares)
+	}
+	w.Reads, w.ReadSeconds = builds, w.Rows*e.usage.Rates.Read.Mid
+	normalize(w.Shares, w.Seconds)
+}
+
+func (e *estimator) view(node int32) {
+	s, w, v := e.fullest[node], e.work(node), &e.vertices[node]
+	w.Shares = map[source.NodeID]float64{}
+	seconds, scans := s.total()
+	e.divide(node, s, 1, w.Shares)
+	normalize(w.Shares, seconds)
+
+	var scanned float64
+	var largest step
+	for _, step := range s.steps {
+		if step.next == none {
+			w.Rows = max(w.Rows, float64(step.out))
+		}
+		if step.op == opScan {
+			scanned += float64(step.in)
+			if step.in >= largest.in {
+				largest = step
+			}
+		}
+	}
+	// Even the fullest read may have pushed a filter down. A view with none of its own keeps every row.
+	scanScale, rowScale := 1.0, 1.0
+	if stored := e.storedRows(largest); !v.work.filters && v.work.limits == 0 && largest.in > 0 {
+		// A table that merely grew since the sample has not been pruned.
+		if stored > 2*float64(largest.in) {
+			scanScale = stored / float64(largest.in)
+		}
+		rowScale = scanScale * float64(largest.in) / float64(max(largest.out, 1))
+	}
+	rate := e.usage.Rates.Read.Mid
+	if w.ScanSeconds = scans * scanScale; rowScale > 2 {
+		w.ScanSeconds = max(w.ScanSeconds, scanned*scanScale*rate)
+	}
+	w.Seconds, w.Rows = w.ScanSeconds+(seconds-scans)*rowScale, w.Rows*rowScale
+	w.ReadSeconds = w.Rows * max(rate, w.ScanSeconds/max(scanned*scanScale, 1))
+	for _, r := range e.reads[node] {
+		w.Scans += r.count * min(r.scanSeconds/cmp.Or(w.ScanSeconds, 1), 1)
+	}
+}
+
+func (e *estimator) storedRows(scan step) float64 {
+	if scan.op != opScan || scan.relation == none {
+		return 0
+	}
+	if t := e.relations[scan.relation].table; t != nil && t.RowCount() != nil {
+		return float64(*t.RowCount())
+	}
+	return 0
+}

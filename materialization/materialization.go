@@ -1,0 +1,142 @@
+// Package materialization scores views and ephemerals as candidates for tables. It is pure.
+//
+// The score is that of dbt-cost-optimization: it finds busy views. What a change would save is
+// the job of package plan.
+package materialization
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Config holds the thresholds. A zero is a real 0; see DefaultConfig.
+type Config struct {
+	LookbackDays      float64
+	MinQueryCount     int64
+	MinCompositeScore float64
+}
+
+// DefaultConfig returns the defaults of dbt-cost-optimization.
+func DefaultConfig() Config {
+	return Config{LookbackDays: 14, MinQueryCount: 10, MinCompositeScore: 50}
+}
+
+// View is the evidence on one view or ephemeral.
+type View struct {
+	lineage.Model
+	Materialized source.Materialization
+	Usage        lineage.NodeUsage
+	// DownstreamTables counts the tables that it feeds, and MinHops is the distance to the nearest.
+	DownstreamTables, MinHops int
+}
+
+// ViewOf gathers the evidence on a node.
+func ViewOf(n *source.Node, g *lineage.Graph, u *lineage.Usage) View {
+	v := View{Model: lineage.ModelOf(n), Materialized: n.Materialized, Usage: *u.Node(n.ID)}
+	if tables := g.DownstreamTables(n.ID); len(tables) > 0 {
+		v.DownstreamTables, v.MinHops = len(tables), tables[0].Hops
+	}
+	return v
+}
+
+// Recommendation is a row's label.
+type Recommendation string
+
+// The labels.
+const (
+	Materialize Recommendation = "Materialize as TABLE"
+	Monitor     Recommendation = "Monitor"
+)
+
+// Confidence says how much evidence backs a result.
+type Confidence string
+
+// The levels of confidence.
+const (
+	High   Confidence = "high"
+	Medium Confidence = "medium"
+	Low    Confidence = "low"
+)
+
+// Candidate is a row of table_materialization_candidates.
+type Candidate struct {
+	lineage.Model
+	Materialized           source.Materialization `json:"materialized"`
+	SelectCount            int64                  `json:"select_count"`
+	ConfirmedSelectCount   int64                  `json:"confirmed_select_count"`
+	AvgQuerySeconds        float64                `json:"avg_query_duration_s"`
+	AvgGBScanned           float64                `json:"avg_gb_scanned_per_query"`
+	TotalGBScanned         float64                `json:"total_gb_scanned"`
+	RelativeDuration       float64                `json:"relative_duration_ratio"`
+	QueryActivityScore     float64                `json:"query_activity_score"`
+	DownstreamBuildSeconds float64                `json:"downstream_build_time_s"`
+	RebuildCostScore       float64                `json:"rebuild_cost_score"`
+	CompositeScore         float64                `json:"composite_chain_score"`
+	InViewChain            bool                   `json:"is_in_view_chain"`
+	DownstreamTables       int                    `json:"downstream_table_count"`
+	MinHopsToTable         *int                   `json:"min_hops_to_table"`
+	HasQueryActivity       bool                   `json:"has_query_activity_signal"`
+	HasRebuildCost         bool                   `json:"has_rebuild_cost_signal"`
+	Recommendation         Recommendation         `json:"recommendation"`
+	Confidence             Confidence             `json:"recommendation_confidence"`
+	Reason                 string                 `json:"recommendation_reason"`
+}
+
+// Score lists the views that are read often enough or feed a table, highest score first. A view's
+// duration is relative to the others', so pass them all.
+func Score(views []View, c Config) []Candidate {
+	var meanSeconds, read float64
+	for _, v := range views {
+		if v.Usage.Selects > 0 {
+			meanSeconds, read = meanSeconds+v.Usage.ScanTime.Seconds()/float64(v.Usage.Selects), read+1
+		}
+	}
+	rows := []Candidate{}
+	for _, v := range views {
+		if v.Usage.Selects >= c.MinQueryCount || v.DownstreamTables > 0 {
+			rows = append(rows, score(v, meanSeconds/max(read, 1), c))
+		}
+	}
+	slices.SortFunc(rows, func(a, b Candidate) int {
+		return lineage.CompareScores(a.CompositeScore, a.Model, b.CompositeScore, b.Model)
+	})
+	return rows
+}
+
+func score(v View, meanSeconds float64, c Config) Candidate {
+	u := v.Usage
+	r := Candidate{
+		Model: v.Model, Materialized: v.Materialized, SelectCount: u.Selects, ConfirmedSelectCount: u.ConfirmedSelects,
+		DownstreamBuildSeconds: u.DownstreamBuildSeconds, RebuildCostScore: u.DownstreamBuildSeconds,
+		InViewChain: v.DownstreamTables > 0, DownstreamTables: v.DownstreamTables, Recommendation: Monitor, Confidence: Low,
+	}
+	if r.InViewChain {
+		r.MinHopsToTable = &v.MinHops
+	}
+	if n := float64(u.Selects); n > 0 {
+		r.TotalGBScanned = redshiftquirks.GB(u.ScanBytes)
+		r.AvgQuerySeconds, r.AvgGBScanned = u.ScanTime.Seconds()/n, r.TotalGBScanned/n
+	}
+	if meanSeconds > 0 {
+		r.RelativeDuration = r.AvgQuerySeconds / meanSeconds
+	}
+	r.QueryActivityScore = float64(r.SelectCount) * r.AvgGBScanned * r.RelativeDuration
+	r.CompositeScore = r.QueryActivityScore + r.DownstreamBuildSeconds
+	r.HasQueryActivity, r.HasRebuildCost = r.QueryActivityScore > 0, r.DownstreamBuildSeconds > 0
+	if r.HasQueryActivity && r.HasRebuildCost {
+		r.Confidence = High
+	} else if r.HasQueryActivity || r.HasRebuildCost {
+		r.Confidence = Medium
+	}
+	verdict := "below"
+	if r.CompositeScore >= c.MinCompositeScore {
+		r.Recommendation, verdict = Materialize, "at or above"
+	}
+	r.Reason = fmt.Sprintf("%d SELECTs scanned its tables (%d lead to it by their text), at %.1f s and %.2f GB each; %d downstream tables spend %.1f s a build on those scans. Score %.1f is %s %g.",
+		r.SelectCount, r.ConfirmedSelectCount, r.AvgQuerySeconds, r.AvgGBScanned, r.DownstreamTables, r.DownstreamBuildSeconds, r.CompositeScore, verdict, c.MinCompositeScore)
+	return r
+}
