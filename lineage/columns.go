@@ -26,6 +26,14 @@ type ColumnUse struct {
 // Thin reports whether few statements back the use.
 func (c ColumnUse) Thin() bool { return c.Statements < thinStatements }
 
+// Firm returns the column's name, or "" when the evidence is thin.
+func (c ColumnUse) Firm() string {
+	if c.Thin() {
+		return ""
+	}
+	return c.Name
+}
+
 // Layout picks the sort and distribution columns that readers' time argues for. A result with no
 // name has no evidence. Dates and flags distribute badly, and dbt cannot widen a text key, so those are passed over.
 func (u *NodeUsage) Layout(columns []source.Column) (sort, dist ColumnUse) {

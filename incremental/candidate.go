@@ -1,0 +1,141 @@
+package incremental
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+)
+
+// Tier is a candidate's label.
+type Tier string
+
+// The tiers.
+const (
+	InsufficientHistory Tier = "Candidate — Insufficient History"
+	VerifyGrowth        Tier = "Candidate — Verify Growth Signal"
+	Strong              Tier = "Strong Candidate"
+	Good                Tier = "Candidate"
+	Moderate            Tier = "Candidate — Moderate Redundancy"
+	LowROI              Tier = "Low ROI — Minimal Rebuild Redundancy"
+)
+
+// Candidate is a row of incremental_materialization_candidates. A nil figure is unknown.
+type Candidate struct {
+	lineage.Model
+	SizeGB           *float64 `json:"table_size_gb"`
+	TotalRows        *int64   `json:"total_rows"`
+	BuildCount       int      `json:"table_build_count"`
+	AvgBuildSeconds  float64  `json:"avg_build_time_sec"`
+	MaxBuildSeconds  float64  `json:"max_build_time_sec"`
+	BuildsPerDay     float64  `json:"builds_per_day"`
+	QualifiedDays    int      `json:"qualified_build_days"`
+	RowsAtStart      *int64   `json:"rows_at_period_start"`
+	RowsAtEnd        *int64   `json:"rows_at_period_end"`
+	GrowthReliable   bool     `json:"growth_signal_reliable"`
+	RedundancyRate   *float64 `json:"rebuild_redundancy_rate"`
+	WasteScore       *float64 `json:"compute_waste_score"`
+	DailyRedundantGB *float64 `json:"est_daily_redundant_gb_scanned"`
+	DMLCount         int64    `json:"dml_count"`
+	InsertCount      int64    `json:"insert_count"`
+	UpdateCount      int64    `json:"update_count"`
+	DeleteCount      int64    `json:"delete_count"`
+	MergeCount       int64    `json:"merge_count"`
+	Tier             Tier     `json:"recommendation"`
+	Reason           string   `json:"recommendation_reason"`
+	// Growth holds each qualified day's figure.
+	Growth []DayRows `json:"rows_by_day"`
+}
+
+// DayRows is the rows that a UTC day's last build wrote.
+type DayRows struct {
+	Day  time.Time `json:"day"`
+	Rows int64     `json:"rows"`
+}
+
+// Score lists the tables that are costly enough to rebuild, most wasteful first.
+func Score(tables []Table, c Config) []Candidate {
+	rows := []Candidate{}
+	for _, t := range tables {
+		r := measure(t, c)
+		// An unknown size reaches only a minimum of 0.
+		size, waste := *cmp.Or(r.SizeGB, new(0.0)), *cmp.Or(r.WasteScore, new(0.0))
+		if r.BuildCount > 0 && (r.MaxBuildSeconds >= c.MinBuildSeconds && size >= c.MinSizeGB || waste >= c.MinWasteScore && r.AvgBuildSeconds >= c.MinWasteAvgBuildSeconds) {
+			rows = append(rows, r)
+		}
+	}
+	slices.SortFunc(rows, func(a, b Candidate) int { return compareNullsLast(a.WasteScore, a.Model, b.WasteScore, b.Model) })
+	return rows
+}
+
+func compareNullsLast(a *float64, x lineage.Model, b *float64, y lineage.Model) int {
+	return lineage.CompareScores(*cmp.Or(a, new(-1.0)), x, *cmp.Or(b, new(-1.0)), y)
+}
+
+func measure(t Table, c Config) Candidate {
+	d := t.ExternalDML
+	r := Candidate{
+		Model: lineage.ModelOf(&t.Node), BuildCount: len(t.Builds), BuildsPerDay: float64(len(t.Builds)) / max(t.CoveredDays, 1), Growth: []DayRows{},
+		DMLCount: d.Total(), InsertCount: d.Inserts, UpdateCount: d.Updates, DeleteCount: d.Deletes, MergeCount: d.Merges,
+	}
+	var total time.Duration
+	for _, b := range t.Builds {
+		if total, r.MaxBuildSeconds = total+b.Elapsed, max(r.MaxBuildSeconds, b.Elapsed.Seconds()); b.Rows == nil || b.Batch {
+			continue
+		}
+		day := b.Start.UTC().Truncate(24 * time.Hour)
+		if n := len(r.Growth); n > 0 && r.Growth[n-1].Day.Equal(day) {
+			r.Growth = r.Growth[:n-1]
+		}
+		r.Growth = append(r.Growth, DayRows{day, *b.Rows})
+	}
+	r.AvgBuildSeconds, r.QualifiedDays = total.Seconds()/float64(max(len(t.Builds), 1)), len(r.Growth)
+	if n := len(r.Growth); n > 0 {
+		r.RowsAtStart, r.RowsAtEnd = new(r.Growth[0].Rows), new(r.Growth[n-1].Rows)
+		r.GrowthReliable = n >= c.MinQualifiedDays && *r.RowsAtEnd > 0 && *r.RowsAtEnd >= *r.RowsAtStart
+	}
+	if r.TotalRows = cmp.Or(t.Rows, r.RowsAtEnd); r.GrowthReliable {
+		r.RedundancyRate = new(float64(*r.RowsAtStart) / float64(*r.RowsAtEnd))
+	}
+	if t.Bytes != nil {
+		r.SizeGB = new(redshiftquirks.GB(*t.Bytes))
+		if r.WasteScore = new(*r.SizeGB * r.BuildsPerDay); r.GrowthReliable {
+			r.DailyRedundantGB = new(*r.WasteScore * *r.RedundancyRate)
+		}
+	}
+	r.Tier, r.Reason = tier(r, c)
+	return r
+}
+
+func tier(r Candidate, c Config) (Tier, string) {
+	reason := fmt.Sprintf("Built %.1f times a day, in %.0f s on average. ", r.BuildsPerDay, r.AvgBuildSeconds)
+	if r.QualifiedDays < c.MinQualifiedDays {
+		return InsufficientHistory, reason + fmt.Sprintf("Its rows are known for %d days, and %d are needed to see growth.", r.QualifiedDays, c.MinQualifiedDays)
+	}
+	if r.RowsAtEnd != nil {
+		reason += fmt.Sprintf("Rows went from %d to %d over %d days", *r.RowsAtStart, *r.RowsAtEnd, r.QualifiedDays)
+	}
+	if !r.GrowthReliable {
+		return VerifyGrowth, reason + ": rows leave the table, or it is empty."
+	}
+	rate := *r.RedundancyRate
+	reason += fmt.Sprintf(", so %.0f%% of the last build was there at the start.", 100*rate)
+	for i := 1; i < len(r.Growth); i++ {
+		if r.Growth[i].Rows < r.Growth[i-1].Rows {
+			reason += " The count dipped on " + r.Growth[i].Day.Format(time.DateOnly) + "."
+			break
+		}
+	}
+	switch {
+	case rate >= c.StrongRate:
+		return Strong, reason
+	case rate >= c.CandidateRate:
+		return Good, reason
+	case rate >= c.ModerateRate:
+		return Moderate, reason
+	}
+	return LowROI, reason
+}

@@ -1,0 +1,144 @@
+// Package incremental decides which tables should be incremental, with what config, and what could
+// make that config drift from a full rebuild. It is pure: [Score] and [Recommend] take a [Table],
+// which can be written as a literal.
+package incremental
+
+import (
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Config holds the thresholds. A zero is a real 0; see DefaultConfig.
+type Config struct {
+	LookbackDays float64
+	// A table is a candidate when its longest build and its size reach the first two minimums, or
+	// its waste score and mean build the next two.
+	MinBuildSeconds, MinSizeGB             float64
+	MinWasteScore, MinWasteAvgBuildSeconds float64
+	MinQualifiedDays                       int
+	// StrongRate, CandidateRate and ModerateRate are the tiers' lower bounds on the redundancy rate.
+	StrongRate, CandidateRate, ModerateRate float64
+	// A table is large above either of these.
+	LargeRows int64
+	LargeGB   float64
+	// OverlapDays is how far before the newest row a keyed config reads again, to catch late rows.
+	OverlapDays int
+	// UpdateNames, LoadNames and EventNames are the parts of names that rank a filter column, best first.
+	UpdateNames, LoadNames, EventNames []string
+	// KeyNames ranks key columns by groups of patterns, in which a leading * matches any prefix.
+	KeyNames [][]string
+	// Models holds settings for single models, by unique id or name.
+	Models map[string]Override
+}
+
+// Override is the user's own choice for one model. The key is tried first, and still needs proof.
+type Override struct {
+	Key          []string
+	FilterColumn string
+}
+
+// DefaultConfig returns the defaults of dbt-cost-optimization.
+func DefaultConfig() Config {
+	return Config{
+		LookbackDays: 60, MinBuildSeconds: 300, MinSizeGB: 2, MinWasteScore: 5, MinWasteAvgBuildSeconds: 30, MinQualifiedDays: 3,
+		StrongRate: 0.9, CandidateRate: 0.7, ModerateRate: 0.5, LargeRows: 10_000_000, LargeGB: 10, OverlapDays: 3,
+		UpdateNames: []string{"updated_at", "modified_at"},
+		LoadNames:   []string{"loaded_at", "ingested_at", "inserted_at", "synced_at"},
+		EventNames:  []string{"created_at", "event_date", "event_time"},
+		KeyNames:    [][]string{{"surrogate_key", "primary_key"}, {"*_sk"}, {"id"}, {"*_id"}, {"*_key"}},
+	}
+}
+
+// For returns the settings of one model.
+func (c Config) For(n *source.Node) Override {
+	if o, ok := c.Models[string(n.ID)]; ok {
+		return o
+	}
+	return c.Models[n.Name]
+}
+
+// Table is the evidence on one table model.
+type Table struct {
+	Node    source.Node
+	Columns []source.Column
+	// Bytes and Rows are nil when unknown.
+	Bytes, Rows *int64
+	// Builds is in order of time, over CoveredDays.
+	Builds      []lineage.Build
+	CoveredDays float64
+	// ExternalDML wrote the table itself, and UpstreamDML its terminal ancestors.
+	ExternalDML, UpstreamDML lineage.DML
+	// Code is the model's SQL with its ancestors'. When nil, Node.SQL is read alone.
+	Code *Code
+	Key  Key
+	// Sort and Dist are the columns that readers argue for. The model's own config outranks them.
+	Sort, Dist string
+	// Rehearsal is nil until one has been tried.
+	Rehearsal *Rehearsal
+}
+
+// Tables gathers the evidence on each table model, but for its key and rehearsal.
+func Tables(g *lineage.Graph, u *lineage.Usage) (tables []Table) {
+	code := map[source.NodeID]*Code{}
+	for _, n := range g.Nodes() {
+		var parents []*Code
+		for _, p := range g.Parents(n.ID) {
+			parents = append(parents, code[p.ID])
+		}
+		if code[n.ID] = NewCode(n, parents...); !n.Is(source.AsTable) {
+			continue
+		}
+		stored, usage := g.Table(n.Relation), u.Node(n.ID)
+		t := Table{
+			Node: *n, Columns: g.Columns(n), Bytes: stored.Bytes, Rows: stored.RowCount(), Builds: usage.Builds,
+			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML, Code: code[n.ID],
+		}
+		for _, terminal := range g.Terminals(n.ID) {
+			d := u.Relation(terminal).DML
+			t.UpstreamDML.Deletes += d.Deletes
+			t.UpstreamDML.Updates += d.Updates
+			t.UpstreamDML.Merges += d.Merges
+		}
+		sort, dist := usage.Layout(t.Columns)
+		t.Sort, t.Dist = sort.Firm(), dist.Firm()
+		tables = append(tables, t)
+	}
+	return tables
+}
+
+// Key is what is known of a table's unique key.
+type Key struct {
+	// Columns is set by proof alone, in order of position.
+	Columns []string `json:"likely_unique_key"`
+	// Evidence says which proof it was, or why there is none.
+	Evidence string `json:"key_evidence"`
+}
+
+// Verdict is a rehearsal's result.
+type Verdict string
+
+// The verdicts. Inconclusive means that nothing has changed since the last build, or that the rehearsal could not run.
+const (
+	Same         Verdict = "same"
+	Differs      Verdict = "differs"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Rehearsal compares what a config would leave in a table with a full rebuild. Its figures are nil
+// when it could not run.
+type Rehearsal struct {
+	Verdict Verdict `json:"verdict"`
+	Reason  string  `json:"reason"`
+	// MissingRows would be absent, StaleRows present under their key with old values, and ExtraRows left over or doubled.
+	MissingRows *int64 `json:"missing_rows"`
+	StaleRows   *int64 `json:"stale_rows"`
+	ExtraRows   *int64 `json:"extra_rows"`
+	// ChangedShare is the part of the rebuilt table that is new or different.
+	ChangedShare *float64 `json:"changed_share"`
+	// LateSeconds is how far behind the table's newest row the earliest new or changed row is stamped.
+	LateSeconds *float64 `json:"latest_change_late_s"`
+	// NullFilterRows counts the rows whose filter column is NULL.
+	NullFilterRows *int64 `json:"null_filter_rows"`
+	// Spec is the config that the figures are for: the first that was the same, or else the first tried.
+	Spec *Spec `json:"config"`
+}

@@ -1,0 +1,217 @@
+// Package plan works out what each change of materialization saves, net of what it costs, and
+// chooses the set that saves most. It is pure.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Config holds the thresholds. A zero is a real 0; see DefaultConfig.
+type Config struct {
+	// MinSavedSeconds is what a change must save a day to be worth making.
+	MinSavedSeconds float64
+	// FullRefreshDays is the time between full refreshes of an incremental model. Zero prices none.
+	FullRefreshDays float64
+	// RetireDays is how many covered days a model must go unread.
+	RetireDays float64
+}
+
+// DefaultConfig returns the defaults.
+func DefaultConfig() Config { return Config{MinSavedSeconds: 5, FullRefreshDays: 7, RetireDays: 30} }
+
+// Input is the evidence for a plan. Graph and Usage are required.
+type Input struct {
+	Graph *lineage.Graph
+	Usage *lineage.Usage
+	// Configs holds the incremental config of each table that may be changed.
+	Configs map[source.NodeID]incremental.Recommendation
+	// Scored holds the models that a score recommends. The plan says why it passes over any of them.
+	Scored map[source.NodeID]bool
+	// Excluded models get no advice.
+	Excluded map[source.NodeID]bool
+	// Cost gives savings a price, if it is set.
+	Cost *cost.Report
+}
+
+// Kind is a kind of change.
+type Kind string
+
+// The first two are actions, and the rest suggestions.
+const (
+	ViewToTable        Kind = "view_to_table"
+	TableToIncremental Kind = "table_to_incremental"
+	TableToView        Kind = "table_to_view"
+	BuildLessOften     Kind = "build_less_often"
+	Retire             Kind = "retire"
+)
+
+// Saving is warehouse time saved a day, with its bounds. Money is nil without a price.
+type Saving struct {
+	Seconds float64 `json:"saved_seconds_per_day"`
+	Low     float64 `json:"saved_seconds_per_day_low"`
+	High    float64 `json:"saved_seconds_per_day_high"`
+	// CashUSD would leave the bill, as the warehouse would be idle. CapacityUSD is only freed for other work.
+	CashUSD     *float64 `json:"cash_saved_usd_per_day"`
+	CapacityUSD *float64 `json:"capacity_freed_usd_per_day"`
+}
+
+// Action is one change of one model.
+type Action struct {
+	Kind Kind `json:"kind"`
+	lineage.Model
+	// Saving is on top of the actions that save more, so that savings add up.
+	Saving
+	Readiness   incremental.Readiness      `json:"readiness"`
+	Confidence  materialization.Confidence `json:"confidence"`
+	Reason      string                     `json:"reason"`
+	Assumptions []string                   `json:"assumptions"`
+	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs.
+	RunsPerDay float64  `json:"runs_per_day"`
+	StaleHours *float64 `json:"stale_hours"`
+	// Template is the config to apply, and Rollout the command to run after.
+	Template *string `json:"dbt_config_template"`
+	Rollout  *string `json:"rollout"`
+	// Settings holds a new table's config() arguments, and Incremental the advice on a table.
+	Settings    []incremental.Setting       `json:"settings"`
+	Incremental *incremental.Recommendation `json:"incremental"`
+}
+
+// Plan is a set of changes. Its Saving is the sum over Actions.
+type Plan struct {
+	Actions []Action `json:"actions"`
+	// Rejected holds candidates that lose or are blocked, with what each would add to the plan.
+	Rejected []Action `json:"rejected"`
+	// Suggestions need a person's judgement, and are outside the total.
+	Suggestions []Action `json:"suggestions"`
+	Saving
+}
+
+// Choose finds the best set of changes.
+func Choose(in Input, c Config) Plan {
+	p := newPlanner(in, c)
+	s := &search{network: p.network(expected), threshold: c.MinSavedSeconds}
+	s.choose()
+	var set []int
+	for i := range s.network {
+		if s.network[i].chosen {
+			set = append(set, i)
+		}
+	}
+	plan, after := p.price(set)
+	for i, n := range p.nodes {
+		if after[expected].network[i].chosen || !p.advised(n) {
+			continue
+		}
+		gains := after.gains(i)
+		if in.Scored[n.ID] || in.Configs[n.ID].Readiness == incremental.Blocked && gains.Seconds > c.MinSavedSeconds {
+			plan.Rejected = append(plan.Rejected, p.reject(i, gains, &after[expected].network[i]))
+		}
+	}
+	plan.Suggestions = p.suggest(after[expected].network)
+	rank(plan.Rejected)
+	rank(plan.Suggestions)
+	return plan
+}
+
+// Price prices the caller's own set of changes, whether or not they pay: each view or ephemeral
+// becomes a table, and each table incremental.
+func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
+	p := newPlanner(in, c)
+	var set []int
+	for _, id := range models {
+		i, ok := p.index[id]
+		switch {
+		case !ok:
+			return Plan{}, fmt.Errorf("%s is not in the project", id)
+		case p.nodes[i].Inlined() && in.Usage.Node(id).Work == nil:
+			return Plan{}, fmt.Errorf("%s cannot be priced: no statement in the log computes it", id)
+		case !p.nodes[i].Inlined() && !p.trends[i].known:
+			return Plan{}, fmt.Errorf("%s cannot be priced: it is not a view, nor a table with %d builds of known size", id, minTrendBuilds)
+		}
+		set = append(set, i)
+	}
+	slices.Sort(set)
+	plan, _ := p.price(slices.Compact(set))
+	return plan, nil
+}
+
+// scenarios holds the same set of changes under each scenario.
+type scenarios [3]*search
+
+func (all scenarios) gains(i int) Saving {
+	low, mid, high := all[pessimistic].network[i].gain(), all[expected].network[i].gain(), all[optimistic].network[i].gain()
+	return Saving{Seconds: mid, Low: min(low, mid, high), High: max(low, mid, high)}
+}
+
+func (p *planner) price(set []int) (Plan, scenarios) {
+	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}}
+	var all scenarios
+	for s := range all {
+		all[s] = &search{network: p.network(scenario(s))}
+	}
+	prices := p.prices()
+	if prices != nil {
+		plan.CashUSD, plan.CapacityUSD = new(0.0), new(0.0)
+	}
+	for _, i := range (&search{network: p.network(expected)}).order(set) {
+		a := p.describe(i, all.gains(i), &all[expected].network[i])
+		for _, s := range all {
+			s.touched = s.touched[:0]
+			s.toggle(i)
+		}
+		if prices != nil {
+			p.addMoney(&a, prices)
+			*plan.CashUSD += *a.CashUSD
+			*plan.CapacityUSD += *a.CapacityUSD
+		}
+		plan.Actions = append(plan.Actions, a)
+		plan.Seconds, plan.Low, plan.High = plan.Seconds+a.Seconds, plan.Low+a.Low, plan.High+a.High
+	}
+	rank(plan.Actions)
+	return plan, all
+}
+
+func rank(actions []Action) {
+	slices.SortStableFunc(actions, func(a, b Action) int { return lineage.CompareScores(a.Seconds, a.Model, b.Seconds, b.Model) })
+}
+
+// prices returns each model's cost, with the sum of all under the empty id.
+func (p *planner) prices() map[source.NodeID]cost.ModelCost {
+	if p.Cost == nil {
+		return nil
+	}
+	prices := map[source.NodeID]cost.ModelCost{}
+	var all cost.ModelCost
+	for _, m := range p.Cost.Models {
+		prices[m.Model], all = m, addCosts(all, m)
+	}
+	prices[""] = all
+	return prices
+}
+
+func addCosts(a, b cost.ModelCost) cost.ModelCost {
+	return cost.ModelCost{USD: a.USD + b.USD, CashUSD: a.CashUSD + b.CashUSD, Seconds: a.Seconds + b.Seconds}
+}
+
+// addMoney prices a saved second as the statements that it comes from were priced.
+func (p *planner) addMoney(a *Action, prices map[source.NodeID]cost.ModelCost) {
+	m := prices[a.ID]
+	if a.Kind == ViewToTable {
+		for _, child := range p.Graph.Children(a.ID) {
+			m = addCosts(m, prices[child.ID])
+		}
+	}
+	if m.Seconds == 0 {
+		m = prices[""]
+	}
+	per := a.Seconds / cmp.Or(m.Seconds, 1)
+	a.CashUSD, a.CapacityUSD = new(m.CashUSD*per), new((m.USD-m.CashUSD)*per)
+}

@@ -1,0 +1,150 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// suggest gives each model at most one suggestion, the most sweeping.
+func (p *planner) suggest(w network) []Action {
+	suggestions, unread := []Action{}, p.unread()
+	for i, n := range p.nodes {
+		if !p.advised(n) {
+			continue
+		}
+		a, ok := p.retire(i, unread[i])
+		if !ok && n.Is(source.AsTable) {
+			if a, ok = p.toView(i); !ok || w[i].chosen {
+				a, ok = p.lessOften(i)
+			}
+		}
+		if ok {
+			suggestions = append(suggestions, a)
+		}
+	}
+	return suggestions
+}
+
+func (p *planner) buildSeconds(i int) (perDay float64) {
+	for _, b := range p.Usage.Node(p.nodes[i].ID).Builds {
+		perDay += b.Elapsed.Seconds() / p.Usage.TableDays
+	}
+	return perDay
+}
+
+// unread returns, for each node, the covered days since anything that depends on it was read.
+func (p *planner) unread() []float64 {
+	days, windows := make([]float64, len(p.nodes)), p.Usage.Windows
+	if slices.ContainsFunc(windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly }) {
+		return days
+	}
+	for i, n := range p.nodes {
+		since := windows.Tables
+		if last := p.Usage.Node(n.ID).LastRead; last.After(since.From) {
+			since.From = last
+		}
+		if n.Kind != source.Snapshot && !n.Public {
+			days[i] = windows.Coverage.Days(since)
+		}
+	}
+	for _, e := range p.Graph.Project().Exposures {
+		for _, id := range e.Parents {
+			if i, ok := p.index[id]; ok {
+				days[i] = 0
+			}
+		}
+	}
+	// A source can name what a model builds, which no edge records and the graph's order ignores.
+	for changed := true; changed; {
+		changed = false
+		for i, n := range slices.Backward(p.nodes) {
+			needs := p.Graph.Parents(n.ID)
+			if owner := p.Graph.Owner(n.Relation); n.Kind == source.Source && owner != nil {
+				needs = append(needs, owner)
+			}
+			for _, need := range needs {
+				if j := p.index[need.ID]; days[i] < days[j] {
+					days[j], changed = days[i], changed || j > i
+				}
+			}
+		}
+	}
+	return days
+}
+
+func (p *planner) retire(i int, days float64) (Action, bool) {
+	u := p.Usage.Node(p.nodes[i].ID)
+	// A model that first appeared lately has not had its chance.
+	young := len(u.Builds) > 0 && p.Usage.Windows.Coverage.Days(source.Window{From: u.Builds[0].Start, To: p.Usage.Windows.Tables.To}) < p.config.RetireDays-1
+	if days == 0 || days < p.config.RetireDays || young {
+		return Action{}, false
+	}
+	seconds := p.buildSeconds(i)
+	a := p.action(Retire, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
+	a.RunsPerDay, a.Reason = 0, fmt.Sprintf("Nothing but dbt has read it, or any model built on it, in %.0f covered days, and no exposure needs it.", days)
+	a.assume("Nobody reads it less often than that, or through a datashare.")
+	return a, true
+}
+
+func (p *planner) toView(i int) (Action, bool) {
+	n := p.nodes[i]
+	work, use := p.Usage.Node(n.ID).Work, p.Usage.Relation(n.Relation)
+	if work == nil || work.Seconds == 0 || use.ExternalDML.Total() > 0 {
+		return Action{}, false
+	}
+	reads, builds := float64(use.Scans)/p.Usage.ViewDays, p.runs[i]*work.Seconds
+	saved := func(write float64) float64 {
+		return builds - reads*max(work.Seconds-work.Rows*write-work.ReadSeconds, 0)
+	}
+	// The low bound has each read pay for a whole build.
+	saving := Saving{Seconds: saved(p.Usage.Rates.Write.Mid), Low: builds - reads*work.Seconds, High: saved(p.Usage.Rates.Write.High)}
+	if saving.Seconds < p.config.MinSavedSeconds || saving.Low <= 0 {
+		return Action{}, false
+	}
+	a := p.action(TableToView, i, saving)
+	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %.0f s longer.", p.runs[i], reads, work.Seconds)
+	a.RunsPerDay, a.Rollout = 0, rollout(n, false)
+	a.Template = new(incremental.ConfigBlock([]incremental.Setting{incremental.NewSetting("materialized", string(source.AsView))}))
+	return a, true
+}
+
+func (p *planner) lessOften(i int) (Action, bool) {
+	n := p.nodes[i]
+	builds, terminals := p.Usage.Node(n.ID).Builds, p.Graph.Terminals(n.ID)
+	var writes [][]time.Time
+	for _, t := range terminals {
+		// An input that is never seen written may be fed in a way that the log does not show.
+		if writes = append(writes, p.Usage.Relation(t).Writes); len(writes[len(writes)-1]) == 0 {
+			return Action{}, false
+		}
+	}
+	idle, seconds := 0, 0.0
+	for j := 1; j < len(builds); j++ {
+		if needless(builds[j-1], builds[j], writes) {
+			idle, seconds = idle+1, seconds+builds[j].Elapsed.Seconds()/p.Usage.TableDays
+		}
+	}
+	if len(terminals) == 0 || idle < minTrendBuilds || seconds < p.config.MinSavedSeconds || p.Graph.Volatile(n.ID) != "" {
+		return Action{}, false
+	}
+	a := p.action(BuildLessOften, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
+	a.RunsPerDay = float64(len(builds)-idle) / p.Usage.TableDays
+	a.Reason = fmt.Sprintf("%d of its %d builds followed no write to its inputs and wrote as many rows as the one before. %.1f builds a day would do.", idle, len(builds), a.RunsPerDay)
+	a.assume("The builds that remain are timed to follow the inputs' writes.")
+	return a, true
+}
+
+func needless(before, b lineage.Build, writes [][]time.Time) bool {
+	if before.Rows == nil || b.Rows == nil || *before.Rows != *b.Rows {
+		return false
+	}
+	return !slices.ContainsFunc(writes, func(times []time.Time) bool {
+		i, _ := slices.BinarySearchFunc(times, before.Start, time.Time.Compare)
+		return i < len(times) && !times[i].After(b.Start)
+	})
+}

@@ -1,0 +1,180 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// A screening statement counts at most this many columns, or this many composites.
+const screenedColumns, screenedComposites = 60, 16
+
+var errCapped = errors.New("the cap on statements was reached")
+
+// FindKey searches the warehouse for a table's key, and returns the table with its Key and its
+// Columns as they are now. It costs a few scans of the table.
+//
+// Approximate counts only choose what to count exactly: they err by about 2%, and can prove nothing.
+func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (incremental.Table, error) {
+	ctx, cancel := limits.bound(ctx)
+	defer cancel()
+	stored, err := open(ctx, w, t.Node.Relation)
+	if err != nil {
+		return t, err
+	}
+	for i, column := range stored.columns {
+		known, _ := source.FindColumn(t.Columns, column.Name)
+		stored.columns[i].NotNull = column.NotNull || known.NotNull
+	}
+	t.Columns = stored.columns
+	s := &search{table: stored, subject: t, threshold: limits.Threshold, left: limits.MaxStatements, distinct: map[string]int64{}}
+	if err = s.run(ctx, c); err != nil && !errors.Is(err, errCapped) {
+		return t, err
+	}
+	// What was just counted outranks an earlier test.
+	fresh := t
+	fresh.Node.Keys = nil
+	for _, k := range t.Node.Keys {
+		fresh.Node.Keys = append(fresh.Node.Keys, source.DeclaredKey{Columns: k.Columns})
+	}
+	if t.Key = Prove(fresh, s.counts, c); len(t.Key.Columns) > 0 {
+		return t, nil
+	}
+	switch {
+	case err != nil:
+		t.Key.Evidence = fmt.Sprintf("no key was found within the cap of %d statements", limits.MaxStatements)
+	case s.rows == 0:
+		t.Key.Evidence = "the table is empty, which proves nothing"
+	case len(s.counts) == 0:
+		t.Key.Evidence = fmt.Sprintf("no set of up to three columns is unique and free of NULLs in %d rows", s.rows)
+	}
+	return t, nil
+}
+
+type search struct {
+	*table
+	subject   incremental.Table
+	threshold float64
+	left      int
+	rows      int64
+	// distinct holds the approximate cardinality of each screened column that has no NULL.
+	distinct map[string]int64
+	counts   []source.KeyCount
+}
+
+func (s *search) scan(ctx context.Context, list []string, rest string, want int) ([]int64, error) {
+	if s.left--; s.left < 0 {
+		return nil, errCapped
+	}
+	return s.numbers(ctx, "select "+strings.Join(list, ",\n  ")+"\n"+rest, want)
+}
+
+func (s *search) approximate(expression string) string {
+	if s.dialect == redshiftquirks.Redshift {
+		return "approximate count(distinct " + expression + ")"
+	}
+	return "count(distinct " + expression + ")"
+}
+
+func (s *search) promising(distinct float64) bool { return distinct >= s.threshold*float64(s.rows) }
+
+func (s *search) run(ctx context.Context, c incremental.Config) error {
+	if err := s.screenColumns(ctx, c); err != nil || s.rows == 0 {
+		return err
+	}
+	if own := byPosition(s.columns, c.For(&s.subject.Node).Key); len(own) > 0 {
+		if found, err := s.prove(ctx, own); found || err != nil {
+			return err
+		}
+	}
+	var batch [][]string
+	// A column with one value adds nothing to a key.
+	for key := range keys(s.subject, c, func(column string) bool { return s.distinct[column] > 1 || s.rows == 1 }) {
+		product := 1.0
+		for _, column := range key {
+			product *= float64(s.distinct[column])
+		}
+		if !s.promising(product) {
+			continue
+		}
+		if len(batch) == screenedComposites || len(batch) > 0 && len(batch[0]) != len(key) {
+			if found, err := s.try(ctx, batch); found || err != nil {
+				return err
+			}
+			batch = nil
+		}
+		batch = append(batch, key)
+	}
+	_, err := s.try(ctx, batch)
+	return err
+}
+
+func (s *search) screenColumns(ctx context.Context, c incremental.Config) error {
+	var names []string
+	for _, name := range append(slices.Concat(declared(s.subject, c)...), incremental.KeyParts(s.columns, c)...) {
+		if column, _ := source.FindColumn(s.columns, name); !slices.Contains(names, name) && len(names) < screenedColumns && column.Class() != source.Opaque {
+			names = append(names, name)
+		}
+	}
+	list := []string{"count(*)"}
+	for _, name := range names {
+		quoted := redshiftquirks.QuoteName(name)
+		list = append(list, "count("+quoted+")", s.approximate(quoted))
+	}
+	n, err := s.scan(ctx, list, "from "+s.quoted, len(list))
+	if err != nil {
+		return err
+	}
+	s.rows = n[0]
+	for i, name := range names {
+		if n[1+2*i] == s.rows {
+			s.distinct[name] = n[2+2*i]
+		}
+	}
+	return nil
+}
+
+// try counts a batch of keys of one size exactly, in order, after screening composites in one pass.
+func (s *search) try(ctx context.Context, batch [][]string) (found bool, err error) {
+	var screened []int64
+	if len(batch) > 1 && len(batch[0]) > 1 {
+		var list []string
+		for _, key := range batch {
+			var parts []string
+			for _, name := range key {
+				column, _ := source.FindColumn(s.columns, name)
+				parts = append(parts, s.text(redshiftquirks.QuoteName(name), column))
+			}
+			list = append(list, s.approximate(strings.Join(parts, " || chr(31) || ")))
+		}
+		if screened, err = s.scan(ctx, list, "from "+s.quoted, len(list)); err != nil {
+			return false, err
+		}
+	}
+	for i, key := range batch {
+		if screened != nil && !s.promising(float64(screened[i])) {
+			continue
+		}
+		if found, err = s.prove(ctx, key); found || err != nil {
+			return found, err
+		}
+	}
+	return false, nil
+}
+
+func (s *search) prove(ctx context.Context, key []string) (bool, error) {
+	list, rest := countSQL(s.quoted, key)
+	n, err := s.scan(ctx, []string{list}, rest, 3)
+	if err != nil {
+		return false, err
+	}
+	count := source.KeyCount{Relation: s.subject.Node.Relation, Columns: key, Rows: n[0], Distinct: n[1], Nulls: n[2]}
+	s.counts = append(s.counts, count)
+	return count.Unique(), nil
+}

@@ -1,0 +1,212 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// maxFilters is how many filter columns a rehearsal tries.
+const maxFilters = 4
+
+// Rehearse works out, without writing, what one incremental run would leave in a table, and compares
+// that with a rebuild. The table holds the last build and the model's SQL gives the next. One
+// statement tries every filter column and lookback, and costs up to two builds.
+//
+// Whatever keeps it from running, but for the end of ctx, makes the verdict inconclusive.
+func Rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (incremental.Rehearsal, error) {
+	bounded, cancel := limits.bound(ctx)
+	defer cancel()
+	r, err := rehearse(bounded, w, t, c, limits)
+	if err != nil {
+		r = incremental.Rehearsal{Verdict: incremental.Inconclusive, Reason: "it could not run: " + err.Error()}
+	}
+	return r, ctx.Err()
+}
+
+func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (r incremental.Rehearsal, err error) {
+	model := sqltext.Body(t.Node.SQL)
+	if model == "" {
+		return r, errors.New("the manifest holds no compiled SQL for the model")
+	}
+	if sqltext.Parse(model).Unreadable {
+		return r, errors.New("the model's SQL is not one complete query")
+	}
+	stored, err := open(ctx, w, t.Node.Relation)
+	if err != nil {
+		return r, err
+	}
+	t.Columns = stored.columns
+	specs := incremental.Specs(t, c)
+	if len(specs) == 0 {
+		return r, errors.New("the table has no date or timestamp column to filter on")
+	}
+	comparison := comparison{table: stored, node: &t.Node, model: model, filters: specs[:min(len(specs), maxFilters)]}
+	trials := comparison.trials(limits.MaxOverlapDays)
+	sql, width := comparison.sql(trials)
+	n, err := stored.numbers(ctx, sql, width)
+	if err != nil {
+		return r, err
+	}
+	return comparison.judge(trials, n), nil
+}
+
+type comparison struct {
+	*table
+	node    *source.Node
+	model   string
+	filters []incremental.Spec
+}
+
+type trial struct {
+	incremental.Spec
+	filter int
+}
+
+// trials lists every column at the configured lookback, then at longer ones.
+func (c *comparison) trials(maxDays int) (trials []trial) {
+	first := c.filters[0]
+	for _, days := range slices.Compact([]int{first.OverlapDays, 7, 14, 30, 90, maxDays}) {
+		if len(trials) > 0 && (first.Strategy == incremental.Append || days <= trials[len(trials)-1].OverlapDays || days > maxDays) {
+			continue
+		}
+		for i, s := range c.filters {
+			s.OverlapDays = days
+			trials = append(trials, trial{s, i})
+		}
+	}
+	return trials
+}
+
+// hash digests some columns of a row. Each value is digested alone, so that none can run into the next.
+func (c *comparison) hash(names []string, null string) string {
+	parts := make([]string, len(names))
+	for i, name := range names {
+		column, _ := source.FindColumn(c.columns, name)
+		parts[i] = "md5(" + c.text(c.value(column), column) + ")"
+		if null != "" {
+			parts[i] = "coalesce(" + parts[i] + ", " + null + ")"
+		}
+	}
+	return "md5(" + strings.Join(parts, " || ") + ")"
+}
+
+// value names a column. Under a contract it is cast to the declared type, as the INSERT would do.
+func (c *comparison) value(column source.Column) string {
+	value := "src." + redshiftquirks.QuoteName(column.Name)
+	declared, _ := source.FindColumn(c.node.Columns, column.Name)
+	isType := strings.Trim(strings.ToLower(declared.Type), "abcdefghijklmnopqrstuvwxyz0123456789(), ") == "" && strings.Count(declared.Type, ")") == strings.Count(declared.Type, "(")
+	if class := declared.Class(); c.node.Config.Contract && isType && (class == source.Decimal && strings.Contains(declared.Type, "(") || class == source.Integer || class.IsTime()) {
+		return "cast(" + value + " as " + declared.Type + ")"
+	}
+	return value
+}
+
+// The result has these totals, then figures for each filter column, then for each trial.
+const totals, perFilter, perTrial = 4, 2, 4
+
+// sql writes the comparison as nested subqueries, since Redshift does not allow a model's WITH inside
+// another. From the inside: both sides' rows are hashed; equal rows are counted; each trial selects
+// its batch and marks the keys that it replaces; what would be left is set against the rebuild, by key.
+func (c *comparison) sql(trials []trial) (string, int) {
+	var names []string
+	for _, column := range c.columns {
+		names = append(names, column.Name)
+	}
+	key := "cast(null as varchar(32))"
+	if s := c.filters[0]; s.Strategy != incremental.Append {
+		key = c.hash(s.Key, "") // NULL if any part is, as such a key matches nothing
+	}
+	rows, grouping := []string{c.hash(names, "'-'") + " as h", key + " as k"}, []string{"u.h", "u.k"}
+	var newest []string
+	marks := []string{"coalesce(g.k, g.h) as grp", "g.n", "g.o"}
+	byKey := []string{"sum(x.n) as n", "sum(x.o) as o", "sum(greatest(x.n - x.o, 0)) as came", "sum(greatest(x.o - x.n, 0)) as went"}
+	result := []string{"sum(y.n)", "sum(y.o)", "sum(y.came)", "sum(y.went)"}
+	for i, s := range c.filters {
+		column, _ := source.FindColumn(c.columns, s.Filter)
+		rows, grouping = append(rows, fmt.Sprintf("%s as f%d", c.value(column), i)), append(grouping, fmt.Sprintf("u.f%d", i))
+		newest = append(newest, fmt.Sprintf("max(t.%s) as m%d", redshiftquirks.QuoteName(column.Name), i))
+		marks = append(marks, fmt.Sprintf("case when g.f%d is null then g.n else 0 end as null%[1]d", i), fmt.Sprintf("case when g.n > g.o then %s end as late%d", c.secondsBetween(i), i))
+		byKey = append(byKey, fmt.Sprintf("sum(x.null%d) as null%[1]d, max(x.late%[1]d) as late%[1]d", i))
+		result = append(result, fmt.Sprintf("sum(y.null%d)", i), fmt.Sprintf("max(y.late%d)", i))
+	}
+	for i, t := range trials {
+		selected := "g.n > 0 and " + t.Condition(fmt.Sprintf("g.f%d", t.filter), fmt.Sprintf("m.m%d", t.filter), func(cutoff string) string { return cutoff })
+		marks = append(marks, fmt.Sprintf("case when %s then g.n else 0 end as batch%d", selected, i),
+			fmt.Sprintf("max(case when g.k is not null and %s then 1 else 0 end) over (partition by coalesce(g.k, g.h)) as replaced%d", selected, i))
+		left := fmt.Sprintf("x.o * (1 - x.replaced%d) + x.batch%[1]d", i)
+		byKey = append(byKey, fmt.Sprintf("sum(greatest(x.n - (%s), 0)) as lack%d, sum(greatest(%[1]s - x.n, 0)) as surplus%[2]d, sum(x.batch%[2]d * x.replaced%[2]d) as batch%[2]d", left, i))
+		stale := fmt.Sprintf("least(y.lack%d, y.surplus%[1]d)", i)
+		result = append(result, fmt.Sprintf("sum(y.lack%d - %s)", i, stale), "sum("+stale+")", fmt.Sprintf("sum(y.surplus%d - %s)", i, stale),
+			fmt.Sprintf("sum(case when y.o > 0 and y.batch%d > 1 then 1 else 0 end)", i))
+	}
+	for i := range result {
+		result[i] = "cast(" + result[i] + " as bigint)"
+	}
+	list := func(items []string) string { return strings.Join(items, ",\n  ") }
+	return fmt.Sprintf(`select %s
+from (select %s
+from (select %s
+from (select %s, sum(u.n) as n, sum(u.o) as o
+from (select %s, 1 as n, 0 as o from (
+%s
+) as src
+union all
+select %[5]s, 0, 1 from %[7]s as src) as u
+group by %[4]s) as g
+cross join (select %[8]s from %[7]s as t) as m) as x
+group by x.grp) as y`, list(result), list(byKey), list(marks), list(grouping), list(rows), c.model, c.quoted, list(newest)), len(result)
+}
+
+func (c *comparison) secondsBetween(filter int) string {
+	epoch := func(value string) string {
+		return fmt.Sprintf("extract(epoch from cast(%s%d as timestamp))", value, filter)
+	}
+	return epoch("m.m") + " - " + epoch("g.f")
+}
+
+func (c *comparison) judge(trials []trial, n []int64) incremental.Rehearsal {
+	rebuilt, stored, came, went := n[0], n[1], n[2], n[3]
+	figures := func(i int) (filter, own []int64) {
+		return n[totals+perFilter*trials[i].filter:], n[totals+perFilter*len(c.filters)+perTrial*i:]
+	}
+	// merge fails outright when two rows of a batch match one in the table.
+	aborts := func(i int) bool { _, own := figures(i); return trials[i].Strategy == incremental.Merge && own[3] > 0 }
+	chosen, same := 0, false
+	for i := range slices.Backward(trials) {
+		filter, own := figures(i)
+		// Of those that are the same, prefer the first whose column has no NULL.
+		if own[0]+own[1]+own[2] == 0 && !aborts(i) && (filter[0] == 0 || !same || n[totals+perFilter*trials[chosen].filter] > 0) {
+			chosen, same = i, true
+		}
+	}
+	filter, own := figures(chosen)
+	r := incremental.Rehearsal{
+		Verdict: incremental.Same, Spec: &trials[chosen].Spec, MissingRows: &own[0], StaleRows: &own[1], ExtraRows: &own[2],
+		NullFilterRows: &filter[0], LateSeconds: new(float64(max(filter[1], 0))), ChangedShare: new(float64(came) / float64(max(rebuilt, 1))),
+	}
+	switch name := c.node.Selector(); {
+	case !same && aborts(chosen):
+		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("the merge would fail, as %d keys are in the batch twice.", own[3])
+	case !same:
+		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("filtering on %s would leave %d rows missing, %d stale and %d extra, and none of the %d configs tried matched a rebuild.",
+			r.Spec.Filter, own[0], own[1], own[2], len(trials))
+	case came+went == 0:
+		r.Verdict, r.ChangedShare, r.LateSeconds = incremental.Inconclusive, nil, nil
+		r.Reason = fmt.Sprintf("nothing has changed since the last build. Rehearse after new data has arrived. If its parents are rebuilt in the same run, "+
+			"there is something to compare only between their build and its own: run \"dbt run --select +%s --exclude %[1]s\", rehearse, then \"dbt run --select %[1]s+\".", name)
+	case stored == 0:
+		r.Verdict, r.ChangedShare, r.Reason = incremental.Inconclusive, nil, "the table is empty, so a run would read everything. Build it, and rehearse after new data has arrived."
+	default:
+		r.Reason = fmt.Sprintf("%d of %d rows were new or changed, and filtering on %s with a lookback of %d days caught them all. This is evidence for one interval only.",
+			came, rebuilt, r.Spec.Filter, r.Spec.OverlapDays)
+	}
+	return r
+}
