@@ -112,6 +112,8 @@ type Key struct {
 	Columns []string `json:"likely_unique_key"`
 	// Evidence says which proof it was, or why there is none.
 	Evidence string `json:"key_evidence"`
+	// Refuted says that there is no key, and that a count or test found duplicates or NULLs.
+	Refuted bool `json:"-"`
 }
 
 // Verdict is a rehearsal's result.

@@ -146,3 +146,6 @@ func (g *Graph) OnlyRenames(id source.NodeID) bool { return g.vertex(id).own.Ren
 
 // Volatile returns the first clock, random or current-user value in a model or what is inlined in it, or "".
 func (g *Graph) Volatile(id source.NodeID) string { return g.vertex(id).work.volatile }
+
+// Joins counts the joins in a model, with those of each view and ephemeral as often as it is inlined.
+func (g *Graph) Joins(id source.NodeID) int { return g.vertex(id).work.joins }

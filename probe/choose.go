@@ -160,7 +160,7 @@ func Prove(t incremental.Table, counts []source.KeyCount, c incremental.Config) 
 			break
 		}
 	}
-	return incremental.Key{Evidence: why}
+	return incremental.Key{Evidence: why, Refuted: len(refuted) > 0}
 }
 
 // countSQL counts a key exactly. COUNT takes one expression, so composites go through GROUP BY.

@@ -15,6 +15,14 @@ type KnownError struct {
 	phrases [][]string
 }
 
+// Signature returns the least message by which ExplainError knows the error. It holds none of the user's values.
+func (e KnownError) Signature() string {
+	if len(e.phrases) == 0 {
+		return ""
+	}
+	return strings.Join(e.phrases[0], " ")
+}
+
 // KnownErrors lists the failures that have a remedy.
 func KnownErrors() []KnownError { return slices.Clone(knownErrors) }
 

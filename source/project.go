@@ -66,6 +66,8 @@ type Node struct {
 	Config  ModelConfig
 	// Public marks a model that other projects may read, and External a source outside Redshift's storage.
 	Public, External bool
+	// Unfiltered says that the model's code is known never to tell an incremental run from a full one.
+	Unfiltered bool
 }
 
 // Is reports whether the node is a model with this materialization.
@@ -96,8 +98,8 @@ type ModelConfig struct {
 // DeclaredKey is a set of columns that a test or constraint says is unique.
 type DeclaredKey struct {
 	Columns []string
-	// Proven says that tests of uniqueness and of each part's NOT NULL ran over all rows, and passed.
-	Proven bool
+	// Tested says that tests check its uniqueness and each part's NOT NULL, and Proven that they ran over all rows and passed.
+	Tested, Proven bool
 	// Refuted says that one of those tests found rows.
 	Refuted bool
 }

@@ -44,7 +44,7 @@ type Heading struct {
 
 // Heading reads the identifying columns of a History row.
 func (r *Row) Heading() Heading {
-	h := Heading{User: r.id(hUser), QueryID: r.id(hQuery), Start: r.micros(hStart), Elapsed: r.count(hElapsed), Warehouse: r.text(hWarehouse)}
+	h := Heading{User: r.id(hUser), QueryID: r.id(hQuery), Start: r.micros(hStart), Elapsed: r.count(hElapsed), Warehouse: WarehouseID(r.text(hWarehouse))}
 	h.Final = r.status().Final()
 	lead := trim(r.Fields[hText])
 	h.Ignored = redshiftquirks.IsInternalUser(h.User) ||
@@ -277,3 +277,11 @@ func OwnQueriesWarning() source.Warning {
 	return source.Warnf(source.OwnQueriesOnly, "the log shows one user alone. Redshift hides other users' statements without an error, "+
 		"so reads may be missing. Ask a superuser for: GRANT ROLE sys:monitor TO <user>")
 }
+
+// SpanOf returns when a statement ran.
+func SpanOf(s *source.Statement) Span {
+	return Span{s.Start.UnixMicro(), s.Start.Add(s.Elapsed).UnixMicro()}
+}
+
+// WarehouseID shortens a namespace's ARN to the id that current_namespace gives.
+func WarehouseID(arn string) string { return arn[strings.LastIndexAny(arn, ":/")+1:] }

@@ -114,9 +114,11 @@ func declareKeys(nodes []source.Node, tests []*node, outcomes map[source.NodeID]
 	for i := range nodes {
 		n := &nodes[i]
 		for _, c := range unique[n.ID] {
-			key := source.DeclaredKey{Columns: c.columns, Proven: c.outcome == passed, Refuted: c.outcome == foundRows}
+			key := source.DeclaredKey{Columns: c.columns, Tested: true, Proven: c.outcome == passed, Refuted: c.outcome == foundRows}
 			for _, name := range c.columns {
 				column, _ := source.FindColumn(n.Columns, name)
+				_, tested := notNull[n.ID][name]
+				key.Tested = key.Tested && (tested || column.NotNull)
 				key.Proven = key.Proven && (notNull[n.ID][name] == passed || column.NotNull)
 				key.Refuted = key.Refuted || notNull[n.ID][name] == foundRows
 			}

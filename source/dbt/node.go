@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/source"
 )
+
+var incrementalAware = regexp.MustCompile(`is_incremental|should_full_refresh|FULL_REFRESH|\{\{-?\s*this\b`)
 
 var kinds = map[string]source.NodeKind{"model": source.Model, "source": source.Source, "seed": source.Seed, "snapshot": source.Snapshot}
 
@@ -33,9 +36,12 @@ type node struct {
 	Columns      columns
 	Constraints  []constraint
 	External     *struct{ Location string }
-	DependsOn    struct{ Nodes []source.NodeID } `json:"depends_on"`
-	Attached     source.NodeID                   `json:"attached_node"`
-	Test         struct {
+	DependsOn    struct {
+		Nodes  []source.NodeID
+		Macros []string
+	} `json:"depends_on"`
+	Attached source.NodeID `json:"attached_node"`
+	Test     struct {
 		Name   string
 		Kwargs struct {
 			Column      names  `json:"column_name"`
@@ -109,6 +115,11 @@ func (n *node) record(kind source.NodeKind) source.Node {
 			Contract: c.Contract.Enforced, Hooks: len(c.PreHook)+len(c.PostHook) > 0 || c.Header != "",
 		},
 	}
+	// A macro of the project's own may hold the filter.
+	r.Unfiltered = strings.Contains(r.Template, "{{") && !incrementalAware.MatchString(r.Template) &&
+		!slices.ContainsFunc(n.DependsOn.Macros, func(id string) bool {
+			return incrementalAware.MatchString(id) || !strings.HasPrefix(id, "macro.dbt.") && !strings.HasPrefix(id, "macro.dbt_utils.")
+		})
 	if n.Path != nil {
 		r.Path = strings.ReplaceAll(*n.Path, `\`, "/")
 	}

@@ -283,7 +283,7 @@ func (x *logIndex) statements(b *block, w source.Window) (*[]source.Statement, e
 			return
 		}
 		steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint)
-		own, rivals := sysview.Span{Start: st.Start.UnixMicro(), End: st.Start.Add(st.Elapsed).UnixMicro()}, x.reused[st.QueryID]
+		own, rivals := sysview.SpanOf(&st), x.reused[st.QueryID]
 		kept := 0
 		for i := range steps {
 			if start := steps[i].Start; own.MayOwn(start) && (rivals == nil || sysview.Owner(rivals, start) == sysview.Owner(rivals, own.Start)) {

@@ -1,0 +1,175 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+func layoutRules() []Rule {
+	return []Rule{
+		tableRule("missing_sort_key", Warning, "A large table has no sort key, and its scans keep few rows.", missingSortKey),
+		tableRule("interleaved_sort_key", Warning, "An interleaved sort key holds a timestamp or an id, which only grows.", interleaved),
+		tableRule("distribution_skew", Warning, "A large table's distribution key fills some slices far more than others.", skewed),
+		tableRule("date_distribution_key", Warning, "A large table is distributed on a date, so a day's work lands on one slice.", dateDistributed),
+		tableRule("large_table_all", Warning, "A large table is copied whole to every node.", largeAll),
+		tableRule("small_table_broadcast", Info, "A small table is often broadcast for joins.", smallBroadcast),
+		{"advisor_recommendation", Info, "Redshift Advisor recommends a sort or distribution key.", advisor},
+	}
+}
+
+func (s stored) quoted() string { return redshiftquirks.QuoteName(s.Relation.Schema, s.Relation.Name) }
+
+// change writes a new layout as dbt config for a model, or else as an ALTER TABLE.
+func (s stored) change(setting string, values ...string) string {
+	for i, v := range values {
+		if setting == "sort" || v != "all" && v != "even" && v != "auto" {
+			values[i] = redshiftquirks.QuoteNameIfNeeded(v)
+		}
+	}
+	switch list := strings.Join(values, ", "); {
+	case s.model != nil && s.model.Is(source.AsTable):
+		return "Set " + incremental.NewSetting(setting, values...).String() + " in its config."
+	case s.model != nil && s.model.Kind == source.Model:
+		return "Set " + incremental.NewSetting(setting, values...).String() + " in its config, and run it with --full-refresh."
+	case setting == "sort":
+		return fmt.Sprintf("ALTER TABLE %s ALTER COMPOUND SORTKEY (%s);", s.quoted(), list)
+	case list == "all" || list == "even" || list == "auto":
+		return fmt.Sprintf("ALTER TABLE %s ALTER DISTSTYLE %s;", s.quoted(), strings.ToUpper(list))
+	default:
+		return fmt.Sprintf("ALTER TABLE %s ALTER DISTKEY %s;", s.quoted(), list)
+	}
+}
+
+func evidence(use lineage.ColumnUse, verb string) string {
+	switch {
+	case use.Name == "":
+		return fmt.Sprintf(" The evidence is thin: no statement's text shows a column to %s on.", verb)
+	case use.Thin():
+		return fmt.Sprintf(" The evidence is thin: only %d statements %s on %s.", use.Statements, verb, use.Name)
+	}
+	return fmt.Sprintf(" %d statements, taking %.0f s, %s on %s.", use.Statements, use.Time.Seconds(), verb, use.Name)
+}
+
+// distKey returns the column of KEY(col), but not of a key that Redshift chose itself.
+func (s stored) distKey() string {
+	key, ok := strings.CutPrefix(strings.ToLower(s.DistStyle), "key(")
+	if !ok {
+		return ""
+	}
+	return strings.TrimSuffix(key, ")")
+}
+
+func (s stored) redistribute() (fix, why string) {
+	if s.dist.Firm() == "" || s.dist.Name == s.distKey() {
+		return s.change("dist", "even"), ""
+	}
+	return s.change("dist", s.dist.Name), evidence(s.dist, "join")
+}
+
+func missingSortKey(in *Input, s stored) verdict {
+	unsorted := s.DistStyle != "" && (s.SortKey == "" || strings.EqualFold(s.SortKey, "AUTO(SORTKEY)"))
+	if !unsorted || s.rows <= in.Config.LargeRows || s.use.RowsIn == 0 || float64(s.use.RowsOut) >= in.Config.MaxKeptShare*float64(s.use.RowsIn) {
+		return verdict{}
+	}
+	fix := "Sort it on the column that its readers filter most."
+	if s.sort.Name != "" {
+		fix = s.change("sort", s.sort.Name)
+	}
+	return found(fix, "It has %d rows and no sort key, and %d statements kept %.1f%% of the rows that they scanned.%s",
+		s.rows, s.use.Scans, 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
+}
+
+func (s stored) isInterleaved() bool {
+	return strings.Contains(strings.ToLower(s.SortKey), "interleaved") || s.model != nil && strings.EqualFold(s.model.Config.SortType, "interleaved")
+}
+
+func interleaved(_ *Input, s stored) verdict {
+	if !s.isInterleaved() {
+		return verdict{}
+	}
+	names := []string{}
+	for _, c := range sqltext.Lex(s.SortKey) {
+		names = append(names, c.Text)
+	}
+	if s.model != nil {
+		names = append(names, s.model.Config.Sort...)
+	}
+	for _, name := range names {
+		if column, ok := source.FindColumn(s.Columns, name); ok && (column.Class().IsTime() || strings.EqualFold(name, "id")) {
+			fix := s.change("sort", name)
+			if s.model != nil {
+				fix = "Set sort_type='compound' in its config."
+			}
+			return found(fix, "Its interleaved sort key holds %s, whose values only grow, so it needs VACUUM REINDEX again and again.", name)
+		}
+	}
+	return verdict{}
+}
+
+func skewed(in *Input, s stored) verdict {
+	if s.distKey() == "" || s.rows <= in.Config.LargeRows || s.Skew == nil || *s.Skew < in.Config.MaxSkew {
+		return verdict{}
+	}
+	fix, why := s.redistribute()
+	return found(fix, "Distributed on %s, its fullest slice holds %.1f times the rows of its emptiest.%s", s.distKey(), *s.Skew, why)
+}
+
+func dateDistributed(in *Input, s stored) verdict {
+	if column, _ := source.FindColumn(s.Columns, s.distKey()); !column.Class().IsTime() || s.rows <= in.Config.LargeRows {
+		return verdict{}
+	}
+	fix, why := s.redistribute()
+	return found(fix, "Its %d rows are distributed on the date or time %s.%s", s.rows, s.distKey(), why)
+}
+
+func largeAll(in *Input, s stored) verdict {
+	if !strings.EqualFold(s.DistStyle, "ALL") || s.rows <= in.Config.LargeRows {
+		return verdict{}
+	}
+	fix, why := s.redistribute()
+	return found(fix, "Its %d rows are stored, and written, once for every node.%s", s.rows, why)
+}
+
+func smallBroadcast(in *Input, s stored) verdict {
+	perDay := float64(s.use.Broadcasts) / in.Usage.ViewDays
+	if s.RowCount() == nil || s.rows > in.Config.LargeRows || s.use.Broadcasts == 0 || perDay < in.Config.MinBroadcasts || strings.Contains(strings.ToUpper(s.DistStyle), "ALL") {
+		return verdict{}
+	}
+	return found(s.change("dist", "all"), "It has %d rows, and is broadcast for a join %.0f times a day.", s.rows, perDay)
+}
+
+func advisor(in *Input) (findings []Finding) {
+	for _, row := range in.Advisor {
+		ts := sqltext.Lex(row.DDL)
+		if row.Relation.Name == "" && ts.At(3).Is(".") {
+			row.Relation.Schema, row.Relation.Name = ts.At(2).Text, ts.At(4).Text
+		}
+		s := in.stored(in.Graph.Table(row.Relation))
+		v := found(row.DDL, "Redshift Advisor recommends: %s", row.DDL)
+		var columns []string
+		for _, t := range ts.Inside(ts.Index("sortkey") + 1) {
+			if t.IsName() {
+				columns = append(columns, t.Text)
+			}
+		}
+		switch at := cmp.Or(ts.Index("distkey")+1, ts.Index("diststyle")+1); {
+		case s.model == nil:
+		case len(columns) > 0:
+			v.fix = s.change("sort", columns...)
+		case at > 0 && ts.At(at).IsName():
+			v.fix = s.change("dist", ts[at].Text)
+		}
+		if row.Group >= 0 && ts.Index("sortkey") < 0 {
+			v.message += fmt.Sprintf(" Apply it together with the rest of its group, %d.", row.Group)
+		}
+		findings = append(findings, s.finding(v))
+	}
+	return findings
+}

@@ -1,0 +1,187 @@
+package check
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+func projectRules() []Rule {
+	return []Rule{
+		modelRule("bound_view_on_source", Warning, "A bound view reads a source, which locks the loader's columns.", boundOnSource),
+		modelRule("bound_view_on_external", Error, "A view over an external table is not late-binding.", boundOnExternal),
+		modelRule("repeated_json_parse", Warning, "A view parses the same JSON column several times.", repeatedJSON),
+		modelRule("incremental_key_unproven", Warning, "An incremental model's unique_key is not proven unique and free of NULLs.", unprovenKey),
+		modelRule("incremental_without_filter", Warning, "An incremental model has no is_incremental() filter.", withoutFilter),
+		modelRule("incremental_mostly_refreshed", Warning, "Most runs of an incremental model rebuild it whole.", mostlyRefreshed),
+		modelRule("materialized_view_alternative", Info, "A native materialized view with auto refresh could serve a view in the plan.", materializedView),
+		modelRule("append_alternative", Info, "ALTER TABLE APPEND could serve an append of many rows a run.", largeAppend),
+	}
+}
+
+func (in *Input) external(n *source.Node) bool {
+	return n.External || in.Graph.Table(n.Relation).Kind == source.ExternalTable
+}
+
+// boundSource returns a source that a bound view reads, straight or through ephemerals.
+func (in *Input) boundSource(n *source.Node, external bool) *source.Node {
+	if !n.Is(source.AsView) || n.Config.LateBinding {
+		return nil
+	}
+	seen := map[source.NodeID]bool{}
+	for queue := in.Graph.Parents(n.ID); len(queue) > 0; queue = queue[1:] {
+		if p := queue[0]; p.Kind == source.Source && in.external(p) == external && systemKind(p.Relation) == redshiftquirks.NotSystem {
+			return p
+		} else if p.Is(source.AsEphemeral) && !seen[p.ID] {
+			seen[p.ID], queue = true, append(queue, in.Graph.Parents(p.ID)...)
+		}
+	}
+	return nil
+}
+
+func boundOnSource(in *Input, n *source.Node) verdict {
+	if p := in.boundSource(n, false); p != nil {
+		return found("Set bind=false in its config, or put a table model between them.", "It is bound to %s, so the loader cannot alter or drop those columns without dropping the view.", p.Relation)
+	}
+	return verdict{}
+}
+
+func boundOnExternal(in *Input, n *source.Node) verdict {
+	if p := in.boundSource(n, true); p != nil {
+		return found("Set bind=false in its config.", "It reads the external table %s, and Redshift allows that only in a late-binding view.", p.Relation)
+	}
+	return verdict{}
+}
+
+func repeatedJSON(in *Input, n *source.Node) verdict {
+	if !n.Is(source.AsView) {
+		return verdict{}
+	}
+	parses := map[string]int{}
+	for _, b := range in.blocks(n) {
+		for i, t := range b.Own {
+			if !b.Own.IsCall(i) || !t.IsAny("json_extract_path_text", "json_extract_array_element_text", "json_parse", "json_array_length") {
+				continue
+			}
+			if args := b.Own.Inside(i + 1).Split(","); len(args) > 0 {
+				if column, ok := args[0].Column(); ok {
+					parses[column.Name]++
+				}
+			}
+		}
+	}
+	for _, column := range slices.Sorted(maps.Keys(parses)) {
+		if parses[column] >= in.Config.MinJSONParses {
+			return found("Extract the fields once, in a table or incremental model, or store json_parse() of it as SUPER.",
+				"It parses %s %d times. Every read pays for each call, and one malformed row fails every query.", column, parses[column])
+		}
+	}
+	return verdict{}
+}
+
+func unprovenKey(in *Input, n *source.Node) verdict {
+	key, known := n.Config.UniqueKey, in.Keys[n.ID]
+	if !n.Is(source.AsIncremental) || len(key) == 0 || n.Config.Strategy == "append" || n.Config.Strategy == "microbatch" || len(known.Columns) > 0 {
+		return verdict{}
+	}
+	// delete+insert on a date replaces whole slices, and its key is not meant to be unique.
+	if column, _ := source.FindColumn(in.Graph.Columns(n), key[0]); len(key) == 1 && column.Class().IsTime() && n.Config.Strategy != "merge" {
+		return verdict{}
+	}
+	// Tests that are declared but were not run are named once, in a warning.
+	if slices.ContainsFunc(n.Keys, func(k source.DeclaredKey) bool {
+		return k.Tested && !k.Refuted && strings.EqualFold(strings.Join(k.Columns, ","), strings.Join(key, ","))
+	}) && !known.Refuted {
+		return verdict{}
+	}
+	return found("Add a unique test on the key and a not_null test on each part.",
+		"Its unique_key (%s) is not proven: %s. A NULL in it adds the row again at each run.", strings.Join(key, ", "), cmp.Or(known.Evidence, "no test covers it"))
+}
+
+func withoutFilter(_ *Input, n *source.Node) verdict {
+	if !n.Is(source.AsIncremental) || n.Config.Strategy == "microbatch" || !n.Unfiltered {
+		return verdict{}
+	}
+	consequence := "computes all of it again"
+	if len(n.Config.UniqueKey) == 0 {
+		consequence = "adds every row again"
+	}
+	return found("Filter on a load or update time inside {% if is_incremental() %}.", "Its code never calls is_incremental(), so each run %s, unless its inputs hold only new rows.", consequence)
+}
+
+func mostlyRefreshed(in *Input, n *source.Node) verdict {
+	const fewest = 4
+	builds, full := in.Usage.Node(n.ID).Builds, 0
+	for _, b := range builds {
+		if !b.Batch {
+			full++
+		}
+	}
+	if !n.Is(source.AsIncremental) || len(builds) < fewest || 2*full <= len(builds) {
+		return verdict{}
+	}
+	return found("Take --full-refresh off the regular job, or set materialized='table'.", "%d of its %d runs rebuilt it whole.", full, len(builds))
+}
+
+func (in *Input) action(n *source.Node, kind plan.Kind) *plan.Action {
+	if in.actions == nil {
+		in.actions = map[source.NodeID]*plan.Action{}
+		for i := range in.Plan.Actions {
+			in.actions[in.Plan.Actions[i].ID] = &in.Plan.Actions[i]
+		}
+	}
+	if a := in.actions[n.ID]; a != nil && a.Kind == kind {
+		return a
+	}
+	return nil
+}
+
+// materializedView keeps to what Redshift refreshes incrementally: inner joins and plain aggregates, over stored tables that dbt never drops.
+func materializedView(in *Input, n *source.Node) verdict {
+	if a := in.action(n, plan.ViewToTable); a == nil || a.StaleHours == nil || n.SQL == "" || in.Graph.Volatile(n.ID) != "" {
+		return verdict{}
+	}
+	models := []*source.Node{n}
+	for _, r := range in.Graph.InlinedAncestors(n.ID) {
+		models = append(models, r.Node)
+	}
+	for _, m := range models {
+		q := in.query(m)
+		if m.SQL == "" || m != n && m.Config.LateBinding || len(q.Operators) > 0 || q.Tokens.Index("distinct") >= 0 || len(q.Tokens.Windows()) > 0 {
+			return verdict{}
+		}
+		for _, b := range q.Blocks {
+			if b.Nested || slices.ContainsFunc(b.From, func(s sqltext.Source) bool { return s.Outer }) {
+				return verdict{}
+			}
+		}
+		if slices.ContainsFunc(in.Graph.Parents(m.ID), func(p *source.Node) bool { return p.Is(source.AsTable) || in.external(p) }) {
+			return verdict{}
+		}
+	}
+	return found("Set materialized='materialized_view' and auto_refresh=true, reading the tables themselves: dbt's rebuild of a view would drop it.",
+		"It has only inner joins and plain aggregates, so Redshift could keep it fresh where a table would go stale.")
+}
+
+func largeAppend(in *Input, n *source.Node) verdict {
+	if !n.Is(source.AsIncremental) || len(n.Config.UniqueKey) > 0 && n.Config.Strategy != "append" || n.Config.Strategy == "microbatch" {
+		return verdict{}
+	}
+	var runs, rows int64
+	for _, b := range in.Usage.Node(n.ID).Builds {
+		if b.Batch && b.Rows != nil {
+			runs, rows = runs+1, rows+*b.Rows
+		}
+	}
+	if runs == 0 || rows/runs <= in.Config.LargeRows {
+		return verdict{}
+	}
+	return found("A custom strategy could build each batch as a permanent table and move it with ALTER TABLE APPEND, which cannot run in a transaction.",
+		"Each run writes about %d rows twice: to the batch, then to the table.", rows/runs)
+}

@@ -1,0 +1,241 @@
+package history
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// overlap is re-read at each collection. A Serverless statement can run for a day, and its row can come late.
+const overlap = 25 * time.Hour
+
+// staleAfter is the age at which a log's newest statement draws a warning.
+const staleAfter = 48 * time.Hour
+
+// Options adjusts a collection. The zero value masks text and keeps every day.
+type Options struct {
+	// KeepText stores statements as they are, with their literals and comments.
+	KeepText bool
+	// KeepDays prunes the statements and billing of days that are more than this before the newest statement's.
+	KeepDays int
+	// Reread reads all that the source holds, not only what is new and an overlap.
+	Reread bool
+	// Now is the time against which a log is stale. Zero skips that check.
+	Now      time.Time
+	Progress func(source.Progress)
+}
+
+// Result says what a collection did.
+type Result struct {
+	// Added counts new statements, and Replaced those that were stored while running or without their steps.
+	Added, Replaced int64
+	Coverage        source.Coverage
+	Warnings        []source.Warning
+}
+
+// Collect adds a source's statements, billing, key counts and catalog. It can be repeated at any
+// time; a second collector waits for the first.
+func (h *History) Collect(ctx context.Context, from source.Sources, options Options) (result Result, err error) {
+	if from.QueryLog == nil {
+		return result, errors.New("there is no query log to collect from")
+	}
+	if options.KeepDays < 0 {
+		return result, errors.New("the days to keep must not be negative")
+	}
+	release, err := h.lock(ctx)
+	if err != nil {
+		return result, err
+	}
+	defer release()
+	warn := func(code source.Code, format string, args ...any) {
+		result.Warnings = append(result.Warnings, source.Warnf(code, format, args...))
+	}
+	log, err := from.QueryLog.Coverage(ctx)
+	if err != nil {
+		return result, err
+	}
+	st, err := h.whole()
+	if _, statErr := os.Stat(h.path(stateFile)); errors.Is(statErr, fs.ErrNotExist) {
+		warn(source.NewHistory, "%s held no history, so a new one was started. If a job keeps one in object storage, copy it here before collecting.", h.dir)
+		st, err = h.begin()
+	}
+	if err != nil {
+		return result, err
+	}
+	if st.Warehouse != "" && log.Warehouse != "" && st.Warehouse != log.Warehouse {
+		return result, fmt.Errorf("%s is the history of warehouse %s, and these rows are of another warehouse, %s: give each its own folder", h.dir, st.Warehouse, log.Warehouse)
+	}
+	before, window := st.coverage(), st.unread(log, options)
+	current := !log.Last.Before(before.Last)
+	if err := h.addStatements(ctx, from.QueryLog, log, window, st, options, &result); err != nil {
+		return result, err
+	}
+	result.Warnings = append(result.Warnings, log.Warnings...)
+	if current { // an older export must not replace a newer catalog
+		st.Warnings = log.Warnings
+	}
+	if err := h.addRest(ctx, from, window, current, &result); err != nil {
+		return result, err
+	}
+	if err := h.commit(st, options.KeepDays); err != nil {
+		return result, err
+	}
+	result.Coverage = st.coverage()
+	if !before.Last.IsZero() && log.First.After(before.Last) {
+		warn(source.LogGap, "the history ended at %s and the log starts at %s: any rows between have aged out. Collect at least every six days.", before.Last.Format(time.DateTime), log.First.Format(time.DateTime))
+	}
+	if log.Last.IsZero() {
+		warn(source.EmptyLog, "the log holds no statement.")
+	} else if options.Now.Sub(log.Last) > staleAfter {
+		warn(source.StaleLog, "the log's newest statement is from %s. Check that the source is the right one, and current.", log.Last.Format(time.DateTime))
+	}
+	return result, nil
+}
+
+func (h *History) begin() (*state, error) {
+	if days, err := h.days(statementsDir, daySuffix); err != nil || len(days) > 0 {
+		return nil, errors.Join(err, fmt.Errorf("%s has day files but no %s, so copy all of its folder again", h.dir, stateFile))
+	}
+	st := &state{Version: formatVersion, Days: map[string]int64{}}
+	return st, replaceLines(h, stateFile, st)
+}
+
+func (st *state) covers(t time.Time) bool {
+	return slices.ContainsFunc(st.Covered, func(w source.Window) bool { return !t.Before(w.From) && !t.After(w.To) })
+}
+
+// unread returns the part of a log that may hold something new.
+func (st *state) unread(log source.Coverage, options Options) source.Window {
+	for _, w := range st.Covered {
+		if !options.Reread && !log.First.Before(w.From) && !log.First.After(w.To) {
+			from := w.To.Add(-overlap)
+			if !st.Unfinished.IsZero() && !st.Unfinished.After(from) {
+				from = st.Unfinished.Add(-time.Second)
+			}
+			return source.Window{From: from}
+		}
+	}
+	return source.Window{}
+}
+
+// cover adds a log's periods to those covered.
+func (st *state) cover(log source.Coverage) {
+	if log.First.IsZero() {
+		return
+	}
+	all, from := st.Covered, log.First
+	for _, gap := range log.Gaps {
+		all, from = append(all, source.Window{From: from.UTC(), To: gap.From.UTC()}), gap.To
+	}
+	all = append(all, source.Window{From: from.UTC(), To: log.Last.UTC()})
+	slices.SortFunc(all, func(a, b source.Window) int { return a.From.Compare(b.From) })
+	st.Covered = nil
+	for _, w := range all {
+		if n := len(st.Covered) - 1; n < 0 || w.From.After(st.Covered[n].To) {
+			st.Covered = append(st.Covered, w)
+		} else if w.To.After(st.Covered[n].To) {
+			st.Covered[n].To = w.To
+		}
+	}
+}
+
+func (h *History) addRest(ctx context.Context, from source.Sources, w source.Window, current bool, result *Result) error {
+	if from.Billing != nil {
+		bill, err := from.Billing.Bill(ctx, w)
+		if err != nil {
+			return err
+		}
+		result.Warnings = append(result.Warnings, bill.Warnings...)
+		if err := h.addBilling(ctx, bill.Periods); err != nil {
+			return err
+		}
+	}
+	if from.KeyCounts != nil && current {
+		counts, err := from.KeyCounts.Counts(ctx)
+		if err == nil {
+			err = h.addCounts(ctx, counts.Keys)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if from.Catalog == nil {
+		return nil
+	}
+	inventory, err := from.Catalog.Inventory(ctx)
+	if err != nil {
+		return err
+	}
+	result.Warnings = append(result.Warnings, inventory.Warnings...)
+	if _, err := os.Stat(h.path(catalogFile)); err == nil && (!current || len(inventory.Tables) == 0) {
+		return nil
+	}
+	return replaceLines(h, catalogFile, inventory)
+}
+
+func (h *History) addBilling(ctx context.Context, periods []source.BillingPeriod) error {
+	byDay := map[string][]source.BillingPeriod{}
+	for _, p := range periods {
+		p.Start, p.End = p.Start.UTC(), p.End.UTC()
+		byDay[dayOf(p.Start)] = append(byDay[dayOf(p.Start)], p)
+	}
+	for day, fresh := range byDay {
+		stored, err := readLines[source.BillingPeriod](ctx, h, dayFile(billingDir, day))
+		if err == nil {
+			err = replaceLines(h, dayFile(billingDir, day), sysview.DistinctPeriods(append(stored, fresh...))...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addCounts replaces the counts of each table that was counted again.
+func (h *History) addCounts(ctx context.Context, fresh []source.KeyCount) error {
+	stored, err := readLines[source.KeyCount](ctx, h, keysFile)
+	if err != nil || len(fresh) == 0 {
+		return err
+	}
+	counted := map[source.Relation]bool{}
+	for _, k := range fresh {
+		counted[k.Relation] = true
+	}
+	return replaceLines(h, keysFile, append(slices.DeleteFunc(stored, func(k source.KeyCount) bool { return counted[k.Relation] }), fresh...)...)
+}
+
+// commit writes the state, and only then removes the files that it no longer lists.
+func (h *History) commit(st *state, keepDays int) error {
+	oldest := ""
+	if last := st.coverage().Last; keepDays > 0 && !last.IsZero() {
+		from := last.UTC().Truncate(24*time.Hour).AddDate(0, 0, -keepDays)
+		oldest = dayOf(from)
+		maps.DeleteFunc(st.Days, func(day string, _ int64) bool { return day < oldest })
+		if st.Covered = slices.DeleteFunc(st.Covered, func(w source.Window) bool { return w.To.Before(from) }); st.Covered[0].From.Before(from) {
+			st.Covered[0].From = from
+		}
+	}
+	if err := replaceLines(h, stateFile, st); err != nil {
+		return err
+	}
+	for _, dir := range []string{statementsDir, billingDir} {
+		days, err := h.days(dir, daySuffix)
+		for _, day := range days {
+			if day < oldest {
+				err = errors.Join(err, os.Remove(h.path(dayFile(dir, day))))
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,205 @@
+package history
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// strangeOverlap is how many statements two logs must each hold of one period, with none in common, to be told apart.
+const strangeOverlap = 50
+
+// spool holds one day's incoming statements on disk, as a source yields them in any order.
+type spool struct {
+	file *os.File
+	z    *gzip.Writer
+	// versions holds the best copy of each statement.
+	versions map[source.StatementKey]version
+}
+
+// intake is one collection's statements.
+type intake struct {
+	*History
+	spools      map[string]*spool
+	databases   map[string]bool
+	first, last time.Time
+	unfinished  time.Time
+}
+
+func (in *intake) add(s source.Statement, keepText bool) error {
+	r, day := recordOf(s), dayOf(s.Start)
+	if !keepText {
+		r.mask()
+	}
+	sp := in.spools[day]
+	if sp == nil {
+		f, err := os.OpenFile(in.path(dayFile(workDir, day)), os.O_CREATE|os.O_WRONLY, 0o600)
+		if err != nil {
+			return err
+		}
+		z, _ := gzip.NewWriterLevel(f, gzip.BestSpeed) // the level is valid
+		sp = &spool{f, z, map[source.StatementKey]version{}}
+		in.spools[day] = sp
+	}
+	if old, seen := sp.versions[r.key()]; !seen || newer(r.version(), old) {
+		sp.versions[r.key()] = r.version()
+	}
+	in.first, in.last, in.databases[s.Database] = earliest(in.first, r.Start), latest(in.last, r.Start), true
+	if !s.Status.Final() {
+		in.unfinished = earliest(in.unfinished, r.Start)
+	}
+	return json.NewEncoder(sp.z).Encode(r)
+}
+
+func newer(a, b version) bool { return slices.Compare(a[:], b[:]) > 0 }
+
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+func (h *History) addStatements(ctx context.Context, log source.QueryLog, covered source.Coverage, w source.Window, st *state, options Options, result *Result) (err error) {
+	in := &intake{History: h, spools: map[string]*spool{}, databases: map[string]bool{}}
+	progress := source.Progress{Stage: "collecting", Total: covered.Statements}
+	for s, readErr := range log.Statements(ctx, w) {
+		if err = readErr; err == nil {
+			err = in.add(s, options.KeepText)
+		}
+		if err != nil {
+			break
+		}
+		if progress.Done++; progress.Done%4096 == 0 && options.Progress != nil {
+			options.Progress(progress)
+		}
+	}
+	for _, sp := range in.spools {
+		err = cmp.Or(err, errors.Join(sp.z.Close(), sp.file.Close()))
+	}
+	if err != nil {
+		return err
+	}
+	delete(in.databases, "")
+	if st.Warehouse == "" || covered.Warehouse == "" {
+		if err := in.checkKinship(ctx, st); err != nil {
+			return err
+		}
+	}
+	for _, day := range slices.Sorted(maps.Keys(in.spools)) {
+		if st.Days[day], err = in.merge(ctx, day, result); err != nil {
+			return err
+		}
+	}
+	// A live log moves on between the two calls.
+	covered.First, covered.Last = earliest(covered.First, in.first), latest(covered.Last, in.last)
+	if !covered.Last.Before(st.coverage().Last) {
+		st.Unfinished = in.unfinished
+	}
+	st.cover(covered)
+	st.Warehouse = cmp.Or(st.Warehouse, covered.Warehouse)
+	st.Databases = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(st.Databases, maps.Keys(in.databases)))))
+	return nil
+}
+
+func (in *intake) records(ctx context.Context, name string, fn func(r *record, line []byte) error) error {
+	return in.lines(ctx, name, func(line []byte) error {
+		var r record
+		if err := json.Unmarshal(line, &r); err != nil {
+			return err
+		}
+		return fn(&r, line)
+	})
+}
+
+// checkKinship tells another warehouse by its rows, when one side does not name its own.
+func (in *intake) checkKinship(ctx context.Context, st *state) error {
+	const cure = "so these rows are of another warehouse: give each its own folder"
+	if len(st.Databases) > 0 && len(in.databases) > 0 && !slices.ContainsFunc(st.Databases, func(d string) bool { return in.databases[d] }) {
+		return fmt.Errorf("%s holds the databases %v and the log %v, %s", in.dir, st.Databases, slices.Sorted(maps.Keys(in.databases)), cure)
+	}
+	stored, incoming := 0, 0
+	for day, sp := range in.spools {
+		for key := range sp.versions {
+			if st.covers(time.UnixMilli(key.StartMilli)) {
+				incoming++
+			}
+		}
+		err := in.records(ctx, dayFile(statementsDir, day), func(r *record, _ []byte) error {
+			if _, common := sp.versions[r.key()]; common {
+				return errStopped
+			}
+			if !r.Start.Before(in.first) && !r.Start.After(in.last) {
+				stored++
+			}
+			return nil
+		})
+		if errors.Is(err, errStopped) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+	if min(stored, incoming) >= strangeOverlap {
+		return fmt.Errorf("%s and the log cover the same time but share no statement, %s", in.dir, cure)
+	}
+	return nil
+}
+
+// merge rewrites a day's file with the incoming statements that are new or better, and returns how many it holds.
+func (in *intake) merge(ctx context.Context, day string, result *Result) (count int64, err error) {
+	name, incoming := dayFile(statementsDir, day), in.spools[day].versions
+	var replaced int64
+	err = in.records(ctx, name, func(r *record, _ []byte) error {
+		if v, ok := incoming[r.key()]; ok && newer(v, r.version()) {
+			replaced++
+		} else {
+			delete(incoming, r.key())
+		}
+		count++
+		return nil
+	})
+	if err != nil || len(incoming) == 0 {
+		return count, err
+	}
+	added := int64(len(incoming)) - replaced
+	result.Added, result.Replaced = result.Added+added, result.Replaced+replaced
+	return count + added, in.replace(name, func(w io.Writer) error {
+		copyIf := func(name string, keep func(*record) bool) error {
+			return in.records(ctx, name, func(r *record, line []byte) (err error) {
+				if keep(r) {
+					_, err = fmt.Fprintf(w, "%s\n", line)
+				}
+				return err
+			})
+		}
+		if err := copyIf(name, func(r *record) bool { _, superseded := incoming[r.key()]; return !superseded }); err != nil {
+			return err
+		}
+		return copyIf(dayFile(workDir, day), func(r *record) bool {
+			v, wanted := incoming[r.key()]
+			if wanted = wanted && v == r.version(); wanted {
+				delete(incoming, r.key())
+			}
+			return wanted
+		})
+	})
+}

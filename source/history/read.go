@@ -1,0 +1,132 @@
+package history
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Sources offers the history for all that it holds. The caller adds the Manifest.
+func (h *History) Sources() source.Sources {
+	return source.Sources{Catalog: h, QueryLog: h, Billing: h, KeyCounts: h}
+}
+
+// whole reads the state, and checks that no day file has gone missing.
+func (h *History) whole() (*state, error) {
+	st, err := h.state()
+	if err != nil {
+		return nil, err
+	}
+	for _, day := range slices.Sorted(maps.Keys(st.Days)) {
+		if _, err := os.Stat(h.path(dayFile(statementsDir, day))); err != nil {
+			return nil, fmt.Errorf("the history is incomplete, so copy all of its folder again: %w", err)
+		}
+	}
+	return st, nil
+}
+
+func (st *state) coverage() source.Coverage {
+	c := source.Coverage{Warehouse: st.Warehouse, Warnings: st.Warnings}
+	for i, w := range st.Covered {
+		if i == 0 {
+			c.First = w.From
+		} else {
+			c.Gaps = append(c.Gaps, source.Window{From: c.Last, To: w.From})
+		}
+		c.Last = w.To
+	}
+	for _, n := range st.Days {
+		c.Statements += n
+	}
+	return c
+}
+
+// Coverage implements source.QueryLog.
+func (h *History) Coverage(ctx context.Context) (source.Coverage, error) {
+	st, err := h.whole()
+	if err != nil {
+		return source.Coverage{}, err
+	}
+	return st.coverage(), ctx.Err()
+}
+
+func inWindow(day string, w source.Window) bool {
+	return (w.From.IsZero() || day >= dayOf(w.From)) && (w.To.IsZero() || day <= dayOf(w.To))
+}
+
+// Statements implements source.QueryLog.
+func (h *History) Statements(ctx context.Context, w source.Window) iter.Seq2[source.Statement, error] {
+	return func(yield func(source.Statement, error) bool) {
+		if err := h.statements(ctx, w, yield); err != nil && !errors.Is(err, errStopped) {
+			yield(source.Statement{}, err)
+		}
+	}
+}
+
+func (h *History) statements(ctx context.Context, w source.Window, yield func(source.Statement, error) bool) error {
+	st, err := h.whole()
+	if err != nil {
+		return err
+	}
+	for _, day := range slices.Sorted(maps.Keys(st.Days)) {
+		if !inWindow(day, w) {
+			continue
+		}
+		err := h.lines(ctx, dayFile(statementsDir, day), func(line []byte) error {
+			var r record
+			if err := json.Unmarshal(line, &r); err != nil {
+				return err
+			}
+			// A row outside the covered periods is from a collection that has not finished.
+			if st.covers(r.Start) && w.Contains(r.Start) && !yield(r.statement(), nil) {
+				return errStopped
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Inventory implements source.Catalog, with the catalog of the latest collection.
+func (h *History) Inventory(ctx context.Context) (*source.Inventory, error) {
+	stored, err := readLines[*source.Inventory](ctx, h, catalogFile)
+	if err != nil {
+		return nil, err
+	}
+	if len(stored) == 0 || stored[0] == nil {
+		return &source.Inventory{Warnings: []source.Warning{source.Warnf(source.MissingInput, "the history holds no catalog, so sizes and columns are unknown. Collect from a source that has one.")}}, nil
+	}
+	return stored[0], nil
+}
+
+// Counts implements source.KeyCounts.
+func (h *History) Counts(ctx context.Context) (source.Counts, error) {
+	keys, err := readLines[source.KeyCount](ctx, h, keysFile)
+	return source.Counts{Keys: keys}, err
+}
+
+// Bill implements source.Billing.
+func (h *History) Bill(ctx context.Context, w source.Window) (bill source.Bill, err error) {
+	days, err := h.days(billingDir, daySuffix)
+	if err != nil {
+		return bill, err
+	}
+	for _, day := range days {
+		periods, err := readLines[source.BillingPeriod](ctx, h, dayFile(billingDir, day))
+		if err != nil {
+			return source.Bill{}, err
+		}
+		bill.Periods = append(bill.Periods, slices.DeleteFunc(periods, func(p source.BillingPeriod) bool { return !p.In(w) })...)
+	}
+	return bill, ctx.Err()
+}

@@ -1,0 +1,111 @@
+package history
+
+import (
+	"regexp"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// record is one line of a day file. It is the stored format, kept apart from source.Statement so that either can grow.
+type record struct {
+	QueryID     int64                `json:"query_id"`
+	Start       time.Time            `json:"start_time"`
+	Status      source.Status        `json:"status"`
+	Type        source.StatementType `json:"query_type"`
+	Session     int64                `json:"session_id"`
+	User        string               `json:"user,omitempty"`
+	Application string               `json:"application,omitempty"`
+	Database    string               `json:"database,omitempty"`
+	Error       string               `json:"error,omitempty"`
+	CacheHit    bool                 `json:"cache_hit,omitempty"`
+	Elapsed     int64                `json:"elapsed_us"`
+	Queued      int64                `json:"queued_us,omitempty"`
+	Execution   int64                `json:"execution_us,omitempty"`
+	Text        string               `json:"text,omitempty"`
+	TextCut     bool                 `json:"text_cut,omitempty"`
+	Segments    []segment            `json:"segments,omitempty"`
+}
+
+type segment struct {
+	Start    time.Time `json:"start_time,omitzero"`
+	Duration int64     `json:"duration_us"`
+	Steps    []step    `json:"steps"`
+}
+
+type step struct {
+	Kind     source.StepKind `json:"kind"`
+	Relation source.Relation `json:"relation,omitzero"`
+	RowsIn   int64           `json:"rows_in,omitempty"`
+	RowsOut  int64           `json:"rows_out,omitempty"`
+	Bytes    int64           `json:"bytes,omitempty"`
+}
+
+func recordOf(s source.Statement) record {
+	r := record{
+		s.QueryID, s.Start.UTC(), s.Status, s.Type, s.Session, s.User, s.Application, s.Database, s.Error, s.CacheHit,
+		s.Elapsed.Microseconds(), s.Queued.Microseconds(), s.Execution.Microseconds(), s.Text, s.TextCut, nil,
+	}
+	for _, seg := range s.Segments {
+		steps := make([]step, len(seg.Steps))
+		for i, st := range seg.Steps {
+			steps[i] = step(st)
+		}
+		r.Segments = append(r.Segments, segment{seg.Start.UTC(), seg.Duration.Microseconds(), steps})
+	}
+	return r
+}
+
+func (r *record) statement() source.Statement {
+	micros := redshiftquirks.Microseconds
+	s := source.Statement{
+		QueryID: r.QueryID, Session: r.Session, User: r.User, Application: r.Application, Database: r.Database, Type: r.Type,
+		Status: r.Status, Error: r.Error, CacheHit: r.CacheHit, Start: r.Start, Elapsed: micros(r.Elapsed), Queued: micros(r.Queued),
+		Execution: micros(r.Execution), Text: r.Text, TextCut: r.TextCut,
+	}
+	for _, seg := range r.Segments {
+		steps := make([]source.Step, len(seg.Steps))
+		for i, st := range seg.Steps {
+			steps[i] = source.Step(st)
+		}
+		s.Segments = append(s.Segments, source.Segment{Start: seg.Start, Duration: micros(seg.Duration), Steps: steps})
+	}
+	return s
+}
+
+// version ranks the copies of one statement: a final one beats a running one, then the one with more steps, then the longer.
+type version [3]int64
+
+func (r *record) version() (v version) {
+	if r.Status.Final() {
+		v[0] = 1
+	}
+	for _, seg := range r.Segments {
+		v[1] += int64(len(seg.Steps))
+	}
+	v[2] = r.Elapsed
+	return v
+}
+
+func (r *record) key() source.StatementKey {
+	return (&source.Statement{QueryID: r.QueryID, Start: r.Start}).Key()
+}
+
+// valueInError matches where an error message starts to quote the user's data.
+var valueInError = regexp.MustCompile(`(?s)['"(:=\d].*`)
+
+// mask removes what could be personal data, and keeps dbt's node and target.
+func (r *record) mask() {
+	comment, commented := redshiftquirks.ParseComment(r.Text)
+	text, cut := sqltext.Mask(r.Text)
+	if r.Text, r.TextCut = text, r.TextCut || cut; commented {
+		r.Text = comment.String() + "\n" + text
+	}
+	if known, ok := redshiftquirks.ExplainError(r.Error); ok {
+		r.Error = known.Signature()
+	} else {
+		r.Error = valueInError.ReplaceAllString(r.Error, "?")
+	}
+}

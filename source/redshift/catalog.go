@@ -1,0 +1,99 @@
+package redshift
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Inventory implements source.Catalog.
+func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
+	catalog := sysview.NewCatalog()
+	var warnings []source.Warning
+	for _, database := range slices.Compact(slices.Sorted(slices.Values(append([]string{s.config.Database}, s.options.Databases...)))) {
+		r := s.reader(database)
+		for _, v := range sysview.CatalogViews {
+			if s.options.Schema == "" { // an archive's pg_ tables may be of any database
+				catalog.Database = strings.ToLower(database)
+			}
+			// Adding a row twice changes nothing, so a retry needs no reset.
+			if err := r.rows(ctx, v, "", nil, nil, catalog.Add); unreadable(err) {
+				warnings = append(warnings, missing(v, err))
+			} else if err != nil {
+				return nil, err
+			}
+		}
+	}
+	inventory := catalog.Inventory()
+	inventory.Warnings = slices.Compact(warnings)
+	return inventory, nil
+}
+
+// Bill implements source.Billing.
+func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error) {
+	var periods []source.BillingPeriod
+	err := s.reader("").rows(ctx, sysview.Usage, "end_time > $1::timestamp and start_time <= $2::timestamp", bounds(w),
+		func() { periods = nil }, func(row *sysview.Row) { periods = append(periods, row.Period()) })
+	if unreadable(err) {
+		return source.Bill{Warnings: []source.Warning{missing(sysview.Usage, err)}}, nil
+	} else if err != nil {
+		return source.Bill{}, err
+	}
+	return source.Bill{Periods: sysview.DistinctPeriods(periods)}, nil
+}
+
+// Diagnosis says what the connected user can see.
+type Diagnosis struct {
+	User    string
+	Dialect redshiftquirks.Dialect
+	Views   []Access
+	// OwnQueriesOnly says that the log seems to hide other users' statements.
+	OwnQueriesOnly bool
+	// Grant is the statement that mends what is closed or hidden, or empty.
+	Grant string
+}
+
+// Access is the state of one system view.
+type Access struct {
+	View string
+	// Problem is empty when the view can be read. Lost says what an analysis lacks otherwise.
+	Problem, Lost string
+}
+
+// Diagnose tries each system view.
+func (s *Source) Diagnose(ctx context.Context) (d Diagnosis, err error) {
+	if d.Dialect, err = s.Dialect(ctx); err != nil {
+		return d, err
+	}
+	user, err := s.Query(ctx, "", "select current_user")
+	if err != nil {
+		return d, err
+	}
+	d.User = strings.TrimSpace(user[0][0])
+	grant := "GRANT ROLE sys:monitor TO " + redshiftquirks.QuoteName(d.User) + ";"
+	r := s.reader("")
+	for _, v := range allViews {
+		access := Access{View: v.Name, Lost: v.Lost}
+		if err := r.rows(ctx, v, "1 = 0", nil, nil, nil); state(err) == denied {
+			access.Problem, d.Grant = "permission denied", grant
+		} else if unreadable(err) {
+			access.Problem = errors.Unwrap(err).Error()
+		} else if err != nil {
+			return d, err
+		}
+		d.Views = append(d.Views, access)
+	}
+	coverage, err := s.Coverage(ctx)
+	if err != nil && !unreadable(err) {
+		return d, err
+	}
+	if d.OwnQueriesOnly = slices.Contains(coverage.Warnings, sysview.OwnQueriesWarning()); d.OwnQueriesOnly {
+		d.Grant = grant
+	}
+	return d, nil
+}

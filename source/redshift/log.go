@@ -1,0 +1,210 @@
+package redshift
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// sliceRows is about how many statements are fetched, and held, at once.
+const sliceRows = 20_000
+
+const (
+	timeLayout = "2006-01-02 15:04:05.999999"
+	notOurs    = "coalesce(query_text, '') not like '" + redshiftquirks.LabelComment + "%'"
+	inSlice    = "start_time > $1::timestamp and start_time <= $2::timestamp"
+)
+
+func bounds(w source.Window) []string {
+	from, to := "1900-01-01", "2900-01-01"
+	if !w.From.IsZero() {
+		from = w.From.UTC().Format(timeLayout)
+	}
+	if !w.To.IsZero() {
+		to = w.To.UTC().Format(timeLayout)
+	}
+	return []string{from, to}
+}
+
+// Coverage implements source.QueryLog.
+func (s *Source) Coverage(ctx context.Context) (c source.Coverage, err error) {
+	r := s.reader("")
+	rows, err := r.summary(ctx, sysview.History, "min(start_time), max(start_time), count(*), count(distinct user_id)", notOurs, "")
+	if err != nil {
+		return c, err
+	}
+	if c.Statements, _ = strconv.ParseInt(rows[0][2], 10, 64); c.Statements > 0 {
+		first, firstErr := time.Parse(timeLayout, rows[0][0])
+		last, lastErr := time.Parse(timeLayout, rows[0][1])
+		if err := cmp.Or(firstErr, lastErr); err != nil {
+			return c, fmt.Errorf("sys_query_history.start_time: %w", err)
+		}
+		c.First, c.Last = first, last
+	}
+	if rows[0][3] == "0" || rows[0][3] == "1" {
+		super, err := s.Query(ctx, "", "select usesuper from pg_user where usename = current_user")
+		if err != nil && !unreadable(err) {
+			return c, err
+		}
+		if len(super) == 0 || super[0][0] != "t" {
+			c.Warnings = append(c.Warnings, sysview.OwnQueriesWarning())
+		}
+	}
+	for _, v := range []*sysview.View{sysview.Detail, sysview.Connections} {
+		if err := r.rows(ctx, v, "1 = 0", nil, nil, nil); unreadable(err) {
+			c.Warnings = append(c.Warnings, missing(v, err))
+		} else if err != nil {
+			return c, err
+		}
+	}
+	c.Warehouse, err = s.identity(ctx, r)
+	return c, err
+}
+
+func missing(v *sysview.View, err error) source.Warning {
+	return v.Missing("could not be read", "The server said: "+errors.Unwrap(err).Error())
+}
+
+func (s *Source) identity(ctx context.Context, r *reader) (string, error) {
+	if s.options.Schema != "" {
+		rows, err := r.summary(ctx, sysview.History, "distinct rtrim("+archiveOnly+")", "", "")
+		switch {
+		case unreadable(err) || err == nil && len(rows) == 0:
+		case err != nil:
+			return "", err
+		case len(rows) > 1:
+			return "", fmt.Errorf("%s.sys_query_history mixes %d warehouses, whose query ids collide: read a view of one", s.options.Schema, len(rows))
+		default:
+			return sysview.WarehouseID(rows[0][0]), nil
+		}
+	}
+	dialect, err := s.Dialect(ctx)
+	if err != nil {
+		return "", err
+	}
+	sql := "select current_namespace"
+	if dialect == redshiftquirks.PostgreSQL {
+		sql = "select system_identifier from pg_control_system()"
+	}
+	rows, err := s.Query(ctx, "", sql)
+	if unreadable(err) || err == nil && len(rows) == 0 {
+		return "", nil
+	} else if err != nil {
+		return "", err
+	}
+	return rows[0][0], nil
+}
+
+// Statements implements source.QueryLog. It fetches a slice of time whole before yielding any of it,
+// so that a retry neither repeats nor drops a row.
+func (s *Source) Statements(ctx context.Context, w source.Window) iter.Seq2[source.Statement, error] {
+	return func(yield func(source.Statement, error) bool) {
+		if err := s.reader("").statements(ctx, w, yield); err != nil {
+			yield(source.Statement{}, err)
+		}
+	}
+}
+
+func (r *reader) statements(ctx context.Context, w source.Window, yield func(source.Statement, error) bool) error {
+	slices, err := r.slices(ctx, w)
+	if err != nil {
+		return err
+	}
+	for _, slice := range slices {
+		batch, err := r.slice(ctx, slice)
+		if err != nil {
+			return err
+		}
+		for _, st := range batch {
+			if ctx.Err() != nil || !yield(st, nil) {
+				return ctx.Err()
+			}
+		}
+	}
+	return nil
+}
+
+// slices cuts a window, at whole minutes, into stretches of about sliceRows statements.
+func (r *reader) slices(ctx context.Context, w source.Window) (slices []source.Window, err error) {
+	minutes, err := r.summary(ctx, sysview.History, "date_trunc('minute', start_time), count(*)", inSlice, "\ngroup by 1 order by 1", bounds(w)...)
+	if err != nil {
+		return nil, err
+	}
+	held := 0
+	for _, row := range minutes {
+		n, _ := strconv.Atoi(row[1])
+		if held > 0 && held+n > sliceRows {
+			minute, err := time.Parse(timeLayout, row[0])
+			if err != nil {
+				return nil, fmt.Errorf("sys_query_history.start_time: %w", err)
+			}
+			slices, w.From, held = append(slices, source.Window{From: w.From, To: minute}), minute, 0
+		}
+		held += n
+	}
+	return append(slices, w), nil
+}
+
+func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement, error) {
+	var batch []source.Statement
+	var places map[int64][]int
+	err := r.rows(ctx, sysview.History, inSlice+" and "+notOurs, bounds(w), func() { batch, places = nil, map[int64][]int{} }, func(row *sysview.Row) {
+		if row.Heading().Ignored {
+			return
+		}
+		st := row.Statement()
+		for _, i := range places[st.QueryID] { // an archive can hold a statement twice
+			if batch[i].Key() == st.Key() {
+				if st.Status.Final() {
+					batch[i] = st
+				}
+				return
+			}
+		}
+		places[st.QueryID], batch = append(places[st.QueryID], len(batch)), append(batch, st)
+	})
+	if err != nil || len(batch) == 0 {
+		return nil, err
+	}
+	var steps [][]sysview.NamedStep
+	var spans []sysview.Span
+	names := sysview.NewNames()
+	ofSlice := func(column string) string {
+		return column + " in (select h." + column + " from {sys_query_history} as h where h.start_time > $1::timestamp and h.start_time <= $2::timestamp)"
+	}
+	err = r.rows(ctx, sysview.Detail, ofSlice("query_id"), bounds(w), func() { steps = make([][]sysview.NamedStep, len(batch)) }, func(row *sysview.Row) {
+		step, ok := row.Step(names)
+		if spans = spans[:0]; !ok || places[step.QueryID] == nil {
+			return
+		}
+		for _, i := range places[step.QueryID] {
+			spans = append(spans, sysview.SpanOf(&batch[i]))
+		}
+		if owner := sysview.Owner(spans, step.Start); spans[owner].MayOwn(step.Start) {
+			i := places[step.QueryID][owner]
+			steps[i] = append(steps[i], sysview.NamedStep{StepRow: step, Names: names})
+		}
+	})
+	if err != nil && !unreadable(err) { // Coverage has warned of a view that is closed to us
+		return nil, err
+	}
+	sessions := sysview.Sessions{}
+	if err := r.rows(ctx, sysview.Connections, ofSlice("session_id"), bounds(w), nil, sessions.Add); err != nil && !unreadable(err) {
+		return nil, err
+	}
+	var assembler sysview.Assembler
+	for i := range batch {
+		if batch[i].Application = sessions.Application(&batch[i]); steps != nil {
+			batch[i].Segments = assembler.Segments(steps[i])
+		}
+	}
+	return batch, nil
+}
