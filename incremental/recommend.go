@@ -141,7 +141,7 @@ func Recommend(t Table, c Config) Recommendation {
 
 func validateSQL(table source.Relation, key []string) string {
 	names := strings.Join(quoteAll(key), ", ")
-	return fmt.Sprintf("-- No rows means that the key is unique and never NULL.\nselect %s, count(*) as copies\nfrom %s\ngroup by %s\nhaving count(*) > 1 or %s is null\nlimit 10;",
+	return fmt.Sprintf("/* No rows means that the key is unique and never NULL. */\nselect %s, count(*) as copies\nfrom %s\ngroup by %s\nhaving count(*) > 1 or %s is null\nlimit 10;",
 		names, redshiftquirks.QuoteName(table.Database, table.Schema, table.Name), names, strings.Join(quoteAll(key), " is null or "))
 }
 

@@ -271,6 +271,7 @@ func (a *attribution) finish() {
 			d := time.Duration(s.end-s.start) * time.Microsecond
 			if u.Elapsed += d; s.node != none {
 				u.Matched += d
+				u.Nodes[a.nodes[s.node].ID].Time += d
 			}
 		}
 	}

@@ -53,6 +53,8 @@ type NodeUsage struct {
 	ScanBytes                 int64
 	// DownstreamBuildSeconds sums, over a view's downstream tables, the mean time a build spends in those scans.
 	DownstreamBuildSeconds float64
+	// Time is that of the statements which built the node, or read it above all.
+	Time time.Duration
 	// Recreations counts the times that dbt created a view.
 	Recreations int64
 	// Builds is in order of time.

@@ -54,11 +54,15 @@ func declared(t incremental.Table, c incremental.Config) (keys [][]string) {
 
 // byPosition spells and orders names as the table does. It returns nil if the table lacks one.
 func byPosition(columns []source.Column, names []string) (key []string) {
-	if len(columns) == 0 {
-		return names
-	}
 	for _, name := range names {
+		if len(columns) == 0 {
+			key = append(key, redshiftquirks.FoldName(name))
+			continue
+		}
 		column, ok := source.FindColumn(columns, name)
+		if !ok {
+			column, ok = source.FindColumn(columns, redshiftquirks.FoldName(name))
+		}
 		if !ok {
 			return nil
 		}
@@ -67,7 +71,7 @@ func byPosition(columns []source.Column, names []string) (key []string) {
 	position := func(name string) int {
 		return slices.IndexFunc(columns, func(c source.Column) bool { return c.Name == name })
 	}
-	slices.SortFunc(key, func(a, b string) int { return cmp.Compare(position(a), position(b)) })
+	slices.SortFunc(key, func(a, b string) int { return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a, b)) })
 	return slices.Compact(key)
 }
 
@@ -105,62 +109,84 @@ func keys(t incremental.Table, c incremental.Config, usable func(column string) 
 	}
 }
 
-// Prove finds a table's key among exact counts and passed dbt tests. Evidence against a key, from
-// either, outweighs evidence for it.
-func Prove(t incremental.Table, counts []source.KeyCount, c incremental.Config) incremental.Key {
-	proofs, refuted, counted := map[string]string{}, map[string]string{}, map[string]bool{}
-	id := func(names []string) string { return strings.Join(byPosition(t.Columns, names), ", ") }
+// proofs is what counts and tests say of a table's sets of columns, by their joined names.
+type proofs struct {
+	proven, refuted map[string]string
+	counted         map[string]bool
+}
+
+func gather(t incremental.Table, counts []source.KeyCount) proofs {
+	p := proofs{map[string]string{}, map[string]string{}, map[string]bool{}}
 	for _, k := range t.Node.Keys {
-		if k.Refuted {
-			refuted[id(k.Columns)] = "a dbt test found duplicates or NULLs"
+		if name := joined(byPosition(t.Columns, k.Columns)); k.Refuted {
+			p.refuted[name] = "a dbt test found duplicates or NULLs"
 		} else if k.Proven {
-			proofs[id(k.Columns)] = "dbt's tests of uniqueness and NOT NULL passed on all rows"
+			p.proven[name] = "dbt's tests of uniqueness and NOT NULL passed on all rows"
 		}
 	}
 	for _, k := range counts {
-		switch name := id(k.Columns); {
-		case k.Relation != t.Node.Relation || name == "":
+		key := byPosition(t.Columns, k.Columns)
+		switch name := joined(key); {
+		case k.Relation != t.Node.Relation:
 		case k.Rows == 0:
-			refuted[name] = "the table is empty, which proves nothing"
+			p.refuted[name] = "the table is empty, which proves nothing"
 		case !k.Unique():
-			refuted[name] = fmt.Sprintf("%d distinct values and %d NULLs in %d rows", k.Distinct, k.Nulls, k.Rows)
+			p.refuted[name] = fmt.Sprintf("%d distinct values and %d NULLs in %d rows", k.Distinct, k.Nulls, k.Rows)
 		default:
-			proofs[name] = fmt.Sprintf("an exact count found no duplicate and no NULL in %d rows", k.Rows)
-			for _, column := range byPosition(t.Columns, k.Columns) {
-				counted[column] = true
+			p.proven[name] = fmt.Sprintf("an exact count found no duplicate and no NULL in %d rows", k.Rows)
+			for _, column := range key {
+				p.counted[column] = true
 			}
 		}
 	}
-	proven := func(key []string) bool {
-		name := strings.Join(key, ", ")
-		return proofs[name] != "" && refuted[name] == ""
+	delete(p.proven, "") // of columns that the table no longer has
+	delete(p.refuted, "")
+	return p
+}
+
+func joined(key []string) string { return strings.Join(key, ", ") }
+
+// judge lets evidence against a key outweigh evidence for it.
+func (p proofs) judge(key []string) incremental.Key {
+	name := joined(key)
+	if why := p.refuted[name]; why != "" {
+		return incremental.Key{Evidence: "(" + name + ") is no key: " + why, Refuted: true}
 	}
-	found := func(key []string) incremental.Key {
-		name := strings.Join(key, ", ")
-		return incremental.Key{Columns: key, Evidence: "(" + name + "): " + proofs[name]}
+	if why := p.proven[name]; why != "" {
+		return incremental.Key{Columns: key, Evidence: "(" + name + "): " + why}
 	}
-	if own := byPosition(t.Columns, c.For(&t.Node).Key); proven(own) {
-		return found(own)
+	return incremental.Key{Evidence: "no exact count or passed dbt test covers a key"}
+}
+
+// ProveColumns says whether exact counts or passed dbt tests prove that these columns are a key.
+func ProveColumns(t incremental.Table, counts []source.KeyCount, columns []string) incremental.Key {
+	return gather(t, counts).judge(byPosition(t.Columns, columns))
+}
+
+// Prove finds a table's key among exact counts and passed dbt tests.
+func Prove(t incremental.Table, counts []source.KeyCount, c incremental.Config) incremental.Key {
+	p := gather(t, counts)
+	if own := p.judge(byPosition(t.Columns, c.For(&t.Node).Key)); own.Columns != nil {
+		return own
 	}
-	for key := range keys(t, c, func(column string) bool { return counted[column] }) {
-		if !proven(key) {
+	for key := range keys(t, c, func(column string) bool { return p.counted[column] }) {
+		found := p.judge(key)
+		if found.Columns == nil {
 			continue
 		}
 		for _, column := range key { // a part that is unique alone makes the rest needless
-			if proven([]string{column}) {
-				return found([]string{column})
+			if alone := p.judge([]string{column}); alone.Columns != nil {
+				return alone
 			}
 		}
-		return found(key)
+		return found
 	}
-	why := "no exact count or passed dbt test covers a key"
-	for _, name := range append(incremental.KeyCandidates(t.Columns, c), slices.Sorted(maps.Keys(refuted))...) {
-		if refuted[name] != "" {
-			why = "no key is proven; of (" + name + "), " + refuted[name]
-			break
+	for _, name := range append(incremental.KeyCandidates(t.Columns, c), slices.Sorted(maps.Keys(p.refuted))...) {
+		if verdict := p.judge([]string{name}); verdict.Refuted {
+			return verdict
 		}
 	}
-	return incremental.Key{Evidence: why, Refuted: len(refuted) > 0}
+	return p.judge(nil)
 }
 
 // countSQL counts a key exactly. COUNT takes one expression, so composites go through GROUP BY.

@@ -28,6 +28,7 @@ const (
 	ProbeFailed       Code = "probe_failed"       // a table could not be probed
 	RehearsalsSkipped Code = "rehearsals_skipped" // the cap on models was reached
 	UnknownModel      Code = "unknown_model"      // a setting names no model
+	UnknownCheck      Code = "unknown_check"      // a setting names no rule
 	PartialBill       Code = "partial_bill"       // billing covers less than the log
 )
 

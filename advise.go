@@ -1,0 +1,204 @@
+package matadvisor
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/probe"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+func (e *Evidence) validate(c *Config) error {
+	if e == nil || e.Graph == nil || e.Usage == nil {
+		return errors.New("no evidence: call Load first")
+	}
+	return c.Validate()
+}
+
+// Advise scores the evidence. It is pure.
+func Advise(e *Evidence, c Config) (*Report, error) { return advise(e, c, func() error { return nil }) }
+
+// advise asks stopped between its stages, so that Analyze can be cancelled.
+func advise(e *Evidence, c Config, stopped func() error) (*Report, error) {
+	if err := e.validate(&c); err != nil {
+		return nil, err
+	}
+	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}, Warnings: append([]source.Warning{}, e.Warnings...)}
+	var in plan.Input
+	for _, stage := range []func(){
+		func() {
+			r.Views, r.Tables = materialization.Score(e.views(&c), c.Views), incremental.Score(e.tables(&c), c.Incremental)
+		},
+		func() { in = e.planInput(&c) },
+		func() {
+			r.fillConfigs(in)
+			r.Cost, r.Plan = in.Cost, plan.Choose(in, c.Plan)
+		},
+		func() { r.Findings = check.Run(e.checkInput(&c, in.Excluded, r.Plan)) },
+	} {
+		if err := stopped(); err != nil {
+			return nil, err
+		}
+		stage()
+	}
+	r.Lineage, r.Warnings = e.lineageAround(r.Plan), append(r.Warnings, e.judgeConfig(&c, r.Cost)...)
+	return r, stopped()
+}
+
+// fillConfigs makes the third table, and tells the plan which models the scores recommend.
+func (r *Report) fillConfigs(in plan.Input) {
+	for _, v := range r.Views {
+		in.Scored[v.ID] = v.Recommendation == materialization.Materialize
+	}
+	for _, t := range r.Tables {
+		if in.Scored[t.ID] = true; t.Tier != incremental.LowROI {
+			r.Configs = append(r.Configs, in.Configs[t.ID])
+		}
+	}
+	incremental.Rank(r.Configs)
+}
+
+// Price works out what the caller's own set of changes would save: each view or ephemeral as a table,
+// and each table as incremental. It is pure.
+func Price(e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
+	if err := e.validate(&c); err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.Price(e.planInput(&c), c.Plan, models)
+}
+
+func (e *Evidence) views(c *Config) (views []materialization.View) {
+	for _, n := range e.Graph.Nodes() {
+		if n.Inlined() && !c.excludes(n) {
+			views = append(views, materialization.ViewOf(n, e.Graph, e.Usage))
+		}
+	}
+	return views
+}
+
+func (e *Evidence) counts() map[source.Relation][]source.KeyCount {
+	counts := map[source.Relation][]source.KeyCount{}
+	for _, k := range e.KeyCounts {
+		counts[k.Relation] = append(counts[k.Relation], k)
+	}
+	return counts
+}
+
+// tables returns each advised table model with its key.
+func (e *Evidence) tables(c *Config) []incremental.Table {
+	tables := slices.DeleteFunc(incremental.Tables(e.Graph, e.Usage), func(t incremental.Table) bool { return c.excludes(&t.Node) })
+	counts := e.counts()
+	for i := range tables {
+		t := &tables[i]
+		if probed, ok := e.Probes[t.Node.ID]; ok {
+			t.Key, t.Columns, t.Rehearsal = probed.Key, probed.Columns, probed.Rehearsal
+		} else {
+			t.Key = probe.Prove(*t, counts[t.Node.Relation], c.Incremental)
+		}
+	}
+	return tables
+}
+
+func (e *Evidence) planInput(c *Config) plan.Input {
+	in := plan.Input{
+		Graph: e.Graph, Usage: e.Usage, Configs: map[source.NodeID]incremental.Recommendation{},
+		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{},
+		Cost: cost.Allocate(e.Usage.Timeline(), e.Billing, e.covered(), c.Price),
+	}
+	for _, n := range e.Graph.Nodes() {
+		if c.excludes(n) {
+			in.Excluded[n.ID] = true
+		}
+	}
+	for _, t := range e.tables(c) {
+		if len(t.Builds) > 0 {
+			in.Configs[t.Node.ID] = incremental.Recommend(t, c.Incremental)
+		}
+	}
+	return in
+}
+
+func (e *Evidence) checkInput(c *Config, excluded map[source.NodeID]bool, p plan.Plan) check.Input {
+	in := check.Input{
+		Graph: e.Graph, Usage: e.Usage, Advisor: e.Advisor, Keys: map[source.NodeID]incremental.Key{}, Plan: p,
+		Serverless: len(e.Billing) > 0 || c.Price.RPU > 0, Excluded: excluded, Config: c.Checks,
+	}
+	counts := e.counts()
+	for _, n := range e.Graph.Nodes() {
+		if n.Is(source.AsIncremental) && len(n.Config.UniqueKey) > 0 {
+			in.Keys[n.ID] = probe.ProveColumns(incremental.Table{Node: *n, Columns: e.Graph.Columns(n)}, counts[n.Relation], n.Config.UniqueKey)
+		}
+	}
+	return in
+}
+
+// covered returns the stretches of time from the first statement read to the last, less the gaps.
+func (e *Evidence) covered() (stretches []source.Window) {
+	w := source.Window{From: e.Usage.First, To: e.Usage.Last}
+	for _, gap := range gapsIn(e.Usage.Windows.Coverage, w) {
+		stretches, w.From = append(stretches, source.Window{From: w.From, To: gap.From}), gap.To
+	}
+	return slices.DeleteFunc(append(stretches, w), func(w source.Window) bool { return !w.To.After(w.From) })
+}
+
+func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.Warning) {
+	for _, name := range append(slices.Sorted(maps.Keys(c.Incremental.Models)), c.ExcludeModels...) {
+		if !slices.ContainsFunc(e.Graph.Nodes(), func(n *source.Node) bool { return n.Name == name || string(n.ID) == name }) {
+			warnings = append(warnings, source.Warnf(source.UnknownModel, "a setting names the model %q, which the project lacks.", name))
+		}
+	}
+	for _, code := range c.Checks.Off {
+		if !slices.ContainsFunc(c.Checks.Rules, func(r check.Rule) bool { return r.Code == code }) {
+			warnings = append(warnings, source.Warnf(source.UnknownCheck, "the check %q is switched off, but no rule has that code.", code))
+		}
+	}
+	switch {
+	case c.Price.RPU == 0:
+	case bill == nil:
+		warnings = append(warnings, source.Warnf(source.MissingInput, "there is an RPU price but no row of sys_serverless_usage, so nothing is priced. Supply that view, or a cluster price."))
+	case slices.MinFunc(e.Billing, func(a, b source.BillingPeriod) int { return a.Start.Compare(b.Start) }).Start.Sub(e.Usage.First) > 24*time.Hour:
+		warnings = append(warnings, source.Warnf(source.PartialBill, "sys_serverless_usage starts more than a day after the log, so the cost is that of a shorter period."))
+	}
+	return warnings
+}
+
+func (e *Evidence) coverage() Coverage {
+	u := e.Usage
+	whole := source.Window{From: slices.MinFunc([]time.Time{u.Windows.Views.From, u.Windows.Tables.From}, time.Time.Compare), To: e.AsOf}
+	c := Coverage{Statements: u.Statements, Gaps: gapsIn(u.Windows.Coverage, whole), CoveredDays: max(u.ViewDays, u.TableDays)}
+	for _, n := range e.Graph.Nodes() {
+		if n.Kind == source.Model {
+			c.Models++
+		}
+	}
+	if u.Statements > 0 {
+		c.First, c.Last, c.MatchedShare = new(u.First.UTC()), new(u.Last.UTC()), new(u.Matched.Seconds()/cmp.Or(u.Elapsed.Seconds(), 1))
+	}
+	return c
+}
+
+// lineageAround lists each action's model with its parents and children.
+func (e *Evidence) lineageAround(p plan.Plan) []Node {
+	wanted := map[source.NodeID]bool{}
+	for _, a := range p.Actions {
+		wanted[a.ID] = true
+		for _, n := range append(e.Graph.Parents(a.ID), e.Graph.Children(a.ID)...) {
+			wanted[n.ID] = true
+		}
+	}
+	nodes := []Node{}
+	for _, id := range slices.Sorted(maps.Keys(wanted)) {
+		n := e.Graph.Node(id)
+		parents := slices.DeleteFunc(append([]source.NodeID{}, n.Parents...), func(p source.NodeID) bool { return !wanted[p] })
+		nodes = append(nodes, Node{id, n.Name, n.Materialized, parents, e.Usage.Node(id).Time.Seconds() / max(e.Usage.ViewDays, e.Usage.TableDays)})
+	}
+	return nodes
+}

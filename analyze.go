@@ -1,0 +1,133 @@
+package matadvisor
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/probe"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Analyze loads the sources and advises on them. With Config.Probe or Config.Rehearse it then asks the
+// warehouse about the candidates, and advises again. It is safe to call concurrently.
+func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
+	if (c.Probe || c.Rehearse) && s.Warehouse == nil {
+		return nil, errors.New("probes and rehearsals need a live warehouse: set Sources.Warehouse")
+	}
+	e, err := Load(ctx, s, c)
+	if err != nil {
+		return nil, err
+	}
+	r, err := advise(e, c, ctx.Err)
+	if err != nil || !c.Probe && !c.Rehearse {
+		return r, err
+	}
+	if err := e.ask(ctx, s.Warehouse, &c, e.candidates(&c, r)); err != nil {
+		return nil, err
+	}
+	return advise(e, c, ctx.Err)
+}
+
+// candidates returns the tables that a report has a config for, the plan's first.
+func (e *Evidence) candidates(c *Config, r *Report) []incremental.Table {
+	rank := map[source.NodeID]int{}
+	for _, a := range slices.Concat(r.Plan.Actions, r.Plan.Rejected) {
+		if a.Kind == plan.TableToIncremental && (a.Readiness == incremental.Blocked || a.Template != nil) {
+			rank[a.ID] = len(rank) + 1
+		}
+	}
+	for _, row := range r.Configs {
+		rank[row.ID] = cmp.Or(rank[row.ID], len(rank)+1)
+	}
+	tables := slices.DeleteFunc(e.tables(c), func(t incremental.Table) bool { return rank[t.Node.ID] == 0 })
+	slices.SortFunc(tables, func(a, b incremental.Table) int { return cmp.Compare(rank[a.Node.ID], rank[b.Node.ID]) })
+	return tables
+}
+
+// ask probes the tables, and rehearses those that nothing blocks. One that fails gets a reason, and the others go on.
+func (e *Evidence) ask(ctx context.Context, w source.Warehouse, c *Config, tables []incremental.Table) error {
+	var group errgroup.Group
+	var mu sync.Mutex
+	failures, done := make([]error, len(tables)), int64(0)
+	group.SetLimit(max(c.Probes.Concurrency, 1))
+	for i := range tables {
+		group.Go(func() error {
+			tables[i], failures[i] = probe.FindKey(ctx, w, tables[i], c.Incremental, c.Probes)
+			mu.Lock()
+			defer mu.Unlock()
+			done++
+			c.progress("probing keys", done, int64(len(tables)))
+			return ctx.Err()
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	e.Probes = map[source.NodeID]Probed{}
+	wanted := 0
+	for i, t := range tables {
+		if failures[i] != nil {
+			e.warn(source.ProbeFailed, "%s could not be probed: %v", t.Node.Name, failures[i])
+			t.Key.Evidence += "; the probe failed: " + failures[i].Error()
+		} else if c.Rehearse && incremental.Recommend(t, c.Incremental).Readiness != incremental.Blocked {
+			if wanted++; wanted <= c.Probes.MaxRehearsals {
+				c.progress("rehearsing", int64(i), int64(len(tables)))
+				rehearsal, err := probe.Rehearse(ctx, w, t, c.Incremental, c.Probes)
+				if t.Rehearsal = &rehearsal; err != nil {
+					return err
+				}
+			}
+		}
+		e.Probes[t.Node.ID] = Probed{t.Key, t.Columns, t.Rehearsal}
+	}
+	if wanted > c.Probes.MaxRehearsals {
+		e.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", wanted-c.Probes.MaxRehearsals, c.Probes.MaxRehearsals)
+	}
+	return nil
+}
+
+// Rehearse probes the key of one table model, named by name or unique id, and rehearses its config,
+// whether or not it is a candidate. The result's Rehearsal is always set.
+func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, model string) (incremental.Recommendation, error) {
+	var none incremental.Recommendation
+	if err := e.validate(&c); err != nil {
+		return none, err
+	}
+	if w == nil {
+		return none, errors.New("a rehearsal needs a live warehouse")
+	}
+	tables := slices.DeleteFunc(e.tables(&c), func(t incremental.Table) bool {
+		return t.Node.Name != model && string(t.Node.ID) != model && t.Node.Selector() != model
+	})
+	if len(tables) != 1 {
+		return none, fmt.Errorf("%d models that are materialized as table are named %q: give the name or unique id of one", len(tables), model)
+	}
+	if _, err := w.Dialect(ctx); err != nil {
+		return none, err
+	}
+	t, err := probe.FindKey(ctx, w, tables[0], c.Incremental, c.Probes)
+	rehearsal := incremental.Rehearsal{Verdict: incremental.Inconclusive, Reason: fmt.Sprintf("it could not run: %v", err)}
+	if err == nil {
+		rehearsal, _ = probe.Rehearse(ctx, w, t, c.Incremental, c.Probes) // its only error is the context's
+	}
+	t.Rehearsal = &rehearsal
+	return incremental.Recommend(t, c.Incremental), ctx.Err()
+}
+
+// KeyCountsSQL writes the query whose result is key_counts.csv, for the candidates that have no
+// proven key. It returns "" when there are none.
+func KeyCountsSQL(e *Evidence, c Config) (string, error) {
+	r, err := Advise(e, c)
+	if err != nil {
+		return "", err
+	}
+	return probe.CountsSQL(e.candidates(&c, r), c.Incremental, c.Probes), nil
+}

@@ -1,0 +1,227 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/materialization/patch"
+	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/dbt"
+	"github.com/matadvisor/matadvisor/source/export"
+	"github.com/matadvisor/matadvisor/source/history"
+	"github.com/matadvisor/matadvisor/source/inferred"
+)
+
+// sample is fourteen days of a small shop that real dbt built on PostgreSQL, written in the form of
+// Redshift's system views.
+//
+//go:embed sample
+var sample embed.FS
+
+var writers = map[string]func(*matadvisor.Report, io.Writer) error{
+	"text": (*matadvisor.Report).WriteText, "json": (*matadvisor.Report).WriteJSON,
+	"markdown": (*matadvisor.Report).WriteMarkdown, "html": (*matadvisor.Report).WriteHTML,
+}
+
+func (c *call) note(format string, args ...any) {
+	c.bar.clear()
+	_, _ = fmt.Fprintln(c.stderr, printable(fmt.Sprintf(format, args...))) // there is nowhere else to report it
+}
+
+// emit writes a whole result to --out or standard output, so that a failure leaves no part of one.
+func (c *call) emit(write func(io.Writer) error) error {
+	c.close()
+	var b bytes.Buffer
+	if err := write(&b); err != nil {
+		return err
+	}
+	if c.out != "" {
+		return os.WriteFile(c.out, b.Bytes(), 0o666)
+	}
+	_, err := c.stdout.Write(b.Bytes())
+	return err
+}
+
+func (c *call) print(text string) error {
+	return c.emit(func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
+}
+
+func (c *call) openExport() (source.Sources, error) {
+	if info, err := os.Stat(c.export); err != nil {
+		return source.Sources{}, fmt.Errorf("--export: %w", err)
+	} else if !info.IsDir() {
+		return source.Sources{}, fmt.Errorf("--export: %s is a file: name the folder that holds it", c.export)
+	}
+	return export.New(os.DirFS(c.export), c.exported).Sources(), nil
+}
+
+// sources takes the log from the history, or else the export, or else the warehouse. An export beside
+// a history gives the catalog and key counts; a warehouse beside either serves probes.
+func (c *call) sources() (s source.Sources, err error) {
+	if c.dsn != "" || c.config.Probe || c.config.Rehearse {
+		if err := c.connect(); err != nil {
+			return s, err
+		}
+		s = c.live.Sources()
+	}
+	warehouse := s.Warehouse
+	if c.export != "" {
+		if s, err = c.openExport(); err != nil {
+			return s, err
+		}
+	}
+	if kept := history.Open(c.history).Sources(); c.history != "" && c.export != "" {
+		s.QueryLog, s.Billing = kept.QueryLog, kept.Billing
+	} else if c.history != "" {
+		s = kept
+	}
+	switch s.Warehouse = warehouse; {
+	case c.manifest != "":
+		if info, err := os.Stat(c.manifest); err != nil {
+			return s, fmt.Errorf("--manifest: %w", err)
+		} else if info.IsDir() {
+			c.manifest = filepath.Join(c.manifest, "manifest.json")
+		}
+		s.Manifest = dbt.New(os.DirFS(filepath.Dir(c.manifest)), filepath.Base(c.manifest))
+	case s.QueryLog != nil:
+		s.Manifest = inferred.New(s.QueryLog)
+	default:
+		return s, wrongCall("name a --manifest, and a log with --export, --dsn or --history")
+	}
+	return s, nil
+}
+
+func (c *call) demo(ctx context.Context) error {
+	files, err := fs.Sub(sample, "sample/export")
+	if err != nil {
+		return err
+	}
+	s := export.New(files, export.Options{}).Sources()
+	s.Manifest = dbt.New(sample, "sample/target/manifest.json.gz")
+	c.note("This is the embedded sample: a shop that dbt built on PostgreSQL, scaled up and written as Redshift's views.\n")
+	return c.report(ctx, s, c.write)
+}
+
+func (c *call) analyze(ctx context.Context) error {
+	s, err := c.sources()
+	if err != nil {
+		return err
+	}
+	return c.report(ctx, s, c.write)
+}
+
+func (c *call) write(r *matadvisor.Report) error {
+	if c.format != "csv" {
+		return c.emit(func(w io.Writer) error { return writers[c.format](r, w) })
+	}
+	if err := os.MkdirAll(c.out, 0o777); err != nil {
+		return err
+	}
+	return r.WriteCSV(func(name string) (io.WriteCloser, error) { return os.Create(filepath.Join(c.out, name)) })
+}
+
+func (c *call) report(ctx context.Context, s source.Sources, use func(*matadvisor.Report) error) error {
+	r, err := matadvisor.Analyze(ctx, s, c.config)
+	if c.close(); err != nil {
+		return err
+	}
+	if c.history != "" {
+		if err := c.compareAndRecord(ctx, r); err != nil {
+			return err
+		}
+	}
+	if err := use(r); err != nil {
+		return err
+	}
+	for _, code := range c.failOn {
+		if r.Has(source.Code(code)) {
+			return fmt.Errorf("the report holds %s", code)
+		}
+	}
+	return nil
+}
+
+// compareAndRecord files a report under the day of its as-of time, which for a current log is today.
+func (c *call) compareAndRecord(ctx context.Context, r *matadvisor.Report) error {
+	h, day := history.Open(c.history), r.AsOf
+	if day.IsZero() {
+		day = time.Now()
+	}
+	saved, err := h.ReportBefore(day)
+	if err != nil {
+		return err
+	}
+	if saved != nil {
+		earlier, err := matadvisor.ReadReport(bytes.NewReader(saved))
+		if err != nil {
+			c.note("the last saved report was passed over: %v", err)
+		}
+		r.CompareWith(earlier)
+	}
+	if !c.record {
+		return nil
+	}
+	var b bytes.Buffer
+	if err := r.WriteJSON(&b); err != nil {
+		return err
+	}
+	return h.SaveReport(ctx, day, b.Bytes())
+}
+
+func (c *call) patch(ctx context.Context) error {
+	if c.project == "" || c.manifest == "" {
+		return wrongCall("patch needs --project and --manifest")
+	}
+	s, err := c.sources()
+	if err != nil {
+		return err
+	}
+	project, err := s.Manifest.Project(ctx)
+	if err != nil {
+		return err
+	}
+	s.Manifest = &source.Memory{DBT: *project}
+	return c.report(ctx, s, func(r *matadvisor.Report) error {
+		p, err := patch.Make(os.DirFS(c.project), project, r.Plan, c.models)
+		if err != nil {
+			return err
+		}
+		for _, skip := range p.Skipped {
+			c.note("left out %s: %s", skip.Model, skip.Reason)
+		}
+		if p.Diff == "" {
+			c.note("there is nothing to patch")
+		}
+		return c.print(p.Diff)
+	})
+}
+
+func (c *call) probeSQL(ctx context.Context) error {
+	s, err := c.sources()
+	if err != nil {
+		return err
+	}
+	s.KeyCounts = nil // the result replaces key_counts.csv, so it must cover what that file proves
+	e, err := matadvisor.Load(ctx, s, c.config)
+	if err != nil {
+		return err
+	}
+	sql, err := matadvisor.KeyCountsSQL(e, c.config)
+	if err != nil {
+		return err
+	}
+	if sql == "" {
+		c.note("no candidate needs a key counted")
+	} else {
+		c.note("Save the result, with a header, as key_counts.csv in the export folder. Each part scans a table.")
+	}
+	return c.print(sql)
+}

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/source/export"
+	"github.com/matadvisor/matadvisor/source/history"
+	"github.com/matadvisor/matadvisor/source/redshift"
+)
+
+// call is one run of a verb.
+type call struct {
+	stdout, stderr io.Writer
+
+	manifest, export, dsn, history string
+	format, out, project, table    string
+	models, failOn                 []string
+	record                         bool
+
+	config      matadvisor.Config
+	exported    export.Options
+	liveOptions redshift.Options
+	collection  history.Options
+
+	live *redshift.Source
+	bar  *bar
+}
+
+func appendTo(list *[]string) func(string) error {
+	return func(value string) error {
+		*list = append(*list, value)
+		return nil
+	}
+}
+
+func (c *call) flags() *flag.FlagSet {
+	f := flag.NewFlagSet("", flag.ContinueOnError)
+	f.StringVar(&c.manifest, "manifest", "", "dbt's manifest.json `FILE`; without it the lineage is inferred from the log")
+	f.StringVar(&c.export, "export", "", "`DIR` of exported system views")
+	f.StringVar(&c.exported.Null, "null", "", "the `TEXT` of UNLOAD's NULL AS, if it is unusual")
+	f.StringVar(&c.exported.Warehouse, "warehouse", "", "`NAME` of the warehouse that an export is from")
+	f.StringVar(&c.dsn, "dsn", "", "`URL` of the warehouse; MATADVISOR_DSN stands in for it")
+	f.StringVar(&c.liveOptions.Schema, "schema", "", "`SCHEMA` of archived copies of the system views")
+	f.Func("database", "another database `NAME` whose catalog to read (repeatable)", appendTo(&c.liveOptions.Databases))
+	f.DurationVar(&c.liveOptions.Timeout, "timeout", 30*time.Minute, "the longest that a statement, probe or rehearsal may take")
+	f.StringVar(&c.history, "history", "", "`DIR` of a history")
+	f.BoolVar(&c.record, "record", false, "save today's report in the history")
+	f.IntVar(&c.collection.KeepDays, "keep-days", 0, "prune days that are more than `N` before the newest")
+	f.BoolVar(&c.collection.KeepText, "keep-text", false, "store statements with their literals and comments")
+	f.Func("as-of", "end every window at this `TIME` (UTC unless it says otherwise)", c.setAsOf)
+	f.Func("var", "set a variable, as `NAME=VALUE` (repeatable)", func(setting string) error {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok {
+			return errors.New("write it as NAME=VALUE")
+		}
+		return c.config.Set(strings.TrimSpace(name), value)
+	})
+	f.BoolVar(&c.config.Probe, "probe", false, "count keys in the warehouse, which costs compute")
+	f.BoolVar(&c.config.Rehearse, "rehearse", false, "probe, and rehearse each config, at up to two builds a model")
+	f.Float64Var(&c.config.Price.RPU, "rpu-price", 0, "`USD` for an RPU-hour of Serverless")
+	f.Float64Var(&c.config.Price.Cluster, "cluster-price", 0, "`USD` for an hour of a provisioned cluster")
+	f.StringVar(&c.format, "format", "text", "text or json; for a report also csv, markdown or html")
+	f.StringVar(&c.out, "out", "", "write to this `PATH`, a folder for csv")
+	f.Func("fail-on", "exit 1 on a warning or finding with this `CODE` (repeatable)", appendTo(&c.failOn))
+	f.StringVar(&c.project, "project", "", "`DIR` of the dbt project")
+	f.Func("model", "a model's `NAME`", appendTo(&c.models))
+	f.StringVar(&c.table, "table", "", "a table's `SCHEMA.NAME`")
+	return f
+}
+
+func (c *call) setAsOf(value string) (err error) {
+	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
+		if c.config.AsOf, err = time.Parse(layout, value); err == nil {
+			return nil
+		}
+	}
+	return errors.New("write it as 2026-01-31 or 2026-01-31T23:59:59Z")
+}
+
+func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) {
+	c := &call{stdout: stdout, stderr: stderr, config: matadvisor.DefaultConfig()}
+	set, taken := flag.NewFlagSet(name, flag.ContinueOnError), strings.Fields(verbs[name].flags)
+	c.flags().VisitAll(func(f *flag.Flag) {
+		if slices.Contains(taken, f.Name) {
+			set.Var(f.Value, f.Name, f.Usage)
+		}
+	})
+	set.SetOutput(io.Discard)
+	err := set.Parse(args)
+	switch {
+	case errors.Is(err, flag.ErrHelp):
+		set.SetOutput(stdout)
+		set.PrintDefaults()
+		return nil, err
+	case err != nil:
+		return nil, wrongCall("%v (see matadvisor %s -h)", err, name)
+	case set.NArg() > 0: // not quoted: it may be a DSN
+		return nil, wrongCall("%s takes only flags (see matadvisor %[1]s -h)", name)
+	case writers[c.format] == nil && c.format != "csv", (name == "probe" || name == "rehearse") && c.format != "text" && c.format != "json":
+		return nil, wrongCall("%s has no format %q", name, c.format)
+	case c.format == "csv" && c.out == "":
+		return nil, wrongCall("csv is one file a table: name a folder with --out")
+	case c.record && c.history == "":
+		return nil, wrongCall("--record needs --history")
+	case c.liveOptions.Timeout <= 0 || c.collection.KeepDays < 0:
+		return nil, wrongCall("--timeout must be positive, and --keep-days not negative")
+	}
+	if err := c.config.Validate(); err != nil {
+		return nil, usageError{err}
+	}
+	// The variable is not a reason to wake the warehouse when files are named.
+	if needed := c.config.Probe || c.config.Rehearse || name == "rehearse" || c.export == "" && (c.history == "" || name == "collect"); c.dsn == "" && needed {
+		c.dsn = os.Getenv("MATADVISOR_DSN")
+	}
+	c.bar = newBar(stderr)
+	c.config.Probes.Timeout = c.liveOptions.Timeout
+	c.config.Progress, c.exported.Progress, c.collection.Progress = c.bar.show, c.bar.show, c.bar.show
+	return c, nil
+}

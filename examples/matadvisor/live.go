@@ -1,0 +1,161 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/probe"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/history"
+	"github.com/matadvisor/matadvisor/source/redshift"
+)
+
+func (c *call) connect() (err error) {
+	if c.dsn == "" {
+		return wrongCall("this needs the warehouse: give --dsn, or set MATADVISOR_DSN")
+	}
+	c.live, err = redshift.Open(c.dsn, c.liveOptions)
+	return err
+}
+
+func (c *call) close() {
+	if c.bar.clear(); c.live != nil {
+		c.live.Close()
+	}
+}
+
+func (c *call) exportSQL(context.Context) error {
+	var b strings.Builder
+	for _, q := range redshift.ExportQueries(c.liveOptions.Schema) {
+		fmt.Fprintf(&b, "-- %s\n%s\n\n", q.File, q.SQL)
+	}
+	c.note("Save each result as CSV with a header, under the name above its query, all in one folder.")
+	return c.print(b.String())
+}
+
+func (c *call) collect(ctx context.Context) (err error) {
+	if c.history == "" || (c.dsn == "") == (c.export == "") {
+		return wrongCall("collect needs --history, and one of --dsn and --export")
+	}
+	var from source.Sources
+	if c.export != "" {
+		from, err = c.openExport()
+		c.collection.Reread = true // files cost nothing to read again, and may be fuller than the last ones
+	} else if err = c.connect(); err == nil {
+		from = c.live.Sources()
+	}
+	if err != nil {
+		return err
+	}
+	c.collection.Now = time.Now()
+	result, err := history.Open(c.history).Collect(ctx, from, c.collection)
+	if err != nil {
+		return err
+	}
+	for _, w := range result.Warnings {
+		c.note("warning: %s: %s", w.Code, w.Message)
+	}
+	return c.print(fmt.Sprintf("Added %d statements and replaced %d. The history holds %d, over %.1f covered days.\n",
+		result.Added, result.Replaced, result.Coverage.Statements, result.Coverage.Days(source.Window{})))
+}
+
+func (c *call) doctor(ctx context.Context) error {
+	if err := c.connect(); err != nil {
+		return err
+	}
+	d, err := c.live.Diagnose(ctx)
+	if err != nil {
+		return err
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "Connected as %s to %s.\n", d.User, map[redshiftquirks.Dialect]string{redshiftquirks.Redshift: "Redshift", redshiftquirks.PostgreSQL: "PostgreSQL"}[d.Dialect])
+	for _, v := range d.Views {
+		if v.Problem == "" {
+			fmt.Fprintf(&b, "  ok      %s\n", v.View)
+		} else {
+			fmt.Fprintf(&b, "  cannot  %s: %s\n          Without it %s.\n", v.View, v.Problem, v.Lost)
+		}
+	}
+	if d.OwnQueriesOnly {
+		b.WriteString("The log shows one user at most, so this user seems to see only their own queries.\n")
+	}
+	if d.Grant != "" {
+		fmt.Fprintf(&b, "Ask a superuser to run: %s\n", d.Grant)
+	}
+	if err := c.print(printable(b.String())); err != nil || d.Views[0].Problem == "" {
+		return err
+	}
+	return errors.New("the query log cannot be read")
+}
+
+func (c *call) answer(text string, asJSON func(*json.Encoder) error) error {
+	if c.format == "text" {
+		return c.print(printable(text))
+	}
+	return c.emit(func(w io.Writer) error {
+		enc := json.NewEncoder(w)
+		enc.SetEscapeHTML(false)
+		enc.SetIndent("", "  ")
+		return asJSON(enc)
+	})
+}
+
+func (c *call) probeTable(ctx context.Context) error {
+	name := source.ParseRelation(c.table)
+	if name.Schema == "" {
+		return wrongCall("probe needs --table SCHEMA.NAME")
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+	t, err := probe.FindKey(ctx, c.live, incremental.Table{Node: source.Node{Name: name.Name, Relation: name}}, c.config.Incremental, c.config.Probes)
+	if err != nil {
+		return err
+	}
+	return c.answer(fmt.Sprintf("Key: %s\nEvidence: %s\n", cmp.Or(strings.Join(t.Key.Columns, ", "), "none"), t.Key.Evidence),
+		func(enc *json.Encoder) error { return enc.Encode(t.Key) })
+}
+
+func (c *call) rehearseModel(ctx context.Context) error {
+	if len(c.models) != 1 || c.manifest == "" || c.dsn == "" {
+		return wrongCall("rehearse needs --dsn, --manifest and one --model")
+	}
+	s, err := c.sources()
+	if err != nil {
+		return err
+	}
+	if c.export == "" && c.history == "" { // a rehearsal does not need the live log
+		s = source.Sources{Manifest: s.Manifest}
+	}
+	e, err := matadvisor.Load(ctx, s, c.config)
+	if err != nil {
+		return err
+	}
+	r, err := matadvisor.Rehearse(ctx, c.live, e, c.config, c.models[0])
+	if err != nil {
+		return err
+	}
+	text := fmt.Sprintf("Verdict: %s\n%s\nReadiness: %s\n", r.Rehearsal.Verdict, r.Rehearsal.Reason, r.Readiness)
+	for _, h := range r.Hazards {
+		text += fmt.Sprintf("  %s (%s): %s %s\n", h.Code, h.Severity, h.Message, h.Remedy)
+	}
+	return c.answer(text+*cmp.Or(r.Template, new("")), func(enc *json.Encoder) error {
+		return enc.Encode(struct {
+			*incremental.Rehearsal
+			incremental.Key
+			Model     source.NodeID         `json:"dbt_model"`
+			Readiness incremental.Readiness `json:"readiness"`
+			Hazards   []incremental.Hazard  `json:"hazards"`
+			Template  *string               `json:"dbt_config_template"`
+		}{r.Rehearsal, r.Key, r.ID, r.Readiness, r.Hazards, r.Template})
+	})
+}
