@@ -3,6 +3,7 @@ package lineage
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 
 	"github.com/matadvisor/matadvisor/source"
@@ -250,6 +251,8 @@ func (e *estimator) view(node int32) {
 	}
 	w.Seconds, w.Rows = w.ScanSeconds+(seconds-scans)*rowScale, w.Rows*rowScale
 	w.ReadSeconds = w.Rows * max(rate, w.ScanSeconds/max(scanned*scanScale, 1))
+	// Reads come by chance, so the low bound takes two standard errors off their count.
+	w.Direct.Low *= max(1-2/math.Sqrt(max(w.Reads, 1)), 0)
 	for _, r := range e.reads[node] {
 		w.Scans += r.count * min(r.scanSeconds/cmp.Or(w.ScanSeconds, 1), 1)
 	}

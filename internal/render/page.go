@@ -70,7 +70,11 @@ func Number[T int64 | float64](value *T, decimals int) Cell {
 	if value == nil {
 		return Cell{Text: "-"}
 	}
-	return Cell{strconv.FormatFloat(float64(*value), 'f', decimals, 64), new(float64(*value))}
+	text := strconv.FormatFloat(float64(*value), 'f', decimals, 64)
+	if strings.Trim(text, "-0.") == "" {
+		text = strings.TrimPrefix(text, "-")
+	}
+	return Cell{text, new(float64(*value))}
 }
 
 // Headline says in a sentence what the plan saves.
