@@ -36,10 +36,12 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	return advise(e, c, ctx.Err)
 }
 
-// candidates returns the tables that a report has a config for, the plan's first.
+// candidates returns the tables that a report has a config for, those that would save most first.
 func (e *Evidence) candidates(c *Config, r *Report) []incremental.Table {
 	rank := map[source.NodeID]int{}
-	for _, a := range slices.Concat(r.Plan.Actions, r.Plan.Rejected) {
+	actions := slices.Concat(r.Plan.Actions, r.Plan.Rejected)
+	slices.SortStableFunc(actions, func(a, b plan.Action) int { return cmp.Compare(b.Seconds, a.Seconds) })
+	for _, a := range actions {
 		if a.Kind == plan.TableToIncremental && (a.Readiness == incremental.Blocked || a.Template != nil) {
 			rank[a.ID] = len(rank) + 1
 		}

@@ -19,7 +19,7 @@ func Attribute(g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Us
 	a := &attribution{
 		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]relationTally, len(g.relations)),
 		perClass: make([]classTally, len(g.classes)), callers: map[caller]int32{}, failures: map[Failure]int64{},
-		profiles: map[uint64]*profile{}, targets: map[string]bool{},
+		profiles: map[uint64]*profile{}, targets: map[string]bool{}, comments: map[string]redshiftquirks.Comment{},
 	}
 	for s, err := range log {
 		if err != nil {
@@ -43,6 +43,7 @@ type attribution struct {
 	callers     map[caller]int32
 	failures    map[Failure]int64
 	profiles    map[uint64]*profile
+	comments    map[string]redshiftquirks.Comment
 	rates       rateSamples
 	writes      writeLog
 	// targets says of each dbt target whether it was seen to build the manifest's relations, or only others.
@@ -70,11 +71,13 @@ type nodeTally struct {
 }
 
 type relationTally struct {
-	RelationUsage
 	stamp int64
 	// time and bytes are those of the stamped statement's scans.
 	time  time.Duration
 	bytes int64
+	// lastRead is in microseconds.
+	lastRead int64
+	RelationUsage
 }
 
 type classTally struct {
@@ -116,7 +119,7 @@ func (a *attribution) add() {
 	}
 	start := s.Start.UnixMicro()
 	s.span = u.timeline.spans.add(span{start + min(s.Queued, s.Elapsed).Microseconds(), start + s.Elapsed.Microseconds(), none, who})
-	s.comment, _ = redshiftquirks.ParseComment(s.Text)
+	s.comment = a.commentOf(s.Text)
 	s.text = a.summarizer.Summarize(s.Text)
 	a.readSteps()
 	a.readNames()
@@ -134,15 +137,32 @@ func (a *attribution) add() {
 	a.readUse(builds)
 }
 
+// maxComments bounds the memo of dbt's comments, which each run repeats.
+const maxComments = 20_000
+
+func (a *attribution) commentOf(text string) redshiftquirks.Comment {
+	if end := strings.Index(text, "*/"); end > 0 && end < 512 && strings.HasPrefix(text, "/*") {
+		lead := text[:end+2]
+		if c, ok := a.comments[lead]; ok {
+			return c
+		}
+		if c, ok := redshiftquirks.ParseComment(lead); ok && len(a.comments) < maxComments {
+			a.comments[strings.Clone(lead)] = c
+			return c
+		}
+	}
+	c, _ := redshiftquirks.ParseComment(text)
+	return c
+}
+
 // relationOf finds a step's table, or returns none.
 func (a *attribution) relationOf(name source.Relation) int32 {
-	if id, ok := a.byFQN[name]; ok {
-		return id
+	for _, id := range a.byName[name.Name] {
+		if known := &a.relations[id].name; known.Schema == name.Schema && known.Database == name.Database {
+			return id
+		}
 	}
-	if name.Schema == "" {
-		return none
-	}
-	if !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
+	if name.Schema == "" || !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
 		return none
 	}
 	return a.byPrefix(name, func(alias string) bool { return strings.HasPrefix(alias+"__dbt_tmp", name.Name) })
@@ -166,9 +186,9 @@ func (a *attribution) byPrefix(name source.Relation, matches func(alias string) 
 }
 
 func (a *attribution) meet(name source.Relation, id int32) {
-	if id != none && a.relations[id].node != none {
+	if a.anyKnown || id != none && a.relations[id].node != none {
 		a.anyKnown = true
-	} else if !a.anyKnown && name.Schema != "" {
+	} else if name.Schema != "" {
 		if i, found := slices.BinarySearchFunc(a.strangers, name, source.Relation.Compare); !found && i < 3 {
 			a.strangers = slices.Insert(a.strangers, i, name)[:min(len(a.strangers)+1, 3)]
 		}
@@ -184,8 +204,12 @@ func (a *attribution) readSteps() {
 		s.trace.segments = append(s.trace.segments, segment.Duration)
 		for j := range segment.Steps {
 			step, id := &segment.Steps[j], int32(none)
+			if step.Relation.Name == "" {
+				s.trace.add(step, none, false)
+				continue
+			}
 			name := step.Relation
-			stored := name.Name != "" && !redshiftquirks.IsPlannerTable(name.Name)
+			stored := !redshiftquirks.IsPlannerTable(name.Name)
 			name.Database = cmp.Or(name.Database, s.Database)
 			if stored && step.Kind == source.ScanStep {
 				id = a.relationOf(name)

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -38,6 +39,11 @@ const none = -1
 
 type vertex struct {
 	*source.Node
+	// inlined, isSource and scanned repeat what the node implies, for the loop over the log.
+	inlined, isSource bool
+	scanned           []int32
+	// signature sums a hash of each table that reading the node scans, once for each path to it.
+	signature         uint64
 	parents, children []int32
 	relation          int32
 	// terminals is what computing the node scans; class groups the views that have the same.
@@ -95,7 +101,7 @@ func NewGraph(p *source.Project, inv *source.Inventory) (*Graph, error) {
 	}
 	for i, n := range nodes {
 		v := &g.vertices[i]
-		*v = vertex{Node: n, parents: g.resolve(n.Parents), relation: none, class: none}
+		*v = vertex{Node: n, inlined: n.Inlined(), isSource: n.Kind == source.Source, parents: g.resolve(n.Parents), relation: none, class: none}
 		g.index[n.ID] = int32(i)
 		for _, parent := range v.parents {
 			g.vertices[parent].children = append(g.vertices[parent].children, int32(i))
@@ -244,15 +250,14 @@ func (g *Graph) bases(id int32) (tables []int32) {
 }
 
 // scans returns the tables that reading a node scans.
-func (g *Graph) scans(i int32) []int32 {
-	switch v := &g.vertices[i]; {
-	case v.Inlined():
-		return v.terminals
-	case v.Kind == source.Source:
-		return g.bases(v.relation)
-	default:
-		return []int32{v.relation}
-	}
+func (g *Graph) scans(i int32) []int32 { return g.vertices[i].scanned }
+
+// Inlined is the node's own answer, without the trip to it.
+func (v *vertex) Inlined() bool { return v.inlined }
+
+func signatureOf(relation int32) uint64 {
+	hi, lo := bits.Mul64(uint64(relation)+0xa0761d6478bd642f, 0xe7037ed1a0b428db)
+	return hi ^ lo | 1
 }
 
 func (g *Graph) findTerminals() {
@@ -268,6 +273,15 @@ func (g *Graph) findTerminals() {
 			if v.terminals = append(v.terminals, g.scans(p)...); g.vertices[p].Inlined() {
 				v.work.add(g.vertices[p].work)
 			}
+			v.signature += g.vertices[p].signature
+		}
+		if !v.inlined {
+			if v.scanned, v.signature = []int32{v.relation}, 0; v.isSource {
+				v.scanned = g.bases(v.relation)
+			}
+			for _, id := range v.scanned {
+				v.signature += signatureOf(id)
+			}
 		}
 		if v.terminals = slices.Clone(distinct(v.terminals)); !v.Inlined() || len(v.terminals) == 0 {
 			continue
@@ -281,7 +295,7 @@ func (g *Graph) findTerminals() {
 		}
 		v.class = classes[key]
 		c := &g.classes[v.class]
-		c.views, v.terminals = append(c.views, int32(i)), c.terminals
+		c.views, v.terminals, v.scanned = append(c.views, int32(i)), c.terminals, c.terminals
 	}
 	for i, c := range g.classes {
 		rarest := &g.relations[slices.MinFunc(c.terminals, func(a, b int32) int { return cmp.Compare(uses[a], uses[b]) })]

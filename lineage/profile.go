@@ -27,9 +27,9 @@ var unlimited = workload{joins: manyOperators, aggregates: manyOperators, window
 func (g *Graph) claimant(node int32) claimant {
 	v := &g.vertices[node]
 	if !v.Inlined() {
-		return claimant{terminals: g.scans(node), plain: true}
+		return claimant{terminals: v.scanned, signature: v.signature, plain: true}
 	}
-	return claimant{terminals: v.terminals, budget: v.work}
+	return claimant{terminals: v.terminals, signature: v.signature, budget: v.work}
 }
 
 func (a *attribution) profileRoots() {
@@ -44,7 +44,7 @@ func (a *attribution) profileRoots() {
 	}
 	for i := range s.named {
 		if n := &s.named[i]; n.relation != none && a.perRelation[n.relation].stamp == a.usage.Statements && (n.node == none || !a.vertices[n.node].Is(source.AsView)) {
-			claimants = append(claimants, claimant{terminals: []int32{n.relation}, plain: true})
+			claimants = append(claimants, claimant{terminals: []int32{n.relation}, signature: signatureOf(n.relation), plain: true})
 		}
 	}
 	a.claimants = claimants

@@ -30,6 +30,9 @@ func (a *attribution) readNames() {
 		}
 	}
 	// A test's node tells what the text cannot: that it inlines an ephemeral, or what a cut took away.
+	if s.comment.NodeID == "" {
+		return
+	}
 	for _, p := range a.tests[source.NodeID(s.comment.NodeID)] {
 		if a.vertices[p].Is(source.AsEphemeral) && a.scannedAll(a.vertices[p].terminals) {
 			s.named = slices.DeleteFunc(s.named, func(n named) bool { return slices.Contains(a.vertices[p].parents, n.node) })
@@ -76,7 +79,7 @@ func (a *attribution) lookUp(name sqltext.Name) int32 {
 func (a *attribution) label() {
 	s, most := &a.current, time.Duration(-1)
 	try := func(node int32) {
-		if node != none && a.vertices[node].Kind != source.Source {
+		if node != none && !a.vertices[node].isSource {
 			if d, _ := a.sum(a.scans(node)); d > most {
 				s.span.node, most = node, d
 			}
@@ -84,6 +87,9 @@ func (a *attribution) label() {
 	}
 	for _, n := range s.named {
 		try(n.node)
+	}
+	if most >= 0 {
+		return
 	}
 	for _, id := range s.scanned {
 		try(a.relations[id].node)
@@ -96,7 +102,7 @@ func (a *attribution) readUse(builds bool) {
 	a.matchClasses()
 	s.roots = s.roots[:0]
 	byModel := strings.HasPrefix(s.comment.NodeID, "model.") || strings.HasPrefix(s.comment.NodeID, "snapshot.") ||
-		redshiftquirks.ParseWorkingName(s.written.Name).Role != redshiftquirks.Final
+		s.written.Name != "" && redshiftquirks.ParseWorkingName(s.written.Name).Role != redshiftquirks.Final
 	if !builds && !byModel && s.text.Verb != sqltext.CreateView {
 		a.findRoots()
 		if s.comment.NodeID == "" {
@@ -188,7 +194,7 @@ func (a *attribution) markRead() {
 		mark(n.node)
 	}
 	for _, id := range s.scanned {
-		mark(a.relations[id].node)
+		a.perRelation[id].lastRead = max(a.perRelation[id].lastRead, s.span.start)
 	}
 	for _, r := range s.roots {
 		mark(r.node)
@@ -250,6 +256,9 @@ func (a *attribution) countScans() {
 func (a *attribution) settleReads() {
 	for i := range a.vertices {
 		v, t := &a.vertices[i], &a.perNode[i]
+		if v.relation != none && a.perRelation[v.relation].lastRead > max(t.LastRead.UnixMicro(), 0) {
+			t.LastRead = time.UnixMicro(a.perRelation[v.relation].lastRead).UTC()
+		}
 		if v.class != none {
 			c := a.perClass[v.class]
 			t.Selects, t.ScanTime, t.ScanBytes = c.selects, c.time, c.bytes

@@ -41,7 +41,7 @@ func TestFindKey(t *testing.T) {
 		{"null", "select nullif(n, 500) as id, n % 2 as kind from generate_series(1, 1000) n", "", "free of NULLs"},
 		{"two", "select n * 1.5 as amount, n % 4 as line_number, n / 4 as order_id from generate_series(0, 999) n", "line_number,order_id", "exact count"},
 		{"three", "select n % 10 as a_id, n / 10 % 10 as b_id, date '2026-01-01' + n / 100 as day, true as flag from generate_series(0, 999) n", "a_id,b_id,day", "exact count"},
-		{"none", "select n / 2 as id, n / 2 as other_id, '{}'::json as doc from generate_series(0, 999) n", "", "no set"},
+		{"none", "select n / 2 as id, n / 2 as other_id, '{}'::json as doc from generate_series(0, 999) n", "", "is no key"},
 		{"empty", "select 1 as id where false", "", "empty"},
 		{`My "odd"; table`, `select n % 10 as "select", n / 10 as "it's ""x"" y" from generate_series(0, 99) n`, `select,it's "x" y`, "exact count"},
 	} {

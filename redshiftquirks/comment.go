@@ -16,6 +16,9 @@ type Comment struct {
 // a comment that the log cut off as far as it goes. It reports false when there is none, or when a
 // project has replaced it with something that is not JSON.
 func ParseComment(text string) (Comment, bool) {
+	if !strings.Contains(text, "/*") {
+		return Comment{}, false
+	}
 	rest := strings.TrimSpace(text)
 	for strings.HasPrefix(rest, "/*") {
 		body, after, _ := strings.Cut(rest[2:], "*/")

@@ -1,6 +1,9 @@
 package redshiftquirks
 
-import "strings"
+import (
+	"strings"
+	"unicode/utf8"
+)
 
 // Label marks the statements that this library sends, as their query_group and in a leading comment.
 const Label = "matadvisor"
@@ -24,7 +27,10 @@ func Unpad(s string) string { return strings.TrimSpace(s) }
 // of the statement. A cut can also split a character; broken UTF-8 becomes U+FFFD.
 func QueryText(stored string) (text string, cut bool) {
 	stored = strings.TrimRight(stored, " ")
-	return strings.TrimSpace(strings.ToValidUTF8(unescape(stored), "\uFFFD")), len(stored) > textWidth-textSlack
+	if text = unescape(stored); !utf8.ValidString(text) {
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	return strings.TrimSpace(text), len(stored) > textWidth-textSlack
 }
 
 func unescape(s string) string {

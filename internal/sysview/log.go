@@ -44,7 +44,7 @@ type Heading struct {
 
 // Heading reads the identifying columns of a History row.
 func (r *Row) Heading() Heading {
-	h := Heading{User: r.id(hUser), QueryID: r.id(hQuery), Start: r.micros(hStart), Elapsed: r.count(hElapsed), Warehouse: WarehouseID(r.text(hWarehouse))}
+	h := Heading{User: r.id(hUser), QueryID: r.id(hQuery), Start: r.micros(hStart), Elapsed: r.count(hElapsed), Warehouse: r.folded(hWarehouse, WarehouseID)}
 	h.Final = r.status().Final()
 	lead := trim(r.Fields[hText])
 	h.Ignored = redshiftquirks.IsInternalUser(h.User) ||
@@ -53,17 +53,18 @@ func (r *Row) Heading() Heading {
 }
 
 func (r *Row) status() source.Status {
-	if string(r.present(hStatus)) == string(source.Success) {
-		return source.Success
+	status := r.folded(hStatus, func(s string) string { return strings.Replace(strings.ToLower(s), "cancelled", "canceled", 1) })
+	if status == "" {
+		r.present(hStatus)
 	}
-	return source.Status(strings.Replace(strings.ToLower(r.text(hStatus)), "cancelled", "canceled", 1))
+	return source.Status(status)
 }
 
 // Statement reads a History row, without its segments and application.
 func (r *Row) Statement() source.Statement {
 	s := source.Statement{
 		QueryID: r.id(hQuery), Session: r.id(hSession), User: r.text(hUsername), Error: r.text(hError),
-		Database: strings.ToLower(r.text(hDatabase)), Type: source.StatementType(strings.ToUpper(r.text(hType))),
+		Database: r.folded(hDatabase, strings.ToLower), Type: source.StatementType(r.folded(hType, strings.ToUpper)),
 		Status: r.status(), CacheHit: r.bool(hCacheHit, false), Start: time.UnixMicro(r.micros(hStart)).UTC(),
 		Elapsed:   redshiftquirks.Microseconds(r.count(hElapsed)),
 		Queued:    redshiftquirks.Microseconds(max(r.int(hQueue), 0)),
@@ -107,13 +108,15 @@ type StepRow struct {
 type Names struct {
 	Kinds     []source.StepKind
 	Relations []source.Relation
-	kinds     map[string]int64
 	relations map[string]int64
 }
 
+// maxKinds is far above the twenty or so that Redshift has.
+const maxKinds = 1000
+
 // NewNames makes a Names whose first relation is the zero one.
 func NewNames() *Names {
-	return &Names{Relations: []source.Relation{{}}, kinds: map[string]int64{}, relations: map[string]int64{}}
+	return &Names{Relations: []source.Relation{{}}, relations: map[string]int64{}}
 }
 
 // Step reads a Detail row, and reports false for one that rolls steps up.
@@ -131,10 +134,12 @@ func (r *Row) Step(names *Names) (s StepRow, ok bool) {
 	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
 	s.Start, s.Duration = r.micros(dStart), r.count(dDuration)
 	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
-	if s.Kind, ok = names.kinds[string(r.Fields[dKind])]; !ok {
-		s.Kind = int64(len(names.Kinds))
-		names.kinds[string(r.Fields[dKind])] = s.Kind
-		names.Kinds = append(names.Kinds, source.StepKind(strings.ToLower(r.text(dKind))))
+	kind := source.StepKind(r.folded(dKind, strings.ToLower))
+	if s.Kind = int64(slices.Index(names.Kinds, kind)); s.Kind < 0 {
+		if len(names.Kinds) == maxKinds {
+			r.fail(dKind, "is one of too many kinds of step: this is not the step_name column")
+		}
+		s.Kind, names.Kinds = int64(len(names.Kinds)), append(names.Kinds, kind)
 	}
 	if table := r.value(dTable); len(table) > 0 {
 		if s.Relation, ok = names.relations[string(table)]; !ok {

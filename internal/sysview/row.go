@@ -17,15 +17,16 @@ type Row struct {
 	// Null is a marker for NULL besides the empty field and the usual ones.
 	Null string
 
-	err   error
-	texts map[string]string
+	err error
+	// texts holds, by column, the first few distinct values.
+	texts [][]repeated
 	day   [10]byte // the date last read, and its midnight
 	epoch int64
 }
 
 // NewRow makes an empty row of a view.
 func NewRow(v *View) *Row {
-	return &Row{View: v, Fields: make([][]byte, len(v.Columns)), texts: map[string]string{}}
+	return &Row{View: v, Fields: make([][]byte, len(v.Columns)), texts: make([][]repeated, len(v.Columns))}
 }
 
 // Err returns the first *FieldError that a reader met.
@@ -47,6 +48,9 @@ func trim(b []byte) []byte {
 // value returns a field without padding, and nothing for NULL.
 func (r *Row) value(i int) []byte {
 	b := trim(r.Fields[i])
+	if len(b) == 0 {
+		return nil
+	}
 	switch string(b) {
 	case r.Null, `\N`, "NULL", "null", "Null", "<null>", "<NULL>", "(null)", "(NULL)", "[NULL]", "None", "NaN", "nan", "NA", "N/A", "#N/A", "<NA>", "NaT":
 		return nil
@@ -73,18 +77,29 @@ func (r *Row) name(i int) string {
 }
 
 // text reads a value that many rows repeat, sharing one copy.
-func (r *Row) text(i int) string {
-	b := r.value(i)
-	if len(b) == 0 {
+func (r *Row) text(i int) string { return r.folded(i, nil) }
+
+type repeated struct{ raw, text string }
+
+// folded is text passed through fold, which must be the same at every call for a column.
+func (r *Row) folded(i int, fold func(string) string) string {
+	raw := r.Fields[i]
+	if len(raw) == 0 {
 		return ""
 	}
-	s, ok := r.texts[string(b)]
-	if !ok {
-		if s = strings.ToValidUTF8(string(b), "\uFFFD"); len(r.texts) < 1024 {
-			r.texts[string(b)] = s
+	for _, known := range r.texts[i] {
+		if known.raw == string(raw) {
+			return known.text
 		}
 	}
-	return s
+	text := strings.ToValidUTF8(string(r.value(i)), "\uFFFD")
+	if fold != nil {
+		text = fold(text)
+	}
+	if len(r.texts[i]) < 16 {
+		r.texts[i] = append(r.texts[i], repeated{string(raw), text})
+	}
+	return text
 }
 
 func plainInt(b []byte) (n int64, ok bool) {
@@ -119,7 +134,7 @@ func ungroup(s string) string {
 
 // int reads a whole number. NULL is 0.
 func (r *Row) int(i int) int64 {
-	if n, ok := plainInt(r.Fields[i]); ok {
+	if n, ok := plainInt(r.Fields[i]); ok || len(r.Fields[i]) == 0 {
 		return n
 	}
 	s := string(r.value(i))
@@ -146,13 +161,17 @@ func (r *Row) id(i int) int64 {
 	}
 	n := r.int(i)
 	if mantissa, _, ok := strings.Cut(strings.ToLower(string(r.present(i))), "e"); ok && len(ungroup(strings.ReplaceAll(mantissa, ",", "."))) < len(strconv.FormatInt(n, 10)) {
-		r.fail(i, "is an id that a spreadsheet rounded: export the file again, and do not save it from a spreadsheet")
+		r.fail(i, "must be exact, and a spreadsheet rounded it: export the file again, and do not save it from a spreadsheet")
 	}
 	return n
 }
 
 // count reads a whole number that cannot be negative.
 func (r *Row) count(i int) int64 {
+	if n, ok := plainInt(r.Fields[i]); ok {
+		return n
+	}
+	r.present(i)
 	n := r.int(i)
 	if n < 0 {
 		r.fail(i, "is negative")
@@ -243,9 +262,9 @@ func (r *Row) serverTime(b []byte) (int64, bool) {
 	if len(b) < 19 || len(b) > 26 || [10]byte(b) != r.day || b[10] != ' ' || b[13] != ':' || b[16] != ':' {
 		return 0, false
 	}
-	h, ok1 := plainInt(b[11:13])
-	m, ok2 := plainInt(b[14:16])
-	s, ok3 := plainInt(b[17:19])
+	h, ok1 := twoDigits(b[11], b[12])
+	m, ok2 := twoDigits(b[14], b[15])
+	s, ok3 := twoDigits(b[17], b[18])
 	fraction, ok4 := int64(0), len(b) == 19
 	if !ok4 && b[19] == '.' {
 		fraction, ok4 = plainInt(b[20:])
@@ -256,9 +275,16 @@ func (r *Row) serverTime(b []byte) (int64, bool) {
 	return (r.epoch+h*3600+m*60+s)*1e6 + fraction, ok1 && ok2 && ok3 && ok4 && h < 24 && m < 60 && s < 60
 }
 
+func twoDigits(tens, units byte) (int64, bool) {
+	return int64(tens-'0')*10 + int64(units-'0'), tens-'0' <= 9 && units-'0' <= 9
+}
+
 var dayAndMonth = regexp.MustCompile(`^\d{1,2}[/-]\d{1,2}[/-]\d{2,4}`)
 
 func parseTime(s string) (t time.Time, problem string) {
+	if t, err := time.Parse(time.DateTime, s); err == nil {
+		return t, ""
+	}
 	if dayAndMonth.MatchString(s) {
 		return t, "does not say whether the day or the month comes first"
 	}

@@ -20,7 +20,7 @@ var (
 	opensBlock = regexp.MustCompile(`^\{%[-+]?\s*(if|for|call|macro|filter)\b`)
 	endsBlock  = regexp.MustCompile(`^\{%[-+]?\s*end(if|for|call|macro|filter)\b`)
 	argName    = regexp.MustCompile(`^\s*(\w+)\s*=`)
-	guard      = regexp.MustCompile(`\bis_incremental\s*\(`)
+	guard      = regexp.MustCompile(`is_incremental\s*\(`)
 )
 
 // skipCode moves through Jinja code from i, past strings and brackets, to where stop holds outside them.

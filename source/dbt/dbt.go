@@ -86,7 +86,10 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 	if a := m.Metadata.Adapter; a != "" && a != "redshift" {
 		warn(source.OtherAdapter, "the manifest is for the %s adapter, and the advice is for Redshift.", a)
 	}
-	return p, s.sidecars(ctx, p, tests)
+	if err := s.sidecars(ctx, p, tests); err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 func (s *Source) manifest(ctx context.Context) (*manifest, error) {

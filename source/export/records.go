@@ -2,7 +2,9 @@ package export
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // quoting is how a file marks off fields that hold its separator.
@@ -39,7 +41,7 @@ type splitter struct {
 func (s *splitter) next() error {
 	s.fields, s.scratch = s.fields[:0], s.scratch[:0]
 	data, separator := s.data, s.separator
-	for i := s.pos; ; i++ {
+	for i := s.plainFields(); ; i++ {
 		start := i
 		var err error
 		if s.quoting == escaped || s.quoting != bare && i < len(data) && (data[i] == '"' || data[i] == ' ' && i+1 < len(data) && data[i+1] == '"') {
@@ -61,6 +63,33 @@ func (s *splitter) next() error {
 			return nil
 		}
 	}
+}
+
+// plainFields takes the fields that lead a record and end before any quote, eight bytes at a time.
+// It returns where the next field starts.
+func (s *splitter) plainFields() int {
+	line := s.data[s.pos:]
+	if n := bytes.IndexByte(line, '\n'); n >= 0 {
+		line = line[:n]
+	}
+	if n := bytes.IndexByte(line, '"'); n >= 0 {
+		line = line[:n]
+	}
+	if s.quoting == escaped {
+		return s.pos
+	}
+	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
+	fields, start, pattern := s.fields, 0, ones*uint64(s.separator)
+	for at := 0; at+8 <= len(line); at += 8 {
+		word := binary.LittleEndian.Uint64(line[at:]) ^ pattern
+		// The top bit of each byte that is zero.
+		for found := ^((word&low + low) | word | low); found != 0; found &= found - 1 {
+			end := at + bits.TrailingZeros64(found)/8
+			fields, start = append(fields, line[start:end:end]), end+1
+		}
+	}
+	s.fields = fields
+	return s.pos + start
 }
 
 // special reads a quoted or escaped field, and returns the index of what ends it.
@@ -145,9 +174,14 @@ func (d dialect) lastRecordEnd(data []byte) int {
 
 // chooseQuoting returns the quoting under which most leading records of a sample have the header's width.
 func (d dialect) chooseQuoting(sample []byte, width int) quoting {
-	candidates := []quoting{doubled, wrapped, bare}
+	// Where a field opens with a quote, reading it bare would take a damaged CSV for a sound file.
+	candidates := []quoting{doubled, wrapped}
+	if d.quoting != wrapped && bytes.IndexByte(sample, '"') >= 0 && !bytes.Contains(sample, []byte{d.separator, '"'}) &&
+		!bytes.Contains(sample, []byte{d.separator, ' ', '"'}) && !bytes.Contains(sample, []byte("\n\"")) && sample[0] != '"' && d.separator != ',' {
+		candidates = []quoting{bare}
+	}
 	if d.looksEscaped(sample) {
-		candidates = []quoting{escaped, doubled, wrapped, bare}
+		candidates = append([]quoting{escaped}, candidates...)
 	}
 	best, furthest := doubled, -1
 	for _, q := range candidates {
@@ -156,8 +190,7 @@ func (d dialect) chooseQuoting(sample []byte, width int) quoting {
 		for s.pos < len(sample) && s.next() == nil && (len(s.fields) == width || isFiller(s.fields)) {
 			reached = s.pos
 		}
-		// Without quoting a damaged CSV may well get further, but its fields would keep their quotes.
-		if reached > furthest && (q != bare || reached >= len(sample) || len(candidates) == 3 && !bytes.Contains(sample, []byte{d.separator, '"'})) {
+		if reached > furthest {
 			best, furthest = q, reached
 		}
 	}

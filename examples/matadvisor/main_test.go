@@ -1,0 +1,85 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"flag"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/matadvisor/matadvisor/internal/pgtest"
+)
+
+type withServer struct{ *testing.M }
+
+func (m withServer) Run() int { return pgtest.Main(m.M) }
+
+func TestMain(m *testing.M) { testscript.Main(withServer{m}, map[string]func(){"matadvisor": main}) }
+
+// lay puts the shop in a folder as a user would have it.
+func lay(dir string) error {
+	return errors.Join(os.CopyFS(dir, os.DirFS("sample")), os.CopyFS(filepath.Join(dir, "project"), os.DirFS("testdata/shop/project")))
+}
+
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "testdata/script", Setup: func(e *testscript.Env) error { return lay(e.WorkDir) }})
+}
+
+func TestWrongCallsAreToldFromFailures(t *testing.T) {
+	t.Setenv("MATADVISOR_DSN", "")
+	for call, wrong := range map[string]bool{
+		"": true, "sql": true, "analyze": true, "demo --nope": true, "demo extra": true, "demo --format xml": true, "demo --format csv": true, "demo --as-of soon": true,
+		"demo --var nope=1": true, "demo --var table_materialization_lookback_days=0.5": true, "demo --rpu-price 1 --cluster-price 1": true, "doctor": true,
+		"analyze --export sample/export --probe": true, "collect --history h": true, "analyze --manifest nope.json": false, "analyze --history nope": false,
+	} {
+		err := run(t.Context(), strings.Fields(call), io.Discard, io.Discard)
+		if _, isUsage := errors.AsType[usageError](err); err == nil || isUsage != wrong {
+			t.Errorf("%q: %v", call, err)
+		}
+	}
+}
+
+// TestTheDocsCommandsRun runs each line of the docs that calls the command, against the shop on PostgreSQL.
+func TestTheDocsCommandsRun(t *testing.T) {
+	db, dir := pgtest.New(t, "analytics"), t.TempDir()
+	db.LoadExport("sample/export")
+	raw, err := os.ReadFile("testdata/shop/sources.sql")
+	pages, _ := filepath.Glob("../../docs/*.md")
+	var calls []string
+	for _, page := range append([]string{"../../README.md"}, pages...) {
+		text, _ := os.ReadFile(page)
+		for _, match := range regexp.MustCompile(`(?m)^(?:matadvisor|go run \./examples/matadvisor) ([^>#|\n]+)`).FindAllStringSubmatch(string(text), -1) {
+			calls = append(calls, strings.ReplaceAll(match[1], "manifest.json", "manifest.json.gz"))
+		}
+	}
+	if err := errors.Join(err, lay(dir)); err != nil || len(calls) < 10 {
+		t.Fatal(err, calls)
+	}
+	db.Exec(string(raw) + `; create schema prod_marts; create table prod_marts.fct_clicks as select id as click_id, customer_id, md5(target_url) as target_hash, target_url, loaded_at from raw.clicks;
+		select load('2026-12-01 06:00', '6 hours', 1, 1, 50)`)
+	t.Chdir(dir)
+	t.Setenv("MATADVISOR_DSN", db.DSN)
+	for _, call := range calls {
+		if err := run(t.Context(), strings.Fields(call), io.Discard, io.Discard); err != nil && !errors.Is(err, flag.ErrHelp) {
+			t.Errorf("%s: %v", call, err)
+		}
+	}
+	var out bytes.Buffer
+	var got struct {
+		Verdict  string
+		Missing  *int     `json:"missing_rows"`
+		Key      []string `json:"likely_unique_key"`
+		Template string   `json:"dbt_config_template"`
+	}
+	err = run(t.Context(), strings.Fields("rehearse --model fct_clicks --format json --manifest target/manifest.json.gz"), &out, io.Discard)
+	if err != nil || json.Unmarshal(out.Bytes(), &got) != nil || got.Verdict != "same" || *got.Missing != 0 || got.Key[0] != "click_id" || !strings.Contains(got.Template, "loaded_at") {
+		t.Errorf("%v: %s", err, &out)
+	}
+}

@@ -1,0 +1,82 @@
+package sqltext
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+var reads = map[string]string{
+	`select a from "Dw"."s"."t ""x""" x, s.u join v using (id) -- from w`:                  `dw.s.t "x" s.u v`,
+	`select 'from a', 'it\'s from b', $$from c$$ /* /* from d */ from e */ from f`:         "f",
+	`with t as (select * from t), u (n) as (select 1) select * from t, u, s.u`:             "t s.u",
+	`select extract(day from d), a is distinct from b from (t join u on t.id = u.id), v w`: "t u v",
+	`select (select max(a) from t) as u from generate_series(1, 2) g where a in (1, b)`:    "t",
+	`unload ('select * from s.t where a = ''x''') to 's3://b'`:                             "s.t",
+	`delete from s.t using u where t.id = u.id`:                                            "u",
+	`create table s.t distkey (a) as (select a from u) order by a, b`:                      "u",
+}
+
+func TestReads(t *testing.T) {
+	var s Summarizer
+	for sql, want := range reads {
+		var got []string
+		for _, r := range s.Summarize(sql).Reads {
+			got = append(got, strings.TrimLeft(r.Database+"."+r.Schema+"."+r.Name.Name, "."))
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: %q", sql, got)
+		}
+	}
+	got := fmt.Sprint(s.Summarize(`select 1 from a join b on a.id = b.a_id where day >= current_date and lower(name) = 'x' and b.n in (1)`).Predicates)
+	if want := "[{a id true} {b a_id true} { day false} {b n false}]"; got != want {
+		t.Errorf("predicates: %s", got)
+	}
+}
+
+func TestShape(t *testing.T) {
+	for sql, want := range map[string]string{
+		`with s as (select id as a, b::varchar(9) from t) select a as c, b from s;`:             "{0 0 0 0 0 0 false map[b:b c:id] }",
+		`select md5(a), sum(b) over (partition by c) from t join u on t.a = u.a where d`:        "{1 0 1 0 0 1 true map[] }",
+		`select a, count(*), getdate() from t group by 1 union all select 1, 2, null limit 3`:   "{0 1 0 1 1 1 false map[] getdate}",
+		`with __dbt__cte__e as (select max(a) as a from t) select * from __dbt__cte__e as user`: "{0 0 0 0 0 0 false map[*:*] }",
+	} {
+		if got := fmt.Sprint(Parse(sql).Shape()); got != want {
+			t.Errorf("%s: %s", sql, got)
+		}
+	}
+}
+
+func TestMask(t *testing.T) {
+	for sql, want := range map[string]string{
+		`select "a1", t2.b, 1.5e3, $1, $x$ann$x$ /* ann */ from t`: `select "a1", t2.b, 0, $1, '?'   from t`,
+		`select 'C:\', 'ann' from t`:                               `select '?'`,
+		`unload ('select 1 from t where a = ''ann''') to 'ann'`:    `unload ('select 0 from t where a = ''?''') to '?'`,
+		`select 1 /* ann`: `select 0`,
+	} {
+		if got, _ := Mask(sql); got != want {
+			t.Errorf("%s: %s", sql, got)
+		}
+	}
+}
+
+func FuzzSQL(f *testing.F) {
+	for sql := range reads {
+		f.Add(sql)
+	}
+	f.Add("with recursive r as (select 1 union select * from r) select distinct top 1 rank() over (partition by a order by b) x from (r) where not exists (select")
+	f.Fuzz(func(t *testing.T, sql string) {
+		end := int32(0)
+		for _, token := range Lex(sql) {
+			if token.Pos < end || token.End <= token.Pos || int(token.End) > len(sql) {
+				t.Fatalf("token %+v overlaps another", token)
+			}
+			end = token.End
+		}
+		new(Summarizer).Summarize(sql)
+		Parse(sql).Shape()
+		if masked, _ := Mask("select 'secret' " + sql); strings.Count(masked, "secret") > strings.Count(sql, "secret") {
+			t.Errorf("a literal is left in %q", masked)
+		}
+	})
+}

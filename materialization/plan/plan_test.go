@@ -1,0 +1,133 @@
+package plan_test
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/sourcetest"
+)
+
+type model = sourcetest.Model
+
+func randomWarehouse(seed uint64, views, days int) sourcetest.Warehouse {
+	r, w := rand.New(rand.NewPCG(seed, 0)), sourcetest.Warehouse{Days: days}
+	for i := range views + views/2 + 3 {
+		m := model{Name: fmt.Sprint("m", i), Rows: int64(1e6 * (1 + 100*r.Float64()))}
+		if i >= 3 {
+			m.Parents = slices.Compact([]string{fmt.Sprint("m", r.IntN(i)), fmt.Sprint("m", r.IntN(i))}[:1+r.IntN(2)])
+			if m.Work, m.ReadsPerDay = time.Duration(1+r.IntN(60))*time.Second, r.IntN(2)*r.IntN(6); i%3 == 2 {
+				m.Materialized, m.BuildsPerDay, m.Columns = source.AsTable, 1+r.IntN(4), []string{"id int"}
+			}
+		}
+		w.Models = append(w.Models, m)
+	}
+	return w
+}
+
+func load(t testing.TB, w sourcetest.Warehouse) (plan.Input, float64) {
+	s, err := w.Sources()
+	if err != nil {
+		t.Fatal(err)
+	}
+	e, err := matadvisor.Load(t.Context(), s, matadvisor.DefaultConfig())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return plan.Input{Graph: e.Graph, Usage: e.Usage}, e.Usage.Elapsed.Seconds() / e.Usage.ViewDays
+}
+
+func TestTheSearchIsNearlyExhaustive(t *testing.T) {
+	total, graphs := 0.0, 0.0
+	for seed := range uint64(map[bool]int{true: 8, false: 40}[testing.Short()]) {
+		in, day := load(t, randomWarehouse(seed, 5+int(seed%8), 1))
+		var views []source.NodeID
+		for _, n := range in.Graph.Nodes() {
+			if n.Inlined() && in.Usage.Node(n.ID).Work != nil {
+				views = append(views, n.ID)
+			}
+		}
+		best := 0.0
+		for mask := range 1 << len(views) {
+			set := slices.DeleteFunc(slices.Clone(views), func(id source.NodeID) bool { return mask>>slices.Index(views, id)&1 == 0 })
+			p, err := plan.Price(in, plan.Config{}, set)
+			if best = max(best, p.Seconds); err != nil || p.Seconds > day {
+				t.Fatalf("seed %d: %v saves %v of %v s: %v", seed, set, p.Seconds, day, err)
+			}
+		}
+		if chosen := plan.Choose(in, plan.Config{}); best > 0 {
+			total, graphs = total+chosen.Seconds/best, graphs+1
+		}
+	}
+	if t.Logf("%.2f%% of the best over %v graphs", 100*total/graphs, graphs); !(total/graphs >= 0.98) {
+		t.Fail()
+	}
+}
+
+// The made-up warehouse is run again with the plan applied.
+func TestSavingsHoldInAReplay(t *testing.T) {
+	var claimed, measured, worst float64
+	for seed := range uint64(40) {
+		w := randomWarehouse(seed, 12, 2)
+		in, before := load(t, w)
+		p := plan.Choose(in, plan.DefaultConfig())
+		for _, a := range p.Actions {
+			m := &w.Models[slices.IndexFunc(w.Models, func(m model) bool { return m.Name == a.Name })]
+			if m.Materialized, m.BuildsPerDay = source.AsTable, int(math.Round(a.RunsPerDay)); a.Low > a.Seconds || a.High < a.Seconds {
+				t.Errorf("%+v", a.Saving)
+			}
+		}
+		_, after := load(t, w)
+		claimed, measured, worst = claimed+p.Seconds, measured+before-after, max(worst, math.Abs(p.Seconds-before+after)/before)
+	}
+	if t.Logf("claimed %.0f s, measured %.0f s; the worst miss is %.1f%% of a day's work", claimed, measured, 100*worst); math.Abs(claimed/measured-1) > 0.15 {
+		t.Fail()
+	}
+}
+
+func TestActionsAndSuggestions(t *testing.T) {
+	w := sourcetest.Warehouse{Days: 31, Models: []model{
+		{Name: "raw", Rows: 100e6},
+		{Name: "heavy", Parents: []string{"raw"}, Rows: 1e6, Work: 2 * time.Minute},
+		{Name: "thin", Parents: []string{"heavy"}, ReadsPerDay: 10},
+		{Name: "aged", Parents: []string{"raw"}, Rows: 10, Work: time.Minute, ReadsPerDay: 10, SQL: "select current_date, sum(a) from raw"},
+		{Name: "daily", Parents: []string{"raw"}, Materialized: source.AsTable, Columns: []string{"id int"}},
+		{Name: "hourly", Parents: []string{"daily"}, Materialized: source.AsTable, BuildsPerDay: 4, ReadsPerDay: 9, Columns: []string{"id int"}},
+		{Name: "feeds", Parents: []string{"thin"}, Materialized: source.AsTable, BuildsPerDay: 6, ReadsPerDay: 9},
+		{Name: "unread", Parents: []string{"raw"}, Materialized: source.AsTable, Columns: []string{"id int"}},
+	}}
+	suggestions := func(r *matadvisor.Report) (list []string) {
+		for _, a := range r.Plan.Suggestions {
+			list = append(list, fmt.Sprint(a.Name, " ", a.Kind))
+		}
+		return list
+	}
+	r := w.Analyze(t, matadvisor.DefaultConfig())
+	sourcetest.Expect(t, r, "heavy view_to_table ready", "aged view_to_table review")
+	if runs := r.Plan.Actions[0].RunsPerDay; math.Abs(runs-6) > 0.01 {
+		t.Errorf("heavy must run as often as feeds, not %v times", runs)
+	}
+	if got := suggestions(r); !slices.Equal(got, []string{"hourly build_less_often", "unread retire"}) {
+		t.Error(got)
+	}
+	s, _ := w.Sources()
+	s.Manifest.(*source.Memory).DBT.Exposures = []source.Consumer{{Parents: []source.NodeID{"model.test.unread"}}}
+	exposed, _ := matadvisor.Analyze(t.Context(), s, matadvisor.DefaultConfig())
+	w.Days = 29
+	if got := append(suggestions(exposed), suggestions(w.Analyze(t, matadvisor.DefaultConfig()))...); slices.Contains(got, "unread retire") || !slices.Contains(got, "unread table_to_view") {
+		t.Errorf("with an exposure, or 29 days: %v", got)
+	}
+}
+
+func BenchmarkChoose5000(b *testing.B) {
+	in, _ := load(b, randomWarehouse(1, 3333, 1))
+	for b.Loop() {
+		plan.Choose(in, plan.DefaultConfig())
+	}
+}

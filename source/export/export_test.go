@@ -1,0 +1,185 @@
+package export
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+const (
+	header = "user_id,query_id,start_time,status,query_type,elapsed_time,result_cache_hit,queue_time,query_text\n"
+	first  = `100,7,2026-01-02 03:04:05.25,success,SELECT,12000000,f,,"select ""a"" || 'b'\nfrom t, u"` + "\n"
+	second = "101,7,2026-01-03 00:00:00,failed,SELECT,5,t,3,select 2\n"
+	clean  = header + first + second
+	detail = "query_id,step_id,step_name,table_name,duration,output_rows,output_bytes,start_time\n" +
+		"7,0,scan,dw.s.u,4,1,8,2026-01-03 00:00:00\n7,-1,,,9,0,0,2026-01-02 03:04:06\n7,0,scan,dw.s.t,9,2,16,2026-01-02 03:04:06\n"
+)
+
+type files = map[string]string
+
+func open(contents files) *Source {
+	fsys := fstest.MapFS{"sys_query_detail.csv": {Data: []byte(detail)}}
+	for name, text := range contents {
+		if !strings.HasPrefix(name, "sys_query_d") && !strings.HasPrefix(name, "key") {
+			name = "sys_query_history" + name
+		}
+		fsys[name] = &fstest.MapFile{Data: []byte(text)}
+	}
+	return New(fsys, Options{})
+}
+
+func read(t *testing.T, contents files) (all map[source.StatementKey]source.Statement, err error) {
+	all = map[source.StatementKey]source.Statement{}
+	for s, err := range open(contents).Statements(t.Context(), source.Window{}) {
+		if _, twice := all[s.Key()]; err != nil {
+			return all, err
+		} else if twice {
+			t.Errorf("%+v is yielded twice", s)
+		}
+		all[s.Key()] = s
+	}
+	return all, nil
+}
+
+func gzipped(text string) string {
+	var b bytes.Buffer
+	z := gzip.NewWriter(&b)
+	_, _ = z.Write([]byte(text))
+	_ = z.Close()
+	return b.String()
+}
+
+func TestEveryFormReadsTheSame(t *testing.T) {
+	want, err := read(t, files{".csv": clean})
+	if s := want[source.StatementKey{QueryID: 7, StartMilli: 1767323045250}]; err != nil || len(want) != 2 || s.Text != "select \"a\" || 'b'\nfrom t, u" ||
+		len(s.Segments) != 1 || s.Segments[0].Steps[0].Relation.Name != "t" || s.Elapsed.Seconds() != 12 {
+		t.Fatalf("%v: %+v", err, want)
+	}
+	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	separated := func(sep string) string { return with("t, u", "t, u", ",", sep) }
+	const text = `"select ""a"" || 'b'\nfrom t, u"`
+	quoted := `"100"|"7"|"2026-01-02 03:04:05.25"|"success"|"SELECT"|"12000000"|"f"|""|"%s"` + "\n" + `"` + strings.NewReplacer(",", `"|"`, "\n", "\"\n").Replace(second)
+	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	z, _ := zstd.NewWriter(nil)
+	objects := `{"user_id":100,"query_id":7,"start_time":"2026-01-02 03:04:05.25","status":"success","query_type":"SELECT","elapsed_time":12000000,"result_cache_hit":"f","queue_time":null,"query_text":"select \"a\" || 'b'\\nfrom t, u"}` + "%s" +
+		`{"USER_ID":101,"query_id":"7","start_time":"2026-01-03T00:00:00Z","status":"failed","query_type":"SELECT","elapsed_time":5,"result_cache_hit":true,"queue_time":3,"query_text":"select 2"}`
+	for name, contents := range map[string]files{
+		"parts":        {"0000_part_00": header + second, "0001_part_00": "", "0002_part_00.gz": gzipped(header + first), "0003_part_00": header, "manifest": "{}"},
+		"zstd":         {"000.zst": string(z.EncodeAll([]byte(clean), nil))},
+		"a folder":     {"/0000_part_00": clean},
+		"pipes":        {"": separated("|")},
+		"tabs":         {".tsv": separated("\t")},
+		"semicolons":   {".csv": "sep=;\n" + separated(";")},
+		"escape":       {"": with(text, `select "a" \|\| 'b'\\nfrom t, u`, ",,", `|\N|`, ",", "|")},
+		"addquotes":    {"": strings.ReplaceAll(header, ",", "|") + fmt.Sprintf(quoted, `select "a" || 'b'\nfrom t, u`)},
+		"both":         {"": strings.ReplaceAll(header, ",", "|") + fmt.Sprintf(quoted, `select \"a\" \|\| \'b\'\\nfrom t, u`)},
+		"null marker":  {".csv": with(",,", ",NULL,")},
+		"windows":      {".CSV": "\ufeff" + with("\n", "\r\n")},
+		"utf-16":       {".csv": utf16},
+		"padding":      {".csv": with("success", "success   ", "query_id", " Query_ID ", "select 2", "select 2     ", ",5,", ", 5 ,")},
+		"extra column": {".csv": with("user_id", "x,user_id", "100,", "a,100,", "101,", ",101,")},
+		"furniture":    {".csv": "Exported, today\n\n" + header + "\n" + first + ",,,,,,,,\n" + header + second + "(2 rows)\n"},
+		"spellings":    {".csv": with(",f,", ",FALSE,", ",t,", ",1,", "12000000", "1.2E+07", "2026-01-02 03:04:05.25", "2026-01-02T04:04:05.250+01:00", ",3,", ",3.0,")},
+		"grouping":     {".csv": with("12000000", `"12,000,000"`)},
+		"real newline": {".csv": with(`\n`, "\n")},
+		"json lines":   {".json": fmt.Sprintf(objects, "\n")},
+		"json array":   {".json": "[" + fmt.Sprintf(objects, ",\n") + "]"},
+		"overlap":      {"_1.csv": with("failed", "running"), "_2.csv": header + second, "sys_query_detail_2.csv": detail},
+		"not the user": {".csv": clean + "1,8,2026-01-04 00:00:00,success,SELECT,5,f,0,x\n100,9,2026-01-04 00:00:00,success,SELECT,5,f,0,/* matadvisor */ select 1\n"},
+	} {
+		if got, err := read(t, contents); err != nil || !cmp.Equal(want, got) {
+			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
+		}
+	}
+}
+
+func TestRecordsThatSpanBlocks(t *testing.T) {
+	for separator, text := range map[string]string{",": "\"a\n\"\"b\"\",\nc\"", "|": "a\\\n\"b\",\\\nc"} {
+		var b strings.Builder
+		b.WriteString(strings.ReplaceAll(header, ",", separator))
+		const rows = 40_000
+		for i := range rows { // the first blocks hold nothing that tells the dialect
+			b.WriteString(strings.ReplaceAll(fmt.Sprintf("100,%d,2026-01-02 03:04:05,success,SELECT,5,f,0,", i), ",", separator) + map[bool]string{true: "c", false: text}[i < rows/2] + "\n")
+		}
+		all, err := read(t, files{".csv": b.String()})
+		if err != nil || len(all) != rows {
+			t.Fatalf("%s: %d rows, %v", separator, len(all), err)
+		}
+		for _, s := range all {
+			if s.QueryID >= rows/2 && s.Text != "a\n\"b\",\nc" {
+				t.Fatalf("%s: %+v", separator, s)
+			}
+		}
+	}
+}
+
+func TestBadFilesNameTheCause(t *testing.T) {
+	with := func(old, replacement string) string { return strings.Replace(clean, old, replacement, 1) }
+	for text, want := range map[string]string{
+		with("elapsed_time", "x"):                 "sys_query_history.csv: line 1: missing column elapsed_time",
+		with(",5,", ",five,"):                     `sys_query_history.csv: line 3, column 6: elapsed_time: "five" is not a number`,
+		with(",5,", ",1.234,"):                    "thousands separator",
+		with(",5,", ",-5,"):                       "negative",
+		with(",5,", ",,"):                         "a value is needed",
+		with(",t,", ",maybe,"):                    "true or false",
+		with("101,7,", "101,4.10033E+08,"):        "spreadsheet rounded",
+		with("2026-01-03", "03/01/2026"):          "day or the month",
+		with("2026-01-03 00:00:00", "04:05.2"):    "line 3, column 3",
+		first + second:                            "no header",
+		clean[:len(clean)-20]:                     "line 3: 5 fields where the header has 9",
+		header + first[:len(first)-9]:             "line 2: a quoted field is not closed",
+		gzipped(clean)[:60]:                       "cut off",
+		header + `"` + strings.Repeat("x", 2<<24): "longer than 16 MB",
+		"PAR1":                           "export as CSV",
+		`{"user_id": 100, "query_id": 7`: "line 1: not a whole JSON object",
+	} {
+		if all, err := read(t, files{".csv": text}); err == nil || !strings.Contains(err.Error(), want) || len(all) > 0 {
+			t.Errorf("want %q, got %v after %d rows", want, err, len(all))
+		}
+	}
+	if _, err := open(files{"key_counts.csv": "database,schema,table,columns,row_count,distinct_count,null_count\nd,s,t,id,8.66E+07,8.66E+07,0\n"}).Counts(t.Context()); err == nil {
+		t.Error("a rounded count was taken as exact")
+	}
+}
+
+func TestDoubtfulExportsWarn(t *testing.T) {
+	text := header
+	for i := range editorRows {
+		text += fmt.Sprintf("100,%d,2026-02-01 00:00:00,success,SELECT,5,f,0,x\n", i)
+	}
+	c, err := open(files{".csv": text}).Coverage(t.Context())
+	var codes []source.Code
+	for _, w := range c.Warnings {
+		codes = append(codes, w.Code)
+	}
+	if want := []source.Code{source.RowLimit, source.MissingInput, source.OwnQueriesOnly, source.PeriodMismatch}; err != nil || !cmp.Equal(want, codes) {
+		t.Errorf("%v: %v", err, c.Warnings)
+	}
+}
+
+func BenchmarkRead(b *testing.B) {
+	history, steps := bytes.NewBufferString(header), bytes.NewBufferString(detail)
+	for i := range 100_000 {
+		fmt.Fprint(history, strings.Replace(first, ",7,", fmt.Sprintf(",%d,", i), 1))
+		for step := range 5 {
+			fmt.Fprintf(steps, "%d,%d,scan,dw.s.t%d,9000,200000,1600000,2026-01-02 03:04:06.123456\n", i, step, i%999)
+		}
+	}
+	b.SetBytes(int64(history.Len() + steps.Len()))
+	for b.Loop() {
+		for _, err := range New(fstest.MapFS{"sys_query_history": {Data: history.Bytes()}, "sys_query_detail": {Data: steps.Bytes()}}, Options{}).Statements(b.Context(), source.Window{}) {
+			if err != nil {
+				b.Fatal(err)
+			}
+		}
+	}
+}
