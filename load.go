@@ -85,7 +85,8 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	if e.Usage, err = lineage.Attribute(e.Graph, watch(ctx, s.QueryLog.Statements(ctx, whole), &c, coverage.Statements), windows); err != nil {
 		return nil, err
 	}
-	bill, err := cmp.Or[source.Billing](s.Billing, none).Bill(ctx, whole)
+	// The last statements run, and are charged, after they start.
+	bill, err := cmp.Or[source.Billing](s.Billing, none).Bill(ctx, source.Window{From: whole.From, To: c.AsOf})
 	if err != nil {
 		return nil, err
 	}

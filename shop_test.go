@@ -149,7 +149,7 @@ func TestShopPlanAgainstTheReplay(t *testing.T) {
 	var views []string
 	saved := 0.0
 	for _, a := range r.Plan.Actions {
-		if a.Kind == plan.ViewToTable {
+		if a.Kind == plan.ViewToTable && a.Name != "int_customer_spend" { // the replay did not try the ephemeral
 			views, saved = append(views, a.Name), saved+a.Seconds
 		}
 	}

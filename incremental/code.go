@@ -176,7 +176,7 @@ func (in *inspection) noteOrigin(c *Code, expr sqltext.Tokens) {
 func (in *inspection) read(c *Code) {
 	q := c.query()
 	if c.node.SQL == "" {
-		in.add("no_compiled_sql", c, sqltext.Token{})
+		in.add("unchecked_sql", c, sqltext.Token{})
 		return
 	}
 	if q.Unreadable {

@@ -57,7 +57,7 @@ var kinds = []Hazard{
 	kind("null_filter", Block, "the filter column holds NULLs, and those rows would be skipped", "Coalesce it to a load time."),
 	kind("append_on_updates", Block, "append on an update time adds a row at each update", "Prove a unique key."),
 	kind("append_on_bucket", Block, "append on a date or bucket never adds the rest of the newest one", "Prove a unique key, or use the alternative config."),
-	kind("no_compiled_sql", NeedsReview, "the compiled SQL is absent, so it was not checked", "Use the manifest of a production dbt build."),
+	kind("unchecked_sql", NeedsReview, "the compiled SQL is absent, so it was not checked", "Use the manifest of a production dbt build."),
 	kind("unreadable_sql", NeedsReview, "the SQL is not one complete query, so it was not fully checked", "Read it, or rehearse it."),
 	kind("shrinking_or_unknown_growth", NeedsReview, "the row count falls, or is known for too few days", "Find out whether rows leave the table; no strategy removes them."),
 	kind("upstream_deletes", NeedsReview, "the log shows DELETEs on a table that it reads, and no strategy removes those rows", "Refresh fully on a schedule, or delete them in a hook."),

@@ -68,10 +68,10 @@ func (a *attribution) addProfile(r root, build bool, t *trace, mine func(step in
 		key = hi ^ lo
 	}
 	mix(0)
-	for from, to := 0, 0; from < len(t.steps); from = to {
+	for from, to := range bySegment(t.steps) {
 		used := false
-		for to = from; to < len(t.steps) && t.steps[to].segment == t.steps[from].segment; to++ {
-			used = used || mine(to)
+		for i := from; i < to; i++ {
+			used = used || mine(i)
 		}
 		for i := from; used && i < to; i++ {
 			s := &t.steps[i]

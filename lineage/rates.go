@@ -48,11 +48,10 @@ type rateSamples struct {
 
 // add samples the segments that scan a stored table, keep most of it, and then either write it or do light work.
 func (r *rateSamples) add(t *trace) {
-	for from, to := 0, 0; from < len(t.steps); from = to {
+	for from, to := range bySegment(t.steps) {
 		first := &t.steps[from]
 		rows, plain, writes := int64(0), first.op == opScan && first.out*2 >= first.in, false
-		for to = from; to < len(t.steps) && t.steps[to].segment == first.segment; to++ {
-			s := &t.steps[to]
+		for _, s := range t.steps[from:to] {
 			rows += s.in
 			writes = writes || s.op == opInsert && s.in*2 >= first.in
 			plain = plain && (!s.op.heavy() || s.op == opAggregate && s.out*100 < s.in)

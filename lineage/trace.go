@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -137,6 +138,21 @@ func (t *trace) feed(to int32) {
 	if pick != none {
 		t.steps[t.open[pick]].next = to
 		t.open = slices.Delete(t.open, pick, pick+1)
+	}
+}
+
+// bySegment yields the bounds of each segment's steps.
+func bySegment(steps []step) iter.Seq2[int, int] {
+	return func(yield func(from, to int) bool) {
+		from := 0
+		for to := 1; to <= len(steps); to++ {
+			if to == len(steps) || steps[to].segment != steps[from].segment {
+				if !yield(from, to) {
+					return
+				}
+				from = to
+			}
+		}
 	}
 }
 

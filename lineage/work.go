@@ -62,21 +62,21 @@ func (p *profile) timed(rates Rates, calls float64) *sample {
 	n := len(p.steps)
 	s := &sample{steps: slices.Clone(p.steps), seconds: make([]float64, n), extra: make([]float64, n), calls: calls}
 	heavy := make([]float64, n)
-	for from, to := 0, 0; from < n; from = to {
+	for from, to := range bySegment(s.steps) {
 		var expected, weight float64
-		for to = from; to < n && s.steps[to].segment == s.steps[from].segment; to++ {
-			step := &s.steps[to]
+		for i := from; i < to; i++ {
+			step := &s.steps[i]
 			step.in, step.out = step.in/p.count, step.out/p.count
 			rate := rates.Read.Mid
 			if step.op == opInsert {
 				rate = rates.Write.Mid
 			}
-			if s.seconds[to] = float64(step.in)*rate + 1e-12; step.op.heavy() {
-				heavy[to] = float64(max(step.in, step.out))
+			if s.seconds[i] = float64(step.in)*rate + 1e-12; step.op.heavy() {
+				heavy[i] = float64(max(step.in, step.out))
 			} else if step.op == opScan {
-				s.extra[to] = float64(step.out) * calls
+				s.extra[i] = float64(step.out) * calls
 			}
-			expected, weight = expected+s.seconds[to], weight+heavy[to]+s.extra[to]
+			expected, weight = expected+s.seconds[i], weight+heavy[i]+s.extra[i]
 		}
 		actual := p.segments[s.steps[from].segment].Seconds() / float64(p.count)
 		for i := from; i < to; i++ {

@@ -6,8 +6,10 @@ type NodeID string
 // Project is what the advisor needs of a dbt project.
 type Project struct {
 	// Name is the root package. Models of other packages are not the user's to edit.
-	Name  string
-	Nodes []Node
+	Name string
+	// Adapter is dbt's adapter_type. Empty is taken for Redshift.
+	Adapter string
+	Nodes   []Node
 	// Tests and Exposures read nodes and build nothing.
 	Tests, Exposures []Consumer
 	// Tables holds what dbt's own catalog knows. A Catalog's answer takes precedence.

@@ -43,7 +43,7 @@ func (t *terminal) code(indent, text string) {
 
 func (t *terminal) more(shown, all int) {
 	if all > shown {
-		fmt.Fprintf(t, "  ... and %d more, in the HTML, JSON and CSV reports\n", all-shown)
+		fmt.Fprintf(&t.Builder, "  ... and %d more, in the HTML, JSON and CSV reports\n", all-shown)
 	}
 }
 

@@ -2,6 +2,7 @@ package sysview
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"regexp"
 	"strconv"
@@ -22,6 +23,9 @@ type Row struct {
 	texts [][]repeated
 	day   [10]byte // the date last read, and its midnight
 	epoch int64
+	// A segment's steps repeat its start.
+	lastTime   []byte
+	lastMicros int64
 }
 
 // NewRow makes an empty row of a view.
@@ -103,8 +107,19 @@ func (r *Row) folded(i int, fold func(string) string) string {
 }
 
 func plainInt(b []byte) (n int64, ok bool) {
+	if len(b) == 1 {
+		return int64(b[0] - '0'), b[0]-'0' <= 9
+	}
 	if len(b) == 0 || len(b) > 18 {
 		return 0, false
+	}
+	if len(b) <= 8 && cap(b) >= 8 { // all digits at once, led by zeros
+		const zeros, high = 0x3030303030303030, 0xf0f0f0f0f0f0f0f0
+		w := (binary.LittleEndian.Uint64(b[:8]) ^ zeros) << (64 - 8*len(b))
+		ok = (w|(w+0x0606060606060606))&high == 0
+		w = (w*10 + w>>8) & 0x00ff00ff00ff00ff
+		w = (w*100 + w>>16) & 0x0000ffff0000ffff
+		return int64((w*10000 + w>>32) & 0xffffffff), ok
 	}
 	for _, c := range b {
 		if c -= '0'; c > 9 {
@@ -239,7 +254,10 @@ func (r *Row) bool(i int, absent bool) bool {
 
 // micros reads a timestamp as microseconds since 1970. One without a zone is in UTC. NULL is 0.
 func (r *Row) micros(i int) int64 {
-	if n, ok := r.serverTime(r.Fields[i]); ok {
+	if b := r.Fields[i]; len(b) > 0 && string(b) == string(r.lastTime) {
+		return r.lastMicros
+	} else if n, ok := r.serverTime(b); ok {
+		r.lastTime, r.lastMicros = append(r.lastTime[:0], b...), n
 		return n
 	}
 	s := string(r.present(i))

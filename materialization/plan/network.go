@@ -125,9 +125,8 @@ func (s *search) reach(i int, up bool) []int {
 	return s.queue[1:]
 }
 
-// toggle switches one change, re-prices what it affects, and returns the saving.
-func (s *search) toggle(i int) float64 {
-	gain := s.network[i].gain()
+// toggle switches one change, and re-prices what it affects.
+func (s *search) toggle(i int) {
 	s.network[i].chosen = !s.network[i].chosen
 	for _, j := range s.reach(i, false) {
 		s.updateUnit(j)
@@ -135,7 +134,6 @@ func (s *search) toggle(i int) float64 {
 	for _, j := range slices.Backward(s.reach(i, true)) {
 		s.updateIn(j)
 	}
-	return gain
 }
 
 // merit is a node's gain net of the threshold.

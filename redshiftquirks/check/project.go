@@ -31,7 +31,7 @@ func (in *Input) external(n *source.Node) bool {
 
 // boundSource returns a source that a bound view reads, straight or through ephemerals.
 func (in *Input) boundSource(n *source.Node, external bool) *source.Node {
-	if !n.Is(source.AsView) || n.Config.LateBinding {
+	if !n.Is(source.AsView) || n.Config.LateBinding || cmp.Or(in.Graph.Project().Adapter, "redshift") != "redshift" { // no other adapter has bind
 		return nil
 	}
 	seen := map[source.NodeID]bool{}

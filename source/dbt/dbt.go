@@ -45,7 +45,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &source.Project{Name: m.Metadata.Project}
+	p := &source.Project{Name: m.Metadata.Project, Adapter: m.Metadata.Adapter}
 	var tests []*node
 	var skipped, uncompiled []source.NodeID
 	packages := map[string]int{}

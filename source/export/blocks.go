@@ -104,28 +104,48 @@ func (b *block) rows(fn func(*sysview.Row)) error {
 	s := splitter{dialect: b.dialect, data: b.data}
 	for s.pos < len(b.data) {
 		start := s.pos
-		if err := s.next(); err != nil {
+		if ok, err := b.record(&s, row.Fields); err != nil {
 			return b.errorAt(start, err)
-		}
-		if isFiller(s.fields) {
+		} else if !ok {
 			continue
-		}
-		if n := len(s.fields); n != b.width && (n != b.width+1 || len(s.fields[n-1]) > 0 || b.separator == '|') {
-			return b.errorAt(start, fmt.Errorf("%d fields where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)", n, b.width))
-		}
-		if b.isHeader(b.view, s.fields) {
-			continue
-		}
-		for i, place := range b.places {
-			if place >= 0 {
-				row.Fields[i] = s.fields[place]
-			}
 		}
 		if fn(row); row.Err() != nil {
 			return b.errorAt(start, row.Err())
 		}
 	}
 	return nil
+}
+
+// record reads the next record into the view's columns, and reports false for one that is not a row.
+func (b *block) record(s *splitter, columns [][]byte) (bool, error) {
+	// Most records have no quote, and start with a number, which no header or filler does.
+	if end := s.plainFields(); end > s.pos && len(s.ends) == b.width-1 && s.data[s.pos]-'0' <= 9 {
+		data, ends := s.data, append(s.ends, end)
+		if s.ends = ends; data[end-1] == '\r' {
+			ends[len(ends)-1]--
+		}
+		for i, place := range b.places {
+			if place > 0 {
+				columns[i] = data[ends[place-1]+1 : ends[place]]
+			} else if place == 0 {
+				columns[i] = data[s.pos:ends[0]]
+			}
+		}
+		s.pos = end + 1
+		return true, nil
+	}
+	if err := s.finish(); err != nil || isFiller(s.fields) {
+		return false, err
+	}
+	if n := len(s.fields); n != b.width && (n != b.width+1 || len(s.fields[n-1]) > 0 || b.separator == '|') {
+		return false, fmt.Errorf("%d fields where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)", n, b.width)
+	}
+	for i, place := range b.places {
+		if place >= 0 {
+			columns[i] = s.fields[place]
+		}
+	}
+	return !b.isHeader(b.view, s.fields), nil
 }
 
 func (b *block) objects(row *sysview.Row, fn func(*sysview.Row)) error {

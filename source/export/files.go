@@ -109,7 +109,7 @@ func (s *Source) open(f file) (*opened, error) {
 	case bytes.HasPrefix(magic, []byte("BZh")):
 		content = bzip2.NewReader(buffered)
 	case bytes.HasPrefix(magic, []byte("PAR1")), bytes.HasPrefix(magic, []byte("PK\x03\x04")):
-		err = errors.New("Parquet, Excel and zip files are not read: export as CSV")
+		err = errors.New("it is Parquet, Excel or zip, which is not read: export as CSV")
 	}
 	if err != nil {
 		o.close()

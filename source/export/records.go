@@ -36,12 +36,24 @@ type splitter struct {
 	pos     int
 	fields  [][]byte
 	scratch []byte
+	ends    []int
+	// quote is the offset of the next quote, once that is beyond pos.
+	quote int
 }
 
 func (s *splitter) next() error {
+	s.plainFields()
+	return s.finish()
+}
+
+// finish completes the record that plainFields began.
+func (s *splitter) finish() error {
 	s.fields, s.scratch = s.fields[:0], s.scratch[:0]
-	data, separator := s.data, s.separator
-	for i := s.plainFields(); ; i++ {
+	data, separator, i := s.data, s.separator, s.pos
+	for _, end := range s.ends {
+		s.fields, i = append(s.fields, data[i:end]), end+1
+	}
+	for ; ; i++ {
 		start := i
 		var err error
 		if s.quoting == escaped || s.quoting != bare && i < len(data) && (data[i] == '"' || data[i] == ' ' && i+1 < len(data) && data[i+1] == '"') {
@@ -65,31 +77,48 @@ func (s *splitter) next() error {
 	}
 }
 
-// plainFields takes the fields that lead a record and end before any quote, eight bytes at a time.
-// It returns where the next field starts.
-func (s *splitter) plainFields() int {
-	line := s.data[s.pos:]
-	if n := bytes.IndexByte(line, '\n'); n >= 0 {
-		line = line[:n]
-	}
-	if n := bytes.IndexByte(line, '"'); n >= 0 {
-		line = line[:n]
-	}
+// plainFields finds the fields that lead the next record and end before any quote. It fills s.ends
+// with the offset of each one's separator, and returns where the record ends if it has no quote, or else -1.
+func (s *splitter) plainFields() (lineEnd int) {
+	s.ends = s.ends[:0]
 	if s.quoting == escaped {
-		return s.pos
+		return -1
 	}
-	const ones, low = 0x0101010101010101, 0x7f7f7f7f7f7f7f7f
-	fields, start, pattern := s.fields, 0, ones*uint64(s.separator)
-	for at := 0; at+8 <= len(line); at += 8 {
-		word := binary.LittleEndian.Uint64(line[at:]) ^ pattern
-		// The top bit of each byte that is zero.
-		for found := ^((word&low + low) | word | low); found != 0; found &= found - 1 {
-			end := at + bits.TrailingZeros64(found)/8
-			fields, start = append(fields, line[start:end:end]), end+1
+	data := s.data
+	if s.quote <= s.pos {
+		if s.quote = s.pos + bytes.IndexByte(data[s.pos:], '"'); s.quote < s.pos || s.quoting == bare {
+			s.quote = len(data)
 		}
 	}
-	s.fields = fields
-	return s.pos + start
+	if lineEnd = s.pos + bytes.IndexByte(data[s.pos:], '\n'); lineEnd < s.pos {
+		lineEnd = len(data)
+	}
+	stop, ends, at := min(lineEnd, s.quote), s.ends, s.pos
+	// Separators are found 64 bytes at a time, as a branch for each byte would mostly be mispredicted.
+	for pattern := 0x0101010101010101 * uint64(s.separator); at < stop && at+64 <= len(data); at += 64 {
+		w := (*[64]byte)(data[at:])
+		mask := equalBytes(w[0:], pattern) | equalBytes(w[8:], pattern)<<8 | equalBytes(w[16:], pattern)<<16 | equalBytes(w[24:], pattern)<<24 |
+			equalBytes(w[32:], pattern)<<32 | equalBytes(w[40:], pattern)<<40 | equalBytes(w[48:], pattern)<<48 | equalBytes(w[56:], pattern)<<56
+		for mask &= 1<<uint(stop-at) - 1; mask != 0; mask &= mask - 1 {
+			ends = append(ends, at+bits.TrailingZeros64(mask))
+		}
+	}
+	for ; at < stop; at++ {
+		if data[at] == s.separator {
+			ends = append(ends, at)
+		}
+	}
+	if s.ends = ends; stop < lineEnd {
+		return -1
+	}
+	return lineEnd
+}
+
+// equalBytes returns a bit for each of eight bytes that equals the pattern's.
+func equalBytes(b []byte, pattern uint64) uint64 {
+	const low = 0x7f7f7f7f7f7f7f7f
+	word := binary.LittleEndian.Uint64(b) ^ pattern
+	return (^((word&low + low) | word | low) >> 7) * 0x0102040810204080 >> 56
 }
 
 // special reads a quoted or escaped field, and returns the index of what ends it.

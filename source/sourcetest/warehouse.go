@@ -68,7 +68,7 @@ func (w Warehouse) Sources() (source.Sources, error) {
 			b.run(b.models[declared.Name], start.AddDate(0, 0, day))
 		}
 	}
-	return b.Memory.Sources(), nil
+	return b.Sources(), nil
 }
 
 func (b *builder) declare(m *Model, days int) error {
