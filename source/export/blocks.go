@@ -15,7 +15,7 @@ import (
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
-const blockSize = 1 << 19
+const blockSize = 1 << 17
 
 var buffers = sync.Pool{New: func() any { return new([blockSize]byte) }}
 
