@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"hash/maphash"
 	"iter"
 	"maps"
 	"slices"
@@ -54,10 +55,15 @@ type attribution struct {
 	unconfirmed int64
 
 	current    statement
-	summarizer sqltext.Summarizer
-	splitter   splitter
-	claimants  []claimant
-	kept       []int32
+	summarizer sqltext.Memo
+	// recent remembers the relations of steps, whose strings a source mostly shares, so that they compare at once.
+	recent [1 << 13]struct {
+		name source.Relation
+		id   int32
+	}
+	splitter  splitter
+	claimants []claimant
+	kept      []int32
 }
 
 // A tally's stamp is the number of the last statement that touched it, which spares clearing it.
@@ -155,6 +161,20 @@ func (a *attribution) commentOf(text string) redshiftquirks.Comment {
 	return c
 }
 
+func (a *attribution) scannedRelation(name source.Relation) int32 {
+	slot := &a.recent[maphash.String(seed, name.Name)%uint64(len(a.recent))]
+	if slot.name == name {
+		return slot.id
+	}
+	id := a.relationOf(name)
+	if id != none && a.relations[id].name == name { // the match of a cut name can depend on the statement
+		slot.name, slot.id = name, id
+	}
+	return id
+}
+
+var seed = maphash.MakeSeed()
+
 // relationOf finds a step's table, or returns none.
 func (a *attribution) relationOf(name source.Relation) int32 {
 	for _, id := range a.byName[name.Name] {
@@ -212,7 +232,7 @@ func (a *attribution) readSteps() {
 			stored := !redshiftquirks.IsPlannerTable(name.Name)
 			name.Database = cmp.Or(name.Database, s.Database)
 			if stored && step.Kind == source.ScanStep {
-				id = a.relationOf(name)
+				id = a.scannedRelation(name)
 				if a.meet(name, id); id != none {
 					t := &a.perRelation[id]
 					if t.stamp != stamp {

@@ -7,21 +7,22 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// Rates are kept as histograms, with this many buckets to a doubling, from 2^-50 seconds a row.
+// A rate's bucket is its exponent and the first bits of its mantissa, from 2^-20 nanoseconds a row.
 const (
-	bucketsPerOctave = 16
-	lowestOctave     = -50
+	bucketBits  = 5
+	bucketShift = 52 - bucketBits
+	firstBucket = (1023 - 20) << bucketBits
 )
 
 // assumedWriteFactor prices a written row, in passes over it, when the log holds no copy.
 const assumedWriteFactor = 10
 
 // histogram counts rows by their rate, so that large scans outweigh the fixed costs of small ones.
-type histogram [60 * bucketsPerOctave]int64
+type histogram [60 << bucketBits]int64
 
 func (h *histogram) add(d time.Duration, rows int64) {
 	if d > 0 && rows > 0 {
-		bucket := int(math.Round((math.Log2(d.Seconds()/float64(rows)) - lowestOctave) * bucketsPerOctave))
+		bucket := int(math.Float64bits(float64(d)/float64(rows))>>bucketShift) - firstBucket
 		h[min(max(bucket, 0), len(h)-1)] += rows
 	}
 }
@@ -30,7 +31,7 @@ func (h *histogram) quartiles() (r Range, ok bool) {
 	var rates, weights []float64
 	for bucket, rows := range h {
 		if rows > 0 {
-			rates, weights = append(rates, math.Exp2(float64(bucket)/bucketsPerOctave+lowestOctave)), append(weights, float64(rows))
+			rates, weights = append(rates, math.Float64frombits(uint64(bucket+firstBucket)<<bucketShift|1<<(bucketShift-1))/1e9), append(weights, float64(rows))
 		}
 	}
 	if rates == nil {

@@ -24,13 +24,14 @@ func Unpad(s string) string { return strings.TrimSpace(s) }
 // the column's 4,000 characters: the view has no flag for that.
 //
 // The log stores a newline as a backslash and an n, which would let a line comment swallow the rest
-// of the statement. A cut can also split a character; broken UTF-8 becomes U+FFFD.
+// of the statement. A cut can also split a character; broken UTF-8 becomes U+FFFD. No-break
+// spaces, which pasted SQL has, become spaces.
 func QueryText(stored string) (text string, cut bool) {
 	stored = strings.TrimRight(stored, " ")
 	if text = unescape(stored); !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
-	return strings.TrimSpace(text), len(stored) > textWidth-textSlack
+	return strings.TrimSpace(strings.ReplaceAll(text, "\u00a0", " ")), len(stored) > textWidth-textSlack
 }
 
 func unescape(s string) string {

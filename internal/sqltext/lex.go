@@ -118,7 +118,7 @@ func (ts Tokens) Key() string {
 }
 
 // Lex returns the tokens of sql without its comments.
-func Lex(sql string) Tokens { return lex(nil, sql, false) }
+func Lex(sql string) Tokens { return lex(make(Tokens, 0, len(sql)/4), sql, false) }
 
 // Line returns the line, from 1, on which a token of sql starts.
 func Line(sql string, t Token) int { return 1 + strings.Count(sql[:t.Pos], "\n") }

@@ -208,6 +208,7 @@ func (q *Query) block(ts Tokens, sc scope) *Block {
 
 // expression adds tokens to the block, and outlines the queries nested in them.
 func (q *Query) expression(b *Block, ts Tokens, sc scope) {
+	b.Own = slices.Grow(b.Own, min(len(ts), 4096))
 	for i := 0; i < len(ts); i++ {
 		b.Own = append(b.Own, ts[i])
 		if ts[i].Is("(") && ts.At(i+1).IsAny("select", "with") {

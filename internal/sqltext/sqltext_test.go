@@ -34,6 +34,18 @@ func TestReads(t *testing.T) {
 	}
 }
 
+func TestAMemoChangesNoAnswer(t *testing.T) {
+	var m Memo
+	for i := range 30 {
+		for _, format := range []string{"select a from t%d where b > 1", "select a from t where b > %d", `select a from "t %d"`, `select a from "%d"`, "create table t as select %d"} {
+			sql := fmt.Sprintf(format, i/3*7)
+			if got, want := fmt.Sprint(m.Summarize(sql)), fmt.Sprint(new(Summarizer).Summarize(sql)); got != want {
+				t.Fatalf("%s: %s, want %s", sql, got, want)
+			}
+		}
+	}
+}
+
 func TestShape(t *testing.T) {
 	for sql, want := range map[string]string{
 		`with s as (select id as a, b::varchar(9) from t) select a as c, b from s;`:             "{0 0 0 0 0 0 false map[b:b c:id] }",

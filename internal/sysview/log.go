@@ -94,6 +94,9 @@ const (
 	dLevel
 )
 
+// StepIDColumn is the place of step_id in Detail.
+const StepIDColumn = dStep
+
 // StepRow is a step-level row of sys_query_detail, with its kind and relation as places in Names.
 type StepRow struct {
 	QueryID                      int64
@@ -158,7 +161,13 @@ type NamedStep struct {
 }
 
 func compareSegments(a, b *NamedStep) int {
-	return cmp.Or(cmp.Compare(a.Child, b.Child), cmp.Compare(a.Stream, b.Stream), cmp.Compare(a.Segment, b.Segment))
+	switch {
+	case a.Child != b.Child:
+		return cmp.Compare(a.Child, b.Child)
+	case a.Stream != b.Stream:
+		return cmp.Compare(a.Stream, b.Stream)
+	}
+	return cmp.Compare(a.Segment, b.Segment)
 }
 
 // Span is when a statement ran, in microseconds.
@@ -194,7 +203,7 @@ func (a *Assembler) Segments(rows []NamedStep) []source.Segment {
 		return nil
 	}
 	for i := 1; i < len(rows); i++ {
-		if p, q := &rows[i-1], &rows[i]; cmp.Or(compareSegments(p, q), cmp.Compare(p.Step, q.Step)) >= 0 {
+		if c := compareSegments(&rows[i-1], &rows[i]); c > 0 || c == 0 && rows[i-1].Step >= rows[i].Step {
 			rows = order(rows)
 			break
 		}
@@ -215,7 +224,11 @@ func (a *Assembler) Segments(rows []NamedStep) []source.Segment {
 			}
 			a.segments, from = append(a.segments, segment), len(a.steps)
 		}
-		a.steps = append(a.steps, source.Step{Kind: r.Names.Kinds[r.Kind], Relation: r.Names.Relations[r.Relation], RowsIn: r.RowsIn, RowsOut: r.RowsOut, Bytes: r.Bytes})
+		a.steps = a.steps[:len(a.steps)+1]
+		step := &a.steps[len(a.steps)-1]
+		if step.Kind, step.RowsIn, step.RowsOut, step.Bytes = r.Names.Kinds[r.Kind], r.RowsIn, r.RowsOut, r.Bytes; r.Relation != 0 {
+			step.Relation = r.Names.Relations[r.Relation]
+		}
 		a.segments[len(a.segments)-1].Steps = slices.Clip(a.steps[from:])
 	}
 	return slices.Clip(a.segments[first:])

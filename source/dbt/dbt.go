@@ -7,13 +7,14 @@ package dbt
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	json "github.com/go-json-experiment/json/v1"
 	"io/fs"
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -45,7 +46,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &source.Project{Name: m.Metadata.Project, Adapter: m.Metadata.Adapter}
+	p := &source.Project{Name: m.Metadata.Project, Adapter: strings.ToLower(strings.TrimSpace(m.Metadata.Adapter))}
 	var tests []*node
 	var skipped, uncompiled []source.NodeID
 	packages := map[string]int{}
@@ -83,7 +84,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 	if len(uncompiled) > 0 {
 		warn(source.NoCompiledSQL, "%d models have no compiled SQL, such as %s, so no change to them is ready. Use the manifest of a production dbt build.", len(uncompiled), uncompiled[0])
 	}
-	if a := m.Metadata.Adapter; a != "" && a != "redshift" {
+	if a := p.Adapter; a != "" && a != "redshift" {
 		warn(source.OtherAdapter, "the manifest is for the %s adapter, and the advice is for Redshift.", a)
 	}
 	if err := s.sidecars(ctx, p, tests); err != nil {

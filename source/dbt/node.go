@@ -3,7 +3,7 @@ package dbt
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
+	json "github.com/go-json-experiment/json/v1"
 	"regexp"
 	"slices"
 	"strconv"

@@ -30,7 +30,9 @@ type block struct {
 	// stored is how many bytes of the file were read to make it.
 	stored int64
 	data   []byte
-	buffer *[blockSize]byte
+	// rollUp, if above 0, is the field that is -1 on rows which need not be read. passed counts those.
+	rollUp, passed int
+	buffer         *[blockSize]byte
 }
 
 // cut reads a file into blocks.
@@ -43,7 +45,7 @@ func (s *Source) cut(v *sysview.View, f file, send func(*block) error) error {
 	next := block{view: v, null: s.options.Null, file: f, line: 1}
 	var carry []byte
 	var read int64
-	headed, sawQuote, sawBackslash := false, false, false
+	var headed, sawQuote, sawBackslash, returns bool
 	for last := false; !last; {
 		next.buffer = buffers.Get().(*[blockSize]byte)
 		data := append(next.buffer[:0], carry...)
@@ -53,6 +55,14 @@ func (s *Source) cut(v *sysview.View, f file, send func(*block) error) error {
 			if data, last = data[:len(data)+n], errors.Is(err, io.EOF); err != nil && !last {
 				return fmt.Errorf("after line %d: %w: the file is cut off or damaged", next.line+bytes.Count(data, []byte{'\n'})-1, err)
 			}
+		}
+		// Excel on a Mac ends lines with a carriage return alone.
+		if !headed {
+			i := bytes.IndexAny(data, "\r\n")
+			returns = i >= 0 && data[i] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(data[i:], "\r"), []byte{'\n'})
+		}
+		if returns {
+			copy(data, bytes.ReplaceAll(data, []byte{'\r'}, []byte{'\n'}))
 		}
 		if !headed && len(bytes.TrimSpace(data)) > 0 {
 			var used int
@@ -123,6 +133,10 @@ func (b *block) record(s *splitter, columns [][]byte) (bool, error) {
 		data, ends := s.data, append(s.ends, end)
 		if s.ends = ends; data[end-1] == '\r' {
 			ends[len(ends)-1]--
+		}
+		if at := b.rollUp; at > 0 && string(data[ends[at-1]+1:ends[at]]) == "-1" {
+			s.pos, b.passed = end+1, b.passed+1
+			return false, nil
 		}
 		for i, place := range b.places {
 			if place > 0 {

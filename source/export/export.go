@@ -8,6 +8,7 @@ package export
 import (
 	"context"
 	"io/fs"
+	"slices"
 	"sync"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
@@ -53,6 +54,11 @@ func judge(v *sysview.View, files []file, rows map[string]int) (warnings []sourc
 			cure = `"matadvisor sql probe" prints its query.`
 		}
 		return []source.Warning{v.Missing("is not in the export (no file "+v.Name+".csv)", cure)}
+	}
+	// An empty file is what a failed export leaves. Only a header says that the view had no rows, as some may.
+	empty := !slices.ContainsFunc(files, func(f file) bool { return f.size > 0 })
+	if empty || len(rows) == 0 && (v == sysview.TableInfo || v == sysview.Columns) {
+		return []source.Warning{v.Missing("has no rows in "+files[0].name, "Export it again.")}
 	}
 	for _, f := range files {
 		n := rows[f.name]

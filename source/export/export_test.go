@@ -73,28 +73,30 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 	objects := `{"user_id":100,"query_id":7,"start_time":"2026-01-02 03:04:05.25","status":"success","query_type":"SELECT","elapsed_time":12000000,"result_cache_hit":"f","queue_time":null,"query_text":"select \"a\" || 'b'\\nfrom t, u"}` + "%s" +
 		`{"USER_ID":101,"query_id":"7","start_time":"2026-01-03T00:00:00Z","status":"failed","query_type":"SELECT","elapsed_time":5,"result_cache_hit":true,"queue_time":3,"query_text":"select 2"}`
 	for name, contents := range map[string]files{
-		"parts":        {"0000_part_00": header + second, "0001_part_00": "", "0002_part_00.gz": gzipped(header + first), "0003_part_00": header, "manifest": "{}"},
-		"zstd":         {"000.zst": string(z.EncodeAll([]byte(clean), nil))},
-		"a folder":     {"/0000_part_00": clean},
-		"pipes":        {"": separated("|")},
-		"tabs":         {".tsv": separated("\t")},
-		"semicolons":   {".csv": "sep=;\n" + separated(";")},
-		"escape":       {"": with(text, `select "a" \|\| 'b'\\nfrom t, u`, ",,", `|\N|`, ",", "|")},
-		"addquotes":    {"": strings.ReplaceAll(header, ",", "|") + fmt.Sprintf(quoted, `select "a" || 'b'\nfrom t, u`)},
-		"both":         {"": strings.ReplaceAll(header, ",", "|") + fmt.Sprintf(quoted, `select \"a\" \|\| \'b\'\\nfrom t, u`)},
-		"null marker":  {".csv": with(",,", ",NULL,")},
-		"windows":      {".CSV": "\ufeff" + with("\n", "\r\n")},
-		"utf-16":       {".csv": utf16},
-		"padding":      {".csv": with("success", "success   ", "query_id", " Query_ID ", "select 2", "select 2     ", ",5,", ", 5 ,")},
-		"extra column": {".csv": with("user_id", "x,user_id", "100,", "a,100,", "101,", ",101,")},
-		"furniture":    {".csv": "Exported, today\n\n" + header + "\n" + first + ",,,,,,,,\n" + header + second + "(2 rows)\n"},
-		"spellings":    {".csv": with(",f,", ",FALSE,", ",t,", ",1,", "12000000", "1.2E+07", "2026-01-02 03:04:05.25", "2026-01-02T04:04:05.250+01:00", ",3,", ",3.0,")},
-		"grouping":     {".csv": with("12000000", `"12,000,000"`)},
-		"real newline": {".csv": with(`\n`, "\n")},
-		"json lines":   {".json": fmt.Sprintf(objects, "\n")},
-		"json array":   {".json": "[" + fmt.Sprintf(objects, ",\n") + "]"},
-		"overlap":      {"_1.csv": with("failed", "running"), "_2.csv": header + second, "sys_query_detail_2.csv": detail},
-		"not the user": {".csv": clean + "1,8,2026-01-04 00:00:00,success,SELECT,5,f,0,x\n100,9,2026-01-04 00:00:00,success,SELECT,5,f,0,/* matadvisor */ select 1\n"},
+		"parts":          {"0000_part_00": header + second, "0001_part_00": "", "0002_part_00.gz": gzipped(header + first), "0003_part_00": header, "manifest": "{}"},
+		"zstd":           {"000.zst": string(z.EncodeAll([]byte(clean), nil))},
+		"a folder":       {"/0000_part_00": clean},
+		"pipes":          {"": separated("|")},
+		"tabs":           {".tsv": separated("\t")},
+		"semicolons":     {".csv": "sep=;\n" + separated(";")},
+		"escape":         {"": with(text, `select "a" \|\| 'b'\\nfrom t, u`, ",,", `|\N|`, ",", "|")},
+		"addquotes":      {"": strings.ReplaceAll(header, ",", "|") + fmt.Sprintf(quoted, `select "a" || 'b'\nfrom t, u`)},
+		"both":           {"": strings.ReplaceAll(header, ",", "|") + fmt.Sprintf(quoted, `select \"a\" \|\| \'b\'\\nfrom t, u`)},
+		"null marker":    {".csv": with(",,", ",NULL,")},
+		"windows":        {".CSV": "\ufeff" + with("\n", "\r\n")},
+		"mac":            {".csv": with("\n", "\r")},
+		"no-break space": {".csv": with("select 2", "select\u00a02")},
+		"utf-16":         {".csv": utf16},
+		"padding":        {".csv": with("success", "success   ", "query_id", " Query_ID ", "select 2", "select 2     ", ",5,", ", 5 ,")},
+		"extra column":   {".csv": with("user_id", "x,user_id", "100,", "a,100,", "101,", ",101,")},
+		"furniture":      {".csv": "Exported, today\n\n" + header + "\n" + first + ",,,,,,,,\n" + header + second + "(2 rows)\n"},
+		"spellings":      {".csv": with(",f,", ",FALSE,", ",t,", ",1,", "12000000", "1.2E+07", "2026-01-02 03:04:05.25", "2026-01-02T04:04:05.250+01:00", ",3,", ",3.0,")},
+		"grouping":       {".csv": with("12000000", `"12,000,000"`)},
+		"real newline":   {".csv": with(`\n`, "\n")},
+		"json lines":     {".json": fmt.Sprintf(objects, "\n")},
+		"json array":     {".json": "[" + fmt.Sprintf(objects, ",\n") + "]"},
+		"overlap":        {"_1.csv": with("failed", "running"), "_2.csv": header + second, "sys_query_detail_2.csv": detail},
+		"not the user":   {".csv": clean + "1,8,2026-01-04 00:00:00,success,SELECT,5,f,0,x\n100,9,2026-01-04 00:00:00,success,SELECT,5,f,0,/* matadvisor */ select 1\n"},
 	} {
 		if got, err := read(t, contents); err != nil || !cmp.Equal(want, got) {
 			t.Errorf("%s: %v\n%s", name, err, cmp.Diff(want, got))
@@ -155,6 +157,9 @@ func TestDoubtfulExportsWarn(t *testing.T) {
 	text := header
 	for i := range editorRows {
 		text += fmt.Sprintf("100,%d,2026-02-01 00:00:00,success,SELECT,5,f,0,x\n", i)
+	}
+	if counts, err := open(files{"key_counts.csv": ""}).Counts(t.Context()); err != nil || len(counts.Warnings) != 1 {
+		t.Errorf("an empty file: %+v, %v", counts, err)
 	}
 	c, err := open(files{".csv": text}).Coverage(t.Context())
 	var codes []source.Code

@@ -2,7 +2,6 @@ package export
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -36,9 +35,6 @@ func readHeader(v *sysview.View, data []byte) (layout, int, error) {
 	for line := range bytes.Lines(data) {
 		if used, number = used+len(line), number+1; number > headerSearch {
 			break
-		}
-		if i := bytes.IndexByte(line, '\r'); i >= 0 && len(bytes.TrimSpace(line[i:])) > 0 {
-			return best, 0, errors.New("lines end in a bare carriage return: save the file with LF or CRLF line ends")
 		}
 		for _, separator := range []byte(",|\t;") {
 			s := splitter{dialect: dialect{separator: separator}, data: line}

@@ -287,7 +287,9 @@ func (x *logIndex) statements(b *block, w source.Window) (*[]source.Statement, e
 		kept := 0
 		for i := range steps {
 			if start := steps[i].Start; own.MayOwn(start) && (rivals == nil || sysview.Owner(rivals, start) == sysview.Owner(rivals, own.Start)) {
-				steps[kept], kept = steps[i], kept+1
+				if kept++; kept <= i {
+					steps[kept-1] = steps[i]
+				}
 			}
 		}
 		st.Segments, st.Application = assembler.Segments(steps[:kept]), x.sessions.Application(&st)

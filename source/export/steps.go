@@ -66,6 +66,9 @@ func (ps *packers) pack(b *block) (*packedSteps, error) {
 	p := ps.take()
 	out, data := &packedSteps{tally: tallyOf(b)}, p.data[:0]
 	var last sysview.StepRow
+	if !b.json && b.places != nil {
+		b.rollUp = b.places[sysview.StepIDColumn]
+	}
 	err := b.rows(func(r *sysview.Row) {
 		out.rows++
 		s, ok := r.Step(p.names)
@@ -91,7 +94,7 @@ func (ps *packers) pack(b *block) (*packedSteps, error) {
 		}
 		last = s
 	})
-	p.data = append(data, endOfRun)
+	p.data, out.rows = append(data, endOfRun), out.rows+b.passed
 	out.packedBlock = packedBlock{slices.Clone(p.data), p.names}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
