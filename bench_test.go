@@ -70,10 +70,10 @@ func BenchmarkShapes(b *testing.B) {
 func BenchmarkManifest500MB(b *testing.B) {
 	dir := b.TempDir()
 	f := must(os.Create(filepath.Join(dir, "manifest.json")))
-	sql, description := "select "+strings.Repeat("coalesce(a, b) as c,\n", 100)+"d from t", strings.Repeat("What it holds. ", 1370)
+	sql, description := "select "+strings.Repeat(`coalesce(a, b) as c,\n`, 100)+"d from t", strings.Repeat("What it holds. ", 1370)
 	must(f.WriteString(`{"nodes": {"": null`))
 	for i := range 20_000 {
-		must(fmt.Fprintf(f, `, "model.m%d": {"resource_type": "model", "name": "m%[1]d", "raw_code": %q, "compiled_code": %[2]q, "description": %q}`, i, sql, description))
+		must(fmt.Fprintf(f, `, "model.m%d": {"resource_type": "model", "name": "m%[1]d", "raw_code": "%s", "compiled_code": "%[2]s", "description": "%s"}`, i, sql, description))
 	}
 	must(f.WriteString("}}"))
 	b.SetBytes(must(f.Stat()).Size())

@@ -178,3 +178,13 @@ func ExampleSpec_Template() {
 	// )
 	// {% endif %}
 }
+
+func ExampleRecommend() {
+	r := Recommend(Table{
+		Node:    source.Node{Name: "ranks", SQL: "select id, loaded_at,\nrank() over (order by amount) as n from orders"},
+		Columns: []source.Column{{Name: "id", Type: "bigint"}, {Name: "loaded_at", Type: "timestamp"}},
+		Key:     Key{Columns: []string{"id"}},
+	}, DefaultConfig())
+	fmt.Println(r.Readiness, r.Hazards[0].Message)
+	// Output: blocked In ranks, line 2, a window function spans the cutoff, so new rows change old ones.
+}

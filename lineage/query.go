@@ -8,7 +8,7 @@ import (
 )
 
 // Project returns the project that the graph was made from.
-func (g *Graph) Project() *source.Project { return g.project }
+func (g *Graph) Project() *source.Project { return cmp.Or(g.project, &source.Project{}) }
 
 // Nodes returns every node, each after its parents.
 func (g *Graph) Nodes() []*source.Node { return g.nodes }

@@ -3,6 +3,7 @@ package patch
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -33,6 +34,7 @@ func Make(files fs.FS, project *source.Project, p plan.Plan, admit []string) (Pa
 	if _, err := fs.Stat(files, "dbt_project.yml"); err != nil {
 		return Patch{}, fmt.Errorf("not the folder of a dbt project: %w", err)
 	}
+	project = cmp.Or(project, &source.Project{})
 	for _, name := range admit {
 		if slices.ContainsFunc(p.Actions, isNamed(name)) {
 			continue

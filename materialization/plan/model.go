@@ -38,6 +38,7 @@ type planner struct {
 }
 
 func newPlanner(in Input, c Config) *planner {
+	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
 	p := &planner{Input: in, config: c, nodes: in.Graph.Nodes(), index: map[source.NodeID]int{}, trends: map[int]trend{}}
 	p.runs = make([]float64, len(p.nodes))
 	for i, n := range p.nodes {

@@ -27,7 +27,7 @@ type Config struct {
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config { return Config{MinSavedSeconds: 5, FullRefreshDays: 7, RetireDays: 30} }
 
-// Input is the evidence for a plan. Graph and Usage are required.
+// Input is the evidence for a plan.
 type Input struct {
 	Graph *lineage.Graph
 	Usage *lineage.Usage

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
@@ -72,7 +73,7 @@ func DefaultConfig() Config {
 	}
 }
 
-// Input is what a rule may look at. Graph is required.
+// Input is what a rule may look at. Give it to a rule through Run.
 type Input struct {
 	Graph   *lineage.Graph
 	Usage   *lineage.Usage
@@ -87,13 +88,15 @@ type Input struct {
 	Config   Config
 
 	queries map[source.NodeID]*sqltext.Query
+	lower   map[source.NodeID]string
 	tables  []*source.Table
 	actions map[source.NodeID]*plan.Action
 }
 
 // Run applies the rules of in.Config, and returns their findings, the gravest first.
 func Run(in Input) []Finding {
-	in.Usage, in.queries, in.tables = cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1}), nil, in.Graph.Tables()
+	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
+	in.queries, in.lower, in.tables = map[source.NodeID]*sqltext.Query{}, map[source.NodeID]string{}, in.Graph.Tables()
 	findings := []Finding{}
 	for _, rule := range in.Config.Rules {
 		if slices.Contains(in.Config.Off, rule.Code) || rule.Check == nil {
@@ -113,17 +116,21 @@ func Run(in Input) []Finding {
 }
 
 func (in *Input) query(n *source.Node) *sqltext.Query {
-	if in.queries == nil {
-		in.queries = map[source.NodeID]*sqltext.Query{}
-	}
 	if in.queries[n.ID] == nil {
 		in.queries[n.ID] = sqltext.Parse(n.SQL)
 	}
 	return in.queries[n.ID]
 }
 
-// blocks returns a model's own SELECT blocks. An inlined ephemeral is checked as itself.
-func (in *Input) blocks(n *source.Node) []*sqltext.Block {
+// blocks returns a model's own SELECT blocks: an inlined ephemeral is checked as itself. SQL that
+// holds none of the clues cannot interest the caller, and is not parsed.
+func (in *Input) blocks(n *source.Node, clues ...string) []*sqltext.Block {
+	if _, ok := in.lower[n.ID]; !ok {
+		in.lower[n.ID] = strings.ToLower(n.SQL)
+	}
+	if !slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(in.lower[n.ID], clue) }) {
+		return nil
+	}
 	return slices.DeleteFunc(slices.Clone(in.query(n).Blocks), func(b *sqltext.Block) bool { _, inlined := sqltext.Ephemeral(b.Within); return inlined })
 }
 

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ type fixture struct {
 	table            source.Table
 	use              lineage.RelationUsage
 	builds           []lineage.Build
+	columns          []lineage.ColumnUse
 }
 
 type change = func(*fixture)
@@ -36,7 +38,7 @@ func findings(t *testing.T, code source.Code, changes ...change) []Finding {
 	if f.Graph, err = lineage.NewGraph(&source.Project{Nodes: []source.Node{f.src, f.view, f.model}}, &source.Inventory{Tables: []source.Table{f.table}}); err != nil {
 		t.Fatal(err)
 	}
-	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds}}
+	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds, Columns: f.columns}}
 	return slices.DeleteFunc(Run(f.Input), func(found Finding) bool { return found.Code != code })
 }
 
@@ -61,6 +63,10 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 		{"materialization_policy", func(f *fixture) { view(recursion)(f); model("select a from s.view where a > 1")(f) }, model("select a from s.view")},
 		{"materialization_policy", model(recursion), func(f *fixture) { f.view.Materialized = source.AsTable }},
 		{"materialization_policy", model("select 1 from a" + strings.Repeat(", a", 101)), func(f *fixture) { f.Config.MaxJoins++ }},
+		{"materialization_policy", func(f *fixture) {
+			f.model.Materialized, f.columns = source.AsView, []lineage.ColumnUse{{Name: "day", Statements: 10}}
+			f.Plan.Actions = []plan.Action{{Kind: plan.ViewToTable, Model: lineage.Model{ID: "model"}}}
+		}, func(f *fixture) { f.Plan.Actions = nil }},
 		{"provisioned_only_view", func(f *fixture) { f.Serverless = true; view("select 1 from stv_slices")(f) }, func(f *fixture) { f.Serverless = false }},
 		{"uncast_oid", model("select c.oid from pg_class c"), model("select c.oid::bigint from pg_class c")},
 		{"distinct_window", view("select count(distinct a) over () from t"), view("select count(distinct a), listagg(distinct a) within group (order by a) over () from t")},
@@ -106,4 +112,14 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 			t.Errorf("%s has no case", rule.Code)
 		}
 	}
+}
+
+func ExampleRun() {
+	graph, _ := lineage.NewGraph(&source.Project{Nodes: []source.Node{
+		{ID: "model.ops.queries", Materialized: source.AsView, SQL: "select query_id from sys_query_history"},
+	}}, nil)
+	for _, f := range Run(Input{Graph: graph, Config: DefaultConfig()}) {
+		fmt.Println(f.Model, f.Code)
+	}
+	// Output: model.ops.queries log_not_incremental
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -17,12 +18,12 @@ func policyRules() []Rule {
 	}
 }
 
-// inputs returns the relations that a model reads itself, by its SQL or else by its parents.
+// inputs returns the relations that a model reads itself: its parents, and any that its SQL names beside a system view.
 func (in *Input) inputs(n *source.Node) (names []source.Relation) {
 	for _, p := range in.Graph.Parents(n.ID) {
 		names = append(names, p.Relation)
 	}
-	for _, b := range in.blocks(n) {
+	for _, b := range in.blocks(n, "pg_", "sys_", "svv_", "stl_", "stv_", "svl_", "svcs_", "information_schema") {
 		for _, src := range b.From {
 			if src.Blocks == nil && !src.Recursive && src.Name.Name != "" {
 				names = append(names, source.Relation(src.Name))
@@ -50,12 +51,14 @@ func (in *Input) traits(n *source.Node) (t redshiftquirks.ModelTraits) {
 	}
 	t.MixesLeaderAndCompute = leader && compute
 	t.RecursionConsumed = in.recursive(n) && slices.ContainsFunc(in.Graph.Children(n.ID), func(c *source.Node) bool { return c.SQL != "" && !in.Graph.OnlyRenames(c.ID) })
-	// Whether a filtered result pays as a table is measured, so the plan decides that trait.
+	// A filter on a view is often cheap, so this trait needs the plan to have measured a gain.
+	filtered, _ := in.Usage.Node(n.ID).Layout(nil)
+	t.FilteredResult = filtered.Firm() != "" && len(in.Graph.Children(n.ID)) == 0 && in.action(n, plan.ViewToTable) != nil
 	return t
 }
 
 func (in *Input) recursive(n *source.Node) bool {
-	return slices.ContainsFunc(in.blocks(n), func(b *sqltext.Block) bool {
+	return slices.ContainsFunc(in.blocks(n, "recursive"), func(b *sqltext.Block) bool {
 		return slices.ContainsFunc(b.From, func(s sqltext.Source) bool { return s.Recursive })
 	})
 }
@@ -81,7 +84,7 @@ func stagedLog(in *Input, n *source.Node) verdict {
 func policy(in *Input, n *source.Node) verdict {
 	t := in.traits(n)
 	d := redshiftquirks.Decide(t)
-	star := slices.ContainsFunc(in.query(n).Output, func(b *sqltext.Block) bool {
+	star := t.Stages == redshiftquirks.State && slices.ContainsFunc(in.query(n).Output, func(b *sqltext.Block) bool {
 		return len(b.From) > 0 && b.From[0].Blocks == nil && slices.ContainsFunc(b.Items, func(i sqltext.Item) bool { return i.Star })
 	})
 	parents := in.Graph.Parents(n.ID)
@@ -89,7 +92,7 @@ func policy(in *Input, n *source.Node) verdict {
 	case t.Stages == redshiftquirks.Log:
 	case n.Inlined() && d.Materialized == string(source.AsTable):
 		return found(materializeAs(d), "It is a %s, but %s.", n.Materialized, d.Reason)
-	case n.Is(source.AsTable) && t.Stages == redshiftquirks.State && star:
+	case n.Is(source.AsTable) && star:
 		return found("List the columns, and cast any oid.", "It copies an SVV view with select *, and such views gain columns and hold types that a table cannot.")
 	case n.Is(source.AsTable) && t.Stages == redshiftquirks.Catalog && d.Materialized == string(source.AsView):
 		return found(materializeAs(d), "It is a table over a catalog, which is current state on the leader node alone.")

@@ -64,7 +64,7 @@ func repeatedJSON(in *Input, n *source.Node) verdict {
 		return verdict{}
 	}
 	parses := map[string]int{}
-	for _, b := range in.blocks(n) {
+	for _, b := range in.blocks(n, "json_") {
 		for i, t := range b.Own {
 			if !b.Own.IsCall(i) || !t.IsAny("json_extract_path_text", "json_extract_array_element_text", "json_parse", "json_array_length") {
 				continue

@@ -12,10 +12,10 @@ import (
 
 func sqlRules() []Rule {
 	return []Rule{
-		sqlRule("uncast_oid", Error, "A table model selects a catalog's oid without a cast.", uncastOID),
-		sqlRule("distinct_window", Error, "A model has DISTINCT in a window aggregate.", distinctWindow),
-		sqlRule("super_join", Error, "A model joins straight on an unnested SUPER value.", superJoin),
-		sqlRule("uncast_case", Info, "A table model selects an uncast CASE that mixes string literals with concatenated text.", uncastCase),
+		sqlRule("uncast_oid", Error, "A table model selects a catalog's oid without a cast.", uncastOID, "pg_", "svv_"),
+		sqlRule("distinct_window", Error, "A model has DISTINCT in a window aggregate.", distinctWindow, "distinct"),
+		sqlRule("super_join", Error, "A model joins straight on an unnested SUPER value.", superJoin, "join"),
+		sqlRule("uncast_case", Info, "A table model selects an uncast CASE that mixes string literals with concatenated text.", uncastCase, "||"),
 		{"failed_statements", Warning, "Statements in the log failed with an error that has a known remedy.", failedStatements},
 	}
 }
@@ -26,9 +26,9 @@ func knownError(code string) redshiftquirks.KnownError {
 }
 
 // sqlRule flags the first block of a model in which test finds a known error.
-func sqlRule(code string, severity Severity, doc string, test func(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool)) Rule {
+func sqlRule(code string, severity Severity, doc string, test func(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool), clues ...string) Rule {
 	return modelRule(source.Code(code), severity, doc, func(in *Input, n *source.Node) verdict {
-		for _, b := range in.blocks(n) {
+		for _, b := range in.blocks(n, clues...) {
 			if at, ok := test(n, b, slices.Contains(in.query(n).Output, b)); ok {
 				e := knownError(code)
 				return found(e.Remedy, "Line %d of its compiled SQL: %s (SQLSTATE %s).", sqltext.Line(n.SQL, at), e.Cause, e.SQLState)

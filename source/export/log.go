@@ -221,14 +221,14 @@ func (x *logIndex) settle(entries []entry) {
 		first := time.UnixMicro(days[d].first).UTC()
 		if c.First.IsZero() {
 			c.First = first
-		} else if first.Sub(c.Last) > silence {
+		} else if first.Sub(c.Last) > silence && len(x.history) > 1 {
 			c.Gaps = append(c.Gaps, source.Window{From: c.Last, To: first})
 		}
 		c.Last = time.UnixMicro(days[d].last).UTC()
 	}
 }
 
-// silence is how long a log may be empty before we take it for a week that nobody exported.
+// silence is how long a log of several files may be empty before we take it for a week that nobody exported.
 const silence = 7 * 24 * time.Hour
 
 // Coverage implements source.QueryLog. Its first call reads all of the log's files.

@@ -1,0 +1,27 @@
+package matadvisor_test
+
+import (
+	"errors"
+	"io"
+	"testing"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	checks "github.com/matadvisor/matadvisor/redshiftquirks/check"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+func TestZeroValuesAreSafe(t *testing.T) {
+	for _, r := range []*matadvisor.Report{{}, analyze(new(source.Memory).Sources())} {
+		check(t, errors.Join(r.WriteText(io.Discard), r.WriteMarkdown(io.Discard), r.WriteHTML(io.Discard), r.WriteJSON(io.Discard)))
+	}
+	_, noConfig := matadvisor.Analyze(t.Context(), shop(), matadvisor.Config{})
+	_, noSources := matadvisor.Analyze(t.Context(), source.Sources{}, matadvisor.DefaultConfig())
+	_, noEvidence := matadvisor.Advise(&matadvisor.Evidence{}, matadvisor.DefaultConfig())
+	if noConfig == nil || noSources == nil || noEvidence == nil {
+		t.Errorf("%v; %v; %v", noConfig, noSources, noEvidence)
+	}
+	same(t, "actions and findings", 0, len(plan.Choose(plan.Input{}, plan.Config{}).Actions)+len(checks.Run(checks.Input{Config: checks.DefaultConfig()})))
+	same(t, "readiness", incremental.Blocked, incremental.Recommend(incremental.Table{}, incremental.Config{}).Readiness)
+}
