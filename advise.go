@@ -34,10 +34,11 @@ func advise(e *Evidence, c Config, stopped func() error) (*Report, error) {
 	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}, Warnings: append([]source.Warning{}, e.Warnings...)}
 	var in plan.Input
 	for _, stage := range []func(){
+		func() { r.Views = materialization.Score(e.views(&c), c.Views) },
 		func() {
-			r.Views, r.Tables = materialization.Score(e.views(&c), c.Views), incremental.Score(e.tables(&c), c.Incremental)
+			tables := e.tables(&c)
+			r.Tables, in = incremental.Score(tables, c.Incremental), e.planInput(&c, tables)
 		},
-		func() { in = e.planInput(&c) },
 		func() {
 			r.fillConfigs(in)
 			r.Cost, r.Plan = in.Cost, plan.Choose(in, c.Plan)
@@ -72,7 +73,7 @@ func Price(e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
 	if err := e.validate(&c); err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.Price(e.planInput(&c), c.Plan, models)
+	return plan.Price(e.planInput(&c, e.tables(&c)), c.Plan, models)
 }
 
 func (e *Evidence) views(c *Config) (views []materialization.View) {
@@ -107,7 +108,7 @@ func (e *Evidence) tables(c *Config) []incremental.Table {
 	return tables
 }
 
-func (e *Evidence) planInput(c *Config) plan.Input {
+func (e *Evidence) planInput(c *Config, tables []incremental.Table) plan.Input {
 	in := plan.Input{
 		Graph: e.Graph, Usage: e.Usage, Configs: map[source.NodeID]incremental.Recommendation{},
 		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{},
@@ -118,7 +119,7 @@ func (e *Evidence) planInput(c *Config) plan.Input {
 			in.Excluded[n.ID] = true
 		}
 	}
-	for _, t := range e.tables(c) {
+	for _, t := range tables {
 		if len(t.Builds) > 0 {
 			in.Configs[t.Node.ID] = incremental.Recommend(t, c.Incremental)
 		}

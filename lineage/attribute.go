@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -20,16 +19,10 @@ func Attribute(g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Us
 	a := &attribution{
 		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]relationTally, len(g.relations)),
 		perClass: make([]classTally, len(g.classes)), callers: map[caller]int32{}, failures: map[Failure]int64{},
-		profiles: map[uint64]*profile{}, targets: map[string]bool{}, comments: map[string]redshiftquirks.Comment{},
+		profiles: map[uint64]*profile{}, targets: map[string]bool{},
 	}
-	for s, err := range log {
-		if err != nil {
-			return nil, err
-		}
-		if w.Views.Contains(s.Start) || w.Tables.Contains(s.Start) {
-			a.current.Statement = s
-			a.add()
-		}
+	if err := readTexts(log, w, a.add); err != nil {
+		return nil, err
 	}
 	a.finish()
 	return a.usage, nil
@@ -44,7 +37,6 @@ type attribution struct {
 	callers     map[caller]int32
 	failures    map[Failure]int64
 	profiles    map[uint64]*profile
-	comments    map[string]redshiftquirks.Comment
 	rates       rateSamples
 	writes      writeLog
 	// targets says of each dbt target whether it was seen to build the manifest's relations, or only others.
@@ -54,8 +46,7 @@ type attribution struct {
 	anyKnown    bool
 	unconfirmed int64
 
-	current    statement
-	summarizer sqltext.Memo
+	current statement
 	// recent remembers the relations of steps, whose strings a source mostly shares, so that they compare at once.
 	recent [1 << 13]struct {
 		name source.Relation
@@ -93,9 +84,7 @@ type classTally struct {
 
 // statement is what is known of the one being read.
 type statement struct {
-	source.Statement
-	text    *sqltext.Summary
-	comment redshiftquirks.Comment
+	*logged
 	span    *span
 	trace   trace
 	scanned []int32
@@ -109,8 +98,9 @@ type statement struct {
 	classes []int32
 }
 
-func (a *attribution) add() {
+func (a *attribution) add(next *logged) {
 	s, u := &a.current, a.usage
+	s.logged = next
 	if u.Statements++; u.First.IsZero() || s.Start.Before(u.First) {
 		u.First = s.Start
 	}
@@ -125,8 +115,6 @@ func (a *attribution) add() {
 	}
 	start := s.Start.UnixMicro()
 	s.span = u.timeline.spans.add(span{start + min(s.Queued, s.Elapsed).Microseconds(), start + s.Elapsed.Microseconds(), none, who})
-	s.comment = a.commentOf(s.Text)
-	s.text = a.summarizer.Summarize(s.Text)
 	a.readSteps()
 	a.readNames()
 	if s.Status != source.Success {
@@ -141,24 +129,6 @@ func (a *attribution) add() {
 		a.label()
 	}
 	a.readUse(builds)
-}
-
-// maxComments bounds the memo of dbt's comments, which each run repeats.
-const maxComments = 20_000
-
-func (a *attribution) commentOf(text string) redshiftquirks.Comment {
-	if end := strings.Index(text, "*/"); end > 0 && end < 512 && strings.HasPrefix(text, "/*") {
-		lead := text[:end+2]
-		if c, ok := a.comments[lead]; ok {
-			return c
-		}
-		if c, ok := redshiftquirks.ParseComment(lead); ok && len(a.comments) < maxComments {
-			a.comments[strings.Clone(lead)] = c
-			return c
-		}
-	}
-	c, _ := redshiftquirks.ParseComment(text)
-	return c
 }
 
 func (a *attribution) scannedRelation(name source.Relation) int32 {

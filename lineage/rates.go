@@ -47,20 +47,23 @@ type rateSamples struct {
 	builds                int64
 }
 
-// add samples the segments that scan a stored table, keep most of it, and then either write it or do light work.
+// add samples the segments that keep most of what they scan, and then either write it or do light work on a stored table's rows.
 func (r *rateSamples) add(t *trace) {
 	for from, to := range bySegment(t.steps) {
 		first := &t.steps[from]
-		rows, plain, writes := int64(0), first.op == opScan && first.out*2 >= first.in, false
+		plain := (first.op == opScan || first.op == opResume) && first.out*2 >= first.in
+		var rows, written int64
 		for _, s := range t.steps[from:to] {
 			rows += s.in
-			writes = writes || s.op == opInsert && s.in*2 >= first.in
+			if s.op == opInsert && s.in*2 >= first.in {
+				written = s.in
+			}
 			plain = plain && (!s.op.heavy() || s.op == opAggregate && s.out*100 < s.in)
 		}
 		switch d := t.segments[first.segment]; {
-		case plain && writes:
-			r.copies.add(d, first.out)
-		case plain:
+		case plain && written > 0:
+			r.copies.add(d, written)
+		case plain && first.op == opScan:
 			r.scans.add(d, rows)
 		default:
 			r.others.add(d, rows)

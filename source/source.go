@@ -26,7 +26,7 @@ type Catalog interface {
 type QueryLog interface {
 	Coverage(ctx context.Context) (Coverage, error)
 	// Statements yields each statement that started in the window once, whole, in any order and in
-	// every status. It may be called again. An error is the last thing yielded.
+	// every status. It may be called again. The consumer may keep what is yielded. An error is the last thing yielded.
 	Statements(ctx context.Context, w Window) iter.Seq2[Statement, error]
 }
 

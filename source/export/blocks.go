@@ -224,7 +224,7 @@ func scan[T any](ctx context.Context, s *Source, v *sysview.View, files []file, 
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer cancel()
-	queue := make(chan chan outcome[T], min(2*runtime.GOMAXPROCS(0), 16))
+	queue := make(chan chan outcome[T], min(4*runtime.GOMAXPROCS(0), 32))
 	var readErr error
 	wg.Go(func() {
 		defer close(queue)
