@@ -187,7 +187,7 @@ func (e *Evidence) coverage() Coverage {
 }
 
 // lineageAround lists each action's model with its parents and children.
-func (e *Evidence) lineageAround(p plan.Plan) []Node {
+func (e *Evidence) lineageAround(p plan.Plan) []LineageNode {
 	wanted := map[source.NodeID]bool{}
 	for _, a := range p.Actions {
 		wanted[a.ID] = true
@@ -195,11 +195,11 @@ func (e *Evidence) lineageAround(p plan.Plan) []Node {
 			wanted[n.ID] = true
 		}
 	}
-	nodes := []Node{}
+	nodes := []LineageNode{}
 	for _, id := range slices.Sorted(maps.Keys(wanted)) {
 		n := e.Graph.Node(id)
 		parents := slices.DeleteFunc(append([]source.NodeID{}, n.Parents...), func(p source.NodeID) bool { return !wanted[p] })
-		nodes = append(nodes, Node{id, n.Name, n.Materialized, parents, e.Usage.Node(id).Time.Seconds() / max(e.Usage.ViewDays, e.Usage.TableDays)})
+		nodes = append(nodes, LineageNode{id, n.Name, n.Materialized, parents, e.Usage.Node(id).Time.Seconds() / max(e.Usage.ViewDays, e.Usage.TableDays)})
 	}
 	return nodes
 }

@@ -37,7 +37,7 @@ func TestPublicManifests(t *testing.T) {
 				continue
 			}
 			counts[n.Materialized]++
-			if slices.ContainsFunc(incremental.NewCode(n).Hazards(""), func(h incremental.Hazard) bool { return h.Code == "unreadable_sql" }) {
+			if slices.ContainsFunc(incremental.NewDefinition(n).Hazards(""), func(h incremental.Hazard) bool { return h.Code == "unreadable_sql" }) {
 				t.Errorf("%s: %s is unreadable", fields[0], n.ID)
 			}
 		}
@@ -49,7 +49,7 @@ func TestPublicManifests(t *testing.T) {
 		for _, table := range incremental.Tables(e.Graph, e.Usage) {
 			filter := append(incremental.FilterColumns(table.Columns, c.Incremental), source.Column{})[0]
 			worst := incremental.Note
-			for _, h := range table.Code.Hazards(filter.Name) {
+			for _, h := range table.Definition.Hazards(filter.Name) {
 				if worst != incremental.Block && h.Severity != incremental.Note {
 					worst = h.Severity
 				}

@@ -34,7 +34,7 @@ type Report struct {
 	Findings []check.Finding  `json:"findings"`
 	Warnings []source.Warning `json:"warnings"`
 	// Lineage holds the models of the plan's actions, with their parents and children.
-	Lineage []Node `json:"lineage"`
+	Lineage []LineageNode `json:"lineage"`
 	// Changes is nil until CompareWith is called.
 	Changes *Changes `json:"changes"`
 }
@@ -51,8 +51,8 @@ type Coverage struct {
 	MatchedShare *float64 `json:"matched_time_share"`
 }
 
-// Node is a place in a report's lineage.
-type Node struct {
+// LineageNode is a place in a report's lineage.
+type LineageNode struct {
 	ID           source.NodeID          `json:"dbt_model"`
 	Name         string                 `json:"model_name"`
 	Materialized source.Materialization `json:"materialized"`

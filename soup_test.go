@@ -31,7 +31,7 @@ func TestGarbledSQLIsSurvivedAndNeverReady(t *testing.T) {
 		m := &source.Memory{DBT: source.Project{Nodes: []source.Node{n}}, Log: []source.Statement{statement(1, "m")}}
 		m.Log[0].Text = sql
 		must(matadvisor.Analyze(t.Context(), m.Sources(), matadvisor.DefaultConfig()))
-		if hazards := incremental.NewCode(&n).Hazards("at"); len(hazards) == 0 && strings.Contains(sql, "distinct c ) over ( partition by at order by b )") {
+		if hazards := incremental.NewDefinition(&n).Hazards("at"); len(hazards) == 0 && strings.Contains(sql, "distinct c ) over ( partition by at order by b )") {
 			t.Fatalf("no hazard in: %s", sql)
 		}
 	}

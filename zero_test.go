@@ -10,6 +10,11 @@ import (
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	checks "github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/dbt"
+	"github.com/matadvisor/matadvisor/source/export"
+	"github.com/matadvisor/matadvisor/source/history"
+	"github.com/matadvisor/matadvisor/source/redshift"
+	"github.com/matadvisor/matadvisor/source/sourcetest"
 )
 
 func TestZeroValuesAreSafe(t *testing.T) {
@@ -21,6 +26,13 @@ func TestZeroValuesAreSafe(t *testing.T) {
 	_, noEvidence := matadvisor.Advise(&matadvisor.Evidence{}, matadvisor.DefaultConfig())
 	if noConfig == nil || noSources == nil || noEvidence == nil {
 		t.Errorf("%v; %v; %v", noConfig, noSources, noEvidence)
+	}
+	live := &redshift.Source{}
+	defer live.Close()
+	for _, s := range []source.Sources{{Manifest: &dbt.Source{}}, new(export.Source).Sources(), live.Sources(), new(history.History).Sources()} {
+		if sourcetest.Check(t.Context(), s) == nil {
+			t.Errorf("%+v reads from nowhere", s)
+		}
 	}
 	same(t, "actions and findings", 0, len(plan.Choose(plan.Input{}, plan.Config{}).Actions)+len(checks.Run(checks.Input{Config: checks.DefaultConfig()})))
 	same(t, "readiness", incremental.Blocked, incremental.Recommend(incremental.Table{}, incremental.Config{}).Readiness)

@@ -68,9 +68,9 @@ type Table struct {
 	CoveredDays float64
 	// ExternalDML wrote the table itself, and UpstreamDML its terminal ancestors.
 	ExternalDML, UpstreamDML lineage.DML
-	// Code is the model's SQL with its ancestors'. When nil, Node.SQL is read alone.
-	Code *Code
-	Key  Key
+	// Definition is the model's SQL with its ancestors'. When nil, Node.SQL is read alone.
+	Definition *Definition
+	Key        Key
 	// Sort and Dist are the columns that readers argue for. The model's own config outranks them.
 	Sort, Dist string
 	// Rehearsal is nil until one has been tried.
@@ -79,19 +79,19 @@ type Table struct {
 
 // Tables gathers the evidence on each table model, but for its key and rehearsal.
 func Tables(g *lineage.Graph, u *lineage.Usage) (tables []Table) {
-	code := map[source.NodeID]*Code{}
+	code := map[source.NodeID]*Definition{}
 	for _, n := range g.Nodes() {
-		var parents []*Code
+		var parents []*Definition
 		for _, p := range g.Parents(n.ID) {
 			parents = append(parents, code[p.ID])
 		}
-		if code[n.ID] = NewCode(n, parents...); !n.Is(source.AsTable) {
+		if code[n.ID] = NewDefinition(n, parents...); !n.Is(source.AsTable) {
 			continue
 		}
 		stored, usage := g.Table(n.Relation), u.Node(n.ID)
 		t := Table{
 			Node: *n, Columns: g.Columns(n), Bytes: stored.Bytes, Rows: stored.RowCount(), Builds: usage.Builds,
-			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML, Code: code[n.ID],
+			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML, Definition: code[n.ID],
 		}
 		for _, terminal := range g.Terminals(n.ID) {
 			d := u.Relation(terminal).DML

@@ -106,7 +106,7 @@ func worst(hazards []Hazard) Severity {
 func hazards(t Table, growth Candidate, s Spec, c Config) []Hazard {
 	column, _ := source.FindColumn(t.Columns, s.Filter)
 	group, filtered := c.filterGroup(s.Filter), s.Filter != ""
-	found := t.Code.inspect(s.Filter, filtered && group == updateTime)
+	found := t.Definition.inspect(s.Filter, filtered && group == updateTime)
 	list := append([]Hazard{}, found.hazards...)
 	has := func(names []string, test func(source.Column) bool) bool {
 		return slices.ContainsFunc(names, func(name string) bool {

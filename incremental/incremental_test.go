@@ -131,7 +131,7 @@ func TestHazards(t *testing.T) {
 	for sql, want := range hazardCases {
 		view := &source.Node{ID: "v", Name: "v", Materialized: source.AsView, Relation: source.ParseRelation("d.s.v"), SQL: "\n" + sql}
 		var codes []string
-		for _, h := range NewCode(&source.Node{ID: "m", SQL: `select x.at as loaded_at from "d"."s"."v" as x`}, NewCode(view)).Hazards("loaded_at") {
+		for _, h := range NewDefinition(&source.Node{ID: "m", SQL: `select x.at as loaded_at from "d"."s"."v" as x`}, NewDefinition(view)).Hazards("loaded_at") {
 			if codes = append(codes, string(h.Code)); h.Model != "v" || h.Line != nil && *h.Line != 2 || h.Remedy == "" {
 				t.Errorf("%s: %+v", sql, h)
 			}
@@ -140,8 +140,8 @@ func TestHazards(t *testing.T) {
 			t.Errorf("%s: %v, want %s", sql, codes, want)
 		}
 	}
-	above := NewCode(&source.Node{ID: "t", Materialized: source.AsTable, SQL: "select rank() over () from u"})
-	if got := NewCode(&source.Node{SQL: "select * from t"}, above).Hazards("at"); len(got) != 1 || got[0].Code != "upstream_rebuild" {
+	above := NewDefinition(&source.Node{ID: "t", Materialized: source.AsTable, SQL: "select rank() over () from u"})
+	if got := NewDefinition(&source.Node{SQL: "select * from t"}, above).Hazards("at"); len(got) != 1 || got[0].Code != "upstream_rebuild" {
 		t.Errorf("%+v", got)
 	}
 }
@@ -151,7 +151,7 @@ func FuzzHazards(f *testing.F) {
 		f.Add(sql)
 	}
 	f.Fuzz(func(t *testing.T, sql string) {
-		for _, h := range NewCode(&source.Node{SQL: sql}).Hazards("at") {
+		for _, h := range NewDefinition(&source.Node{SQL: sql}).Hazards("at") {
 			if h.Line != nil && *h.Line > 1+strings.Count(sql, "\n") {
 				t.Errorf("%+v is past the end", h)
 			}

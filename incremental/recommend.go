@@ -100,8 +100,8 @@ func strategy(t Table, c Config, hasFilter bool) Strategy {
 
 // Recommend chooses a table's config, and says how far it can be trusted.
 func Recommend(t Table, c Config) Recommendation {
-	if t.Code == nil {
-		t.Code = NewCode(&t.Node)
+	if t.Definition == nil {
+		t.Definition = NewDefinition(&t.Node)
 	}
 	growth, specs := measure(t, c), Specs(t, c)
 	r := Recommendation{
@@ -147,7 +147,7 @@ func validateSQL(table source.Relation, key []string) string {
 
 func alternative(t Table, c Config) *Alternative {
 	for _, column := range FilterColumns(t.Columns, c) {
-		found := t.Code.inspect(column.Name, false)
+		found := t.Definition.inspect(column.Name, false)
 		if found.bucket == "" && column.Class() == source.Date {
 			found.bucket = "day"
 		}

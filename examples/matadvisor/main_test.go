@@ -7,6 +7,7 @@ import (
 	"flag"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -81,5 +82,29 @@ func TestTheDocsCommandsRun(t *testing.T) {
 	err = run(t.Context(), strings.Fields("rehearse --model fct_clicks --format json --manifest target/manifest.json.gz"), &out, io.Discard)
 	if err != nil || json.Unmarshal(out.Bytes(), &got) != nil || got.Verdict != "same" || *got.Missing != 0 || got.Key[0] != "click_id" || !strings.Contains(got.Template, "loaded_at") {
 		t.Errorf("%v: %s", err, &out)
+	}
+}
+
+func TestAPatchAppliesToWindowsFiles(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip("git is not installed")
+	}
+	dir := t.TempDir()
+	if err := lay(dir); err != nil {
+		t.Fatal(err)
+	}
+	t.Chdir(dir)
+	const model = "project/models/marts/fct_clicks.sql"
+	text, err := os.ReadFile(model)
+	text = append(bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\n"), []byte("\r\n")), "; -- no line end"...)
+	var diff bytes.Buffer
+	if err := errors.Join(err, os.WriteFile(model, text, 0o600), run(t.Context(), strings.Fields("patch --project project --manifest target/manifest.json.gz --export export"), &diff, io.Discard)); err != nil {
+		t.Fatal(err)
+	}
+	apply := exec.CommandContext(t.Context(), "git", "apply")
+	apply.Dir, apply.Stdin = "project", &diff
+	out, err := apply.CombinedOutput()
+	if text, _ = os.ReadFile(model); err != nil || !bytes.Contains(text, []byte("}} -- no line end\r\n) as src\r\n")) || bytes.Count(text, []byte("\n")) != bytes.Count(text, []byte("\r\n")) {
+		t.Errorf("%v: %s\n%q", err, out, text)
 	}
 }

@@ -38,6 +38,9 @@ func (g *guarded) Read(p []byte) (int, error) {
 }
 
 func (s *Source) open(ctx context.Context, name string, use func(io.Reader) error) error {
+	if s.fsys == nil {
+		return errors.New("no file system: use dbt.New")
+	}
 	f, err := s.fsys.Open(name)
 	if err != nil {
 		return err

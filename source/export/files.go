@@ -36,6 +36,9 @@ type file struct {
 
 // list returns a view's files in order of name: those named after it, and those in a folder that is.
 func (s *Source) list(ctx context.Context, v *sysview.View) (files []file, err error) {
+	if s.fsys == nil {
+		return nil, errors.New("no export folder: use export.New")
+	}
 	err = fs.WalkDir(s.fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || name == "." {
 			return err

@@ -13,6 +13,9 @@ import (
 
 // Inventory implements source.Catalog.
 func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
+	if s.config == nil {
+		return nil, errNoWarehouse
+	}
 	catalog := sysview.NewCatalog()
 	var warnings []source.Warning
 	for _, database := range slices.Compact(slices.Sorted(slices.Values(append([]string{s.config.Database}, s.options.Databases...)))) {

@@ -97,6 +97,9 @@ func (s *Source) Sources() source.Sources {
 
 // Close closes the Source's own connection. A later call opens a new one.
 func (s *Source) Close() {
+	if s.config == nil {
+		return
+	}
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	s.drop(context.Background())
@@ -116,8 +119,13 @@ func (s *Source) drop(ctx context.Context) {
 	s.conn = nil
 }
 
+var errNoWarehouse = errors.New("no warehouse: use redshift.Open")
+
 // with lends a connection to a database.
 func (s *Source) with(ctx context.Context, database string, use func(*pgconn.PgConn) error) error {
+	if s.config == nil {
+		return errNoWarehouse
+	}
 	if database == "" || strings.EqualFold(database, s.config.Database) {
 		database = s.config.Database
 	}

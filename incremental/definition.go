@@ -13,18 +13,18 @@ import (
 // maxPerKind is how many models a row names for one kind of hazard.
 const maxPerKind = 3
 
-// Code is a model's compiled SQL, linked to that of its parents. It is parsed when first needed.
-type Code struct {
+// Definition is a model's compiled SQL, linked to that of its parents. It is parsed when first needed.
+type Definition struct {
 	node    *source.Node
-	parents []*Code
+	parents []*Definition
 	query   func() *sqltext.Query
 	// rewrites returns the table, this one or one above it, whose rebuild can change old rows, or nil.
 	rewrites func() *source.Node
 }
 
-// NewCode links a node to the Code of its parents.
-func NewCode(n *source.Node, parents ...*Code) *Code {
-	c := &Code{node: n, parents: parents, query: sync.OnceValue(func() *sqltext.Query { return sqltext.Parse(n.SQL) })}
+// NewDefinition links a node to the Definition of its parents.
+func NewDefinition(n *source.Node, parents ...*Definition) *Definition {
+	c := &Definition{node: n, parents: parents, query: sync.OnceValue(func() *sqltext.Query { return sqltext.Parse(n.SQL) })}
 	c.rewrites = sync.OnceValue(func() *source.Node {
 		found := c.inspect("", false)
 		if found.above == nil && worst(found.hazards) != Note {
@@ -36,7 +36,9 @@ func NewCode(n *source.Node, parents ...*Code) *Code {
 }
 
 // Hazards reads the SQL alone, with its views and ephemerals, for a run that filters on this column of its output.
-func (c *Code) Hazards(filterColumn string) []Hazard { return c.inspect(filterColumn, false).hazards }
+func (c *Definition) Hazards(filterColumn string) []Hazard {
+	return c.inspect(filterColumn, false).hazards
+}
 
 // inspection is one reading of a model and what is inlined in it.
 type inspection struct {
@@ -52,13 +54,13 @@ type inspection struct {
 }
 
 // inspect reads the code. With updated, rows are taken to change after they arrive.
-func (c *Code) inspect(filter string, updated bool) *inspection {
+func (c *Definition) inspect(filter string, updated bool) *inspection {
 	in := &inspection{carriers: map[*sqltext.Block]sqltext.Item{}, updated: updated, counts: map[source.Code]int{}}
 	if filter != "" {
 		in.follow(c, c.query().Output, strings.ToLower(filter))
 	}
-	seen := map[*Code]bool{c: true}
-	for queue := []*Code{c}; len(queue) > 0; queue = queue[1:] {
+	seen := map[*Definition]bool{c: true}
+	for queue := []*Definition{c}; len(queue) > 0; queue = queue[1:] {
 		in.read(queue[0])
 		for _, p := range queue[0].parents {
 			if seen[p] {
@@ -77,7 +79,7 @@ func (c *Code) inspect(filter string, updated bool) *inspection {
 	return in
 }
 
-func (in *inspection) add(code source.Code, c *Code, at sqltext.Token) {
+func (in *inspection) add(code source.Code, c *Definition, at sqltext.Token) {
 	if in.counts[code] >= maxPerKind || slices.ContainsFunc(in.hazards, func(h Hazard) bool { return h.Code == code && h.Model == c.node.ID }) {
 		return
 	}
@@ -90,10 +92,10 @@ func (in *inspection) add(code source.Code, c *Code, at sqltext.Token) {
 }
 
 // inlinedAs returns the ephemeral parent, at any depth, that a common table expression stands for.
-func (c *Code) inlinedAs(cte string) *Code {
+func (c *Definition) inlinedAs(cte string) *Definition {
 	name, ok := sqltext.Ephemeral(cte)
-	seen := map[*Code]bool{}
-	for queue := []*Code{c}; ok && len(queue) > 0; queue = queue[1:] {
+	seen := map[*Definition]bool{}
+	for queue := []*Definition{c}; ok && len(queue) > 0; queue = queue[1:] {
 		for _, p := range queue[0].parents {
 			if !p.node.Is(source.AsEphemeral) || p.node.SQL == "" || seen[p] {
 				continue
@@ -108,7 +110,7 @@ func (c *Code) inlinedAs(cte string) *Code {
 }
 
 // behind returns the SQL that a FROM entry stands for, if we have it.
-func (c *Code) behind(src sqltext.Source) (*Code, []*sqltext.Block) {
+func (c *Definition) behind(src sqltext.Source) (*Definition, []*sqltext.Block) {
 	if p := c.inlinedAs(src.Name.Name); p != nil {
 		return p, p.query().Output
 	}
@@ -124,7 +126,7 @@ func (c *Code) behind(src sqltext.Source) (*Code, []*sqltext.Block) {
 }
 
 // follow traces an output column down through the blocks that pass it on, or compute it from one column.
-func (in *inspection) follow(c *Code, blocks []*sqltext.Block, name string) {
+func (in *inspection) follow(c *Definition, blocks []*sqltext.Block, name string) {
 	position := -1
 	for i, b := range blocks {
 		if _, seen := in.carriers[b]; seen {
@@ -162,7 +164,7 @@ func (in *inspection) follow(c *Code, blocks []*sqltext.Block, name string) {
 	}
 }
 
-func (in *inspection) noteOrigin(c *Code, expr sqltext.Tokens) {
+func (in *inspection) noteOrigin(c *Definition, expr sqltext.Tokens) {
 	for i, t := range expr {
 		if expr.Volatility(i) == sqltext.Clock {
 			in.add("build_time_filter", c, t)
@@ -173,7 +175,7 @@ func (in *inspection) noteOrigin(c *Code, expr sqltext.Tokens) {
 	}
 }
 
-func (in *inspection) read(c *Code) {
+func (in *inspection) read(c *Definition) {
 	q := c.query()
 	if c.node.SQL == "" {
 		in.add("unchecked_sql", c, sqltext.Token{})
@@ -208,7 +210,7 @@ func (in *inspection) read(c *Code) {
 
 // grain finds windows and aggregates. One is confined to a side of the cutoff when all the rows that
 // it combines have the same filter value.
-func (in *inspection) grain(c *Code, b *sqltext.Block) {
+func (in *inspection) grain(c *Definition, b *sqltext.Block) {
 	item, carries := in.carriers[b]
 	_, folded := item.Expr.Aggregate()
 	inGrain := carries && !folded && len(item.Expr.Windows()) == 0
@@ -236,7 +238,7 @@ func (in *inspection) grain(c *Code, b *sqltext.Block) {
 	}
 }
 
-func (in *inspection) joins(c *Code, b *sqltext.Block) {
+func (in *inspection) joins(c *Definition, b *sqltext.Block) {
 	if b.Negated {
 		in.add("anti_join", c, b.Select)
 	} else if b.Nested && len(b.From) > 0 {
@@ -267,7 +269,7 @@ func (in *inspection) joins(c *Code, b *sqltext.Block) {
 
 var mutableName = regexp.MustCompile(`(^|_)(deleted|active|archived|cancell?ed|current|status|state|valid_to)($|_)`)
 
-func (in *inspection) conditions(c *Code, b *sqltext.Block) {
+func (in *inspection) conditions(c *Definition, b *sqltext.Block) {
 	conditions := slices.Clone(b.Where)
 	for _, src := range b.From {
 		conditions = append(conditions, src.On...)
@@ -283,7 +285,7 @@ func (in *inspection) conditions(c *Code, b *sqltext.Block) {
 	}
 }
 
-func (in *inspection) volatile(c *Code, ts sqltext.Tokens, clock source.Code) {
+func (in *inspection) volatile(c *Definition, ts sqltext.Tokens, clock source.Code) {
 	for i, t := range ts {
 		switch ts.Volatility(i) {
 		case sqltext.Clock:

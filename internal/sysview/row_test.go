@@ -1,0 +1,29 @@
+package sysview
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"testing"
+	"time"
+)
+
+func TestTheQuickPathsEqualTheStandardLibrary(t *testing.T) {
+	random, row := rand.New(rand.NewPCG(1, 1)), NewRow(Usage)
+	for range 20_000 {
+		line := make([]byte, 24)
+		for i := range line {
+			if line[i] = byte('0' + random.IntN(10)); random.IntN(20) == 0 {
+				line[i] = byte(random.IntN(256))
+			}
+		}
+		field := line[:1+random.IntN(12)]
+		want, err := strconv.ParseUint(string(field), 10, 64)
+		if got, ok := plainInt(field); ok != (err == nil) || ok && uint64(got) != want {
+			t.Fatalf("%q is read as %d, %v", field, got, ok)
+		}
+		at := time.UnixMicro(1_767_225_600_000_000 + random.Int64N(2*86400e6)).UTC().Truncate([]time.Duration{1, time.Millisecond, time.Second}[random.IntN(3)])
+		if row.Fields[0] = []byte(at.Format("2006-01-02 15:04:05.999999")); row.micros(0) != at.UnixMicro() || row.Err() != nil {
+			t.Fatalf("%s is read as %d, %v", row.Fields[0], row.micros(0), row.Err())
+		}
+	}
+}
