@@ -88,6 +88,16 @@ func TestStrategyAndReadiness(t *testing.T) {
 	}
 }
 
+func TestAnExistingLayoutIsKeptAndATextKeyIsNoted(t *testing.T) {
+	subject := table(1, 1, 1, 1, 1)
+	subject.Columns = append(subject.Columns, source.Column{Name: "country", Type: "character varying"})
+	subject.Node.Config, subject.Sort, subject.Dist = source.ModelConfig{Sort: []string{"country", "id"}, Dist: "all"}, "loaded_at", "id"
+	r := Recommend(subject, DefaultConfig())
+	if r.Readiness != Ready || len(r.Hazards) != 1 || r.Hazards[0].Code != "text_layout_key" || !strings.Contains(*r.Template, "sort=['country', 'id'],\n    dist='all'") {
+		t.Errorf("%s\n%+v", *r.Template, r.Hazards)
+	}
+}
+
 func TestColumnRanking(t *testing.T) {
 	var columns []source.Column
 	for spec := range strings.FieldsSeq("x_key:int a_id:int seen:date id:text f_id:float8 created_at:date b_sk:int _synced_at:timestamptz d_key:date primary_key:text Modified_At:timestamp updated_at:text") {

@@ -279,7 +279,7 @@ func (s Sessions) Application(st *source.Statement) string {
 
 // Period reads a Usage row.
 func (r *Row) Period() source.BillingPeriod {
-	return source.BillingPeriod{Start: time.UnixMicro(r.micros(0)).UTC(), End: time.UnixMicro(r.micros(1)).UTC(), Used: r.float(2), Charged: r.float(3)}
+	return source.BillingPeriod{Start: time.UnixMicro(r.micros(0)).UTC(), End: time.UnixMicro(r.micros(1)).UTC(), Used: r.float(2), Charged: r.whole(3)}
 }
 
 // DistinctPeriods orders periods, and keeps the fullest of those that were read twice.

@@ -200,7 +200,8 @@ func (r *Row) parseFloat(i int, s string) float64 {
 	}
 	if strings.LastIndex(s, ",") > strings.LastIndex(s, ".") && strings.Count(s, ",") == 1 {
 		s = strings.NewReplacer(".", "", ",", ".").Replace(s)
-	} else if whole, fraction, _ := strings.Cut(s, "."); grouped.MatchString(whole) {
+	}
+	if whole, fraction, _ := strings.Cut(s, "."); grouped.MatchString(whole) {
 		s = ungroup(whole) + "." + fraction
 	}
 	f, err := strconv.ParseFloat(s, 64)
@@ -230,10 +231,19 @@ func (r *Row) optionalFloat(i int) *float64 {
 }
 
 func (r *Row) float(i int) float64 {
-	if f := r.optionalFloat(i); f != nil {
-		return *f
+	if len(r.present(i)) == 0 {
+		return 0
 	}
-	return 0
+	return *r.optionalFloat(i)
+}
+
+// whole reads a column that Redshift fills with whole numbers, where 3,419 is in thousands and 3.419
+// may be. A fraction that cannot be mistaken passes.
+func (r *Row) whole(i int) float64 {
+	if s := string(r.value(i)); grouped.MatchString(s) || ambiguous.MatchString(s) {
+		return float64(r.int(i))
+	}
+	return r.float(i)
 }
 
 func (r *Row) bool(i int, absent bool) bool {

@@ -125,6 +125,19 @@ func TestActionsAndSuggestions(t *testing.T) {
 	}
 }
 
+func TestAnIncrementalRunIsNotFree(t *testing.T) {
+	w := sourcetest.Warehouse{Models: []model{
+		{Name: "raw", Rows: 100e6, ReadsPerDay: 1},
+		{Name: "still", Parents: []string{"raw"}, Materialized: source.AsTable, BuildsPerDay: 2, Key: []string{"id"}},
+	}}
+	// A build takes 35 s. A run passes over the rows four times, at 5 s each: the input, the newest row, and
+	// the delete's scan and join. One run in 14 is a full refresh.
+	got, want := w.Analyze(t, matadvisor.DefaultConfig()).Plan.Actions[0].Seconds, 2*(35-4*5)*13.0/14
+	if math.Abs(got/want-1) > 0.1 {
+		t.Errorf("it saves %.1f s a day, and about %.1f were expected", got, want)
+	}
+}
+
 func BenchmarkChoose5000(b *testing.B) {
 	in, _ := load(b, randomWarehouse(1, 3333, 1))
 	for b.Loop() {
