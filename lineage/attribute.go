@@ -179,10 +179,19 @@ func (a *attribution) meet(name source.Relation, id int32) {
 	if a.anyKnown || id != none && a.relations[id].node != none {
 		a.anyKnown = true
 	} else if name.Schema != "" {
-		if i, found := slices.BinarySearchFunc(a.strangers, name, source.Relation.Compare); !found && i < 3 {
-			a.strangers = slices.Insert(a.strangers, i, name)[:min(len(a.strangers)+1, 3)]
-		}
+		a.strangers = addExample(a.strangers, name)
 	}
+}
+
+// maxExamples is how many names a warning shows from each side.
+const maxExamples = 3
+
+// addExample keeps the first names by sort order, so that the order of statements does not matter.
+func addExample(examples []source.Relation, name source.Relation) []source.Relation {
+	if i, found := slices.BinarySearchFunc(examples, name, source.Relation.Compare); !found && i < maxExamples {
+		return slices.Insert(examples, i, name)[:min(len(examples)+1, maxExamples)]
+	}
+	return examples
 }
 
 func (a *attribution) readSteps() {
@@ -311,9 +320,9 @@ func (a *attribution) warn() {
 	}
 	slices.SortFunc(expected, source.Relation.Compare)
 	if others := a.writes.elsewhere; !modelMet && len(others) > 0 {
-		warn(source.LogMismatch, "dbt's builds in the log wrote none of the manifest's relations: the log has %v, the manifest %v. Use the manifest of the production target.", others, expected[:min(len(expected), 3)])
+		warn(source.LogMismatch, "dbt's builds in the log wrote none of the manifest's relations: the log has %v, the manifest %v. Use the manifest of the production target.", others, expected[:min(len(expected), maxExamples)])
 	} else if !modelMet && !a.anyKnown && len(a.strangers) > 0 {
-		warn(source.LogMismatch, "the log matches none of the manifest's relations: the log has %v, the manifest %v. Use the manifest of the production target.", a.strangers, expected[:min(len(expected), 3)])
+		warn(source.LogMismatch, "the log matches none of the manifest's relations: the log has %v, the manifest %v. Use the manifest of the production target.", a.strangers, expected[:min(len(expected), maxExamples)])
 	}
 	if a.unconfirmed > 0 {
 		warn(source.UnconfirmedReads, "%d statements have cut or absent text, so their views were inferred from scans alone. They count in savings, but not in the low bounds.", a.unconfirmed)

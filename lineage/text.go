@@ -84,8 +84,10 @@ func (r *reader) commentOf(text string) redshiftquirks.Comment {
 		if c, ok := r.comments[lead]; ok {
 			return c
 		}
-		if c, ok := redshiftquirks.ParseComment(lead); ok && len(r.comments) < maxComments {
-			r.comments[strings.Clone(lead)] = c
+		if c, ok := redshiftquirks.ParseComment(lead); ok {
+			if len(r.comments) < maxComments {
+				r.comments[strings.Clone(lead)] = c
+			}
 			return c
 		}
 	}

@@ -164,8 +164,8 @@ func (a *attribution) noteTarget(ours bool, target source.Relation, working reds
 	name := a.current.comment.Target
 	a.targets[name] = a.targets[name] || ours
 	target.Name = working.Base
-	if i, found := slices.BinarySearchFunc(a.writes.elsewhere, target, source.Relation.Compare); !ours && !found && i < 3 {
-		a.writes.elsewhere = slices.Insert(a.writes.elsewhere, i, target)[:min(len(a.writes.elsewhere)+1, 3)]
+	if !ours {
+		a.writes.elsewhere = addExample(a.writes.elsewhere, target)
 	}
 }
 
