@@ -1,6 +1,7 @@
 package redshiftquirks
 
 import (
+	"bytes"
 	"strings"
 	"unicode/utf8"
 )
@@ -26,36 +27,34 @@ func Unpad(s string) string { return strings.TrimSpace(s) }
 // The log stores a newline as a backslash and an n, which would let a line comment swallow the rest
 // of the statement. A cut can also split a character; broken UTF-8 becomes U+FFFD. No-break
 // spaces, which pasted SQL has, become spaces.
-func QueryText(stored string) (text string, cut bool) {
-	stored = strings.TrimRight(stored, " ")
-	if text = unescape(stored); !utf8.ValidString(text) {
+func QueryText[Stored string | []byte](stored Stored) (text string, cut bool) {
+	raw := bytes.TrimRight([]byte(stored), " ")
+	if text = unescape(raw); !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
-	return strings.TrimSpace(strings.ReplaceAll(text, "\u00a0", " ")), len(stored) > textWidth-textSlack
+	if strings.IndexByte(text, noBreakSpace[0]) >= 0 {
+		text = strings.ReplaceAll(text, noBreakSpace, " ")
+	}
+	return strings.TrimSpace(text), len(raw) > textWidth-textSlack
 }
 
-func unescape(s string) string {
-	i := strings.IndexByte(s, '\\')
-	if i < 0 {
-		return s
-	}
+const noBreakSpace = "\u00a0"
+
+var escapes = [256]byte{'n': '\n', 'r': '\r', 't': '\t'}
+
+func unescape(s []byte) string {
 	var b strings.Builder
 	b.Grow(len(s))
-	for ; i >= 0 && i+1 < len(s); i = strings.IndexByte(s, '\\') {
-		b.WriteString(s[:i])
-		switch s[i+1] {
-		case 'n':
-			b.WriteByte('\n')
-		case 'r':
-			b.WriteByte('\r')
-		case 't':
-			b.WriteByte('\t')
-		default:
-			b.WriteString(s[i : i+2])
+	for i := bytes.IndexByte(s, '\\'); i >= 0 && i+1 < len(s); i = bytes.IndexByte(s, '\\') {
+		if c := escapes[s[i+1]]; c != 0 {
+			b.Write(s[:i])
+			b.WriteByte(c)
+		} else {
+			b.Write(s[:i+2])
 		}
 		s = s[i+2:]
 	}
-	b.WriteString(s)
+	b.Write(s)
 	return b.String()
 }
 

@@ -78,12 +78,14 @@ func (s *Source) each(ctx context.Context, v *sysview.View, fn func(*sysview.Row
 		return nil, err
 	}
 	rows := map[string]int{}
-	detach := func(b *block) (*block, error) {
-		b.data = append([]byte(nil), b.data...)
-		return b, nil
+	detach := func(p *parser) (*block, error) {
+		p.data = slices.Clone(p.data)
+		return p.block, nil
 	}
-	err = scan(ctx, s, v, files, detach, func(b *block) error {
-		return b.rows(func(r *sysview.Row) {
+	p := s.parser(v)
+	err = scan(ctx, s, v, files, func() decoder[*block] { return detach }, func(b *block) error {
+		p.block = b
+		return p.rows(func(r *sysview.Row) {
 			rows[b.file.name]++
 			fn(r)
 		})

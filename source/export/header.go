@@ -38,10 +38,11 @@ func readHeader(v *sysview.View, data []byte) (layout, int, error) {
 		}
 		for _, separator := range []byte(",|\t;") {
 			s := splitter{dialect: dialect{separator: separator}, data: line}
-			if s.next() != nil {
+			var fields sysview.Fields
+			if s.next(&fields) != nil {
 				continue
 			}
-			if l, found := place(v, s.fields); found > bestFound {
+			if l, found := place(v, &fields); found > bestFound {
 				l.separator = separator
 				best, bestFound, bestLine, end = l, found, number, used
 			}
@@ -56,12 +57,12 @@ func readHeader(v *sysview.View, data []byte) (layout, int, error) {
 	return best, 0, fmt.Errorf("line %d: %w", bestLine, missing(v, best.places))
 }
 
-func place(v *sysview.View, header [][]byte) (l layout, found int) {
+func place(v *sysview.View, header *sysview.Fields) (l layout, found int) {
 	fields := map[string]int{}
-	for i := len(header) - 1; i >= 0; i-- {
-		fields[columnKey(header[i])] = i + 1
+	for i := header.Len() - 1; i >= 0; i-- {
+		fields[columnKey(header.At(i))] = i + 1
 	}
-	l.width = len(header)
+	l.width = header.Len()
 	for _, c := range v.Columns {
 		if l.places = append(l.places, fields[c.Name]-1); fields[c.Name] > 0 {
 			found++
@@ -86,20 +87,20 @@ func missing(v *sysview.View, places []int) error {
 var furniture = regexp.MustCompile(`^(\(\d+ rows?\)|-+(\+-+)+|Time: .* ms.*|\x1a)$`)
 
 // isFiller reports whether a record is blank, or is psql's rule or row count.
-func isFiller(fields [][]byte) bool {
-	for _, f := range fields[1:] {
-		if len(f) > 0 && f[0] > ' ' || len(bytes.TrimSpace(f)) > 0 {
+func isFiller(fields *sysview.Fields) bool {
+	for i := 1; i < fields.Len(); i++ {
+		if len(bytes.TrimSpace(fields.At(i))) > 0 {
 			return false
 		}
 	}
-	first := bytes.TrimSpace(fields[0])
+	first := bytes.TrimSpace(fields.At(0))
 	return len(first) == 0 || furniture.Match(first)
 }
 
 // isHeader recognises the header of a part that was appended to another.
-func (l *layout) isHeader(v *sysview.View, fields [][]byte) bool {
+func (l *layout) isHeader(v *sysview.View, fields *sysview.Fields) bool {
 	for i := range 2 {
-		if f := fields[l.places[i]]; len(f) == 0 || f[0] >= '0' && f[0] <= '9' || columnKey(f) != v.Columns[i].Name {
+		if f := fields.At(l.places[i]); len(f) == 0 || f[0] >= '0' && f[0] <= '9' || columnKey(f) != v.Columns[i].Name {
 			return false
 		}
 	}

@@ -64,8 +64,8 @@ type headings struct {
 
 const day = int64(24 * time.Hour / time.Microsecond)
 
-func readHeadings(b *block) (*headings, error) {
-	out := &headings{tally: tallyOf(b), users: map[int64]bool{}, warehouses: map[string]bool{}}
+func readHeadings(b *parser) (*headings, error) {
+	out := &headings{tally: tallyOf(b.block), users: map[int64]bool{}, warehouses: map[string]bool{}}
 	err := b.rows(func(r *sysview.Row) {
 		h, at := r.Heading(), position{int32(b.number), int32(out.rows)}
 		if out.rows++; h.Ignored {
@@ -105,7 +105,7 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	for _, f := range slices.Concat(files[0], files[1]) {
 		progress.Total += f.size
 	}
-	x := &logIndex{history: files[0], all: all, sessions: sysview.Sessions{}, dropped: map[position]bool{}, reused: map[int64][]sysview.Span{}}
+	x := &logIndex{history: files[0], all: all, steps: stepIndex{names: sysview.NewNames()}, sessions: sysview.Sessions{}, dropped: map[position]bool{}, reused: map[int64][]sysview.Span{}}
 	rows := map[string]int{}
 	count := func(t tally) {
 		rows[t.file] += t.rows
@@ -118,8 +118,8 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	}
 	var detail tally
 	var runs [][]run
-	err := scan(ctx, s, sysview.Detail, files[1], new(packers).pack, func(p *packedSteps) error {
-		x.steps.blocks, runs = append(x.steps.blocks, p.packedBlock), append(runs, p.runs)
+	err := scan(ctx, s, sysview.Detail, files[1], x.steps.packer, func(p *packedSteps) error {
+		x.steps.blocks, runs = append(x.steps.blocks, p.data), append(runs, p.runs)
 		detail.see(p.first)
 		detail.see(p.last)
 		count(p.tally)
@@ -159,7 +159,7 @@ func comparePeriods(c *source.Coverage, detail tally, runs int) []source.Warning
 func (s *Source) indexHistory(ctx context.Context, x *logIndex, count func(tally)) error {
 	var parts [][]entry
 	users, warehouses := map[int64]bool{}, map[string]bool{}
-	err := scan(ctx, s, sysview.History, x.history, readHeadings, func(h *headings) error {
+	err := scan(ctx, s, sysview.History, x.history, func() decoder[*headings] { return readHeadings }, func(h *headings) error {
 		parts = append(parts, h.entries)
 		for _, at := range h.ignored {
 			x.dropped[at] = true
@@ -251,7 +251,7 @@ func (s *Source) Statements(ctx context.Context, w source.Window) iter.Seq2[sour
 	return func(yield func(source.Statement, error) bool) {
 		x, err := s.index(ctx)
 		if err == nil {
-			decode := func(b *block) (*[]source.Statement, error) { return x.statements(b, w) }
+			decode := func() decoder[*[]source.Statement] { return x.statements(w) }
 			err = scan(ctx, s, sysview.History, x.history, decode, func(batch *[]source.Statement) error {
 				for i := range *batch {
 					if !yield((*batch)[i], nil) {
@@ -268,31 +268,28 @@ func (s *Source) Statements(ctx context.Context, w source.Window) iter.Seq2[sour
 	}
 }
 
-func (x *logIndex) statements(b *block, w source.Window) (*[]source.Statement, error) {
-	batch := batches.Get().(*[]source.Statement)
-	*batch = (*batch)[:0]
-	var steps []sysview.NamedStep
-	var assembler sysview.Assembler
-	at, hint := position{int32(b.number), -1}, 0
-	return batch, b.rows(func(r *sysview.Row) {
-		if at.row++; x.dropped[at] {
-			return
-		}
-		st := r.Statement()
-		if !w.Contains(st.Start) {
-			return
-		}
-		steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint)
-		own, rivals := sysview.SpanOf(&st), x.reused[st.QueryID]
-		kept := 0
-		for i := range steps {
-			if start := steps[i].Start; own.MayOwn(start) && (rivals == nil || sysview.Owner(rivals, start) == sysview.Owner(rivals, own.Start)) {
-				if kept++; kept <= i {
-					steps[kept-1] = steps[i]
-				}
+func (x *logIndex) statements(w source.Window) decoder[*[]source.Statement] {
+	var steps []sysview.StepRow
+	assembler := sysview.Assembler{Names: x.steps.names}
+	return func(p *parser) (*[]source.Statement, error) {
+		batch := batches.Get().(*[]source.Statement)
+		*batch = (*batch)[:0]
+		at, hint := position{int32(p.number), -1}, 0
+		return batch, p.rows(func(r *sysview.Row) {
+			if at.row++; x.dropped[at] {
+				return
 			}
-		}
-		st.Segments, st.Application = assembler.Segments(steps[:kept]), x.sessions.Application(&st)
-		*batch = append(*batch, st)
-	})
+			*batch = append(*batch, source.Statement{})
+			st := &(*batch)[len(*batch)-1]
+			if r.Statement(st); !w.Contains(st.Start) {
+				*batch = (*batch)[:len(*batch)-1]
+				return
+			}
+			own, rivals := sysview.SpanOf(st), x.reused[st.QueryID]
+			steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint, func(start int64) bool {
+				return own.MayOwn(start) && (rivals == nil || sysview.Owner(rivals, start) == sysview.Owner(rivals, own.Start))
+			})
+			st.Segments, st.Application = assembler.Segments(steps), x.sessions.Application(st)
+		})
+	}
 }

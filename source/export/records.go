@@ -5,113 +5,75 @@ import (
 	"encoding/binary"
 	"errors"
 	"math/bits"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
 )
-
-// quoting is how a file marks off fields that hold its separator.
-type quoting int
-
-const (
-	doubled quoting = iota // CSV: quotes where needed, doubled inside
-	escaped                // UNLOAD's ESCAPE, with or without ADDQUOTES
-	wrapped                // ADDQUOTES alone: every field in quotes, inner ones as they are
-	bare                   // UNLOAD's default, and psql's unaligned output
-)
-
-// dialect is the layout of a delimited file. encoding/csv reads only the first kind of quoting,
-// and allocates for each record.
-type dialect struct {
-	separator byte
-	quoting   quoting
-}
 
 var (
 	errOpenQuote  = errors.New("a quoted field is not closed: the file seems cut off")
 	errAfterQuote = errors.New("text follows a closing quote: export with the CSV option, which doubles quotes")
 )
 
-// splitter cuts a block of whole records into fields. The fields are valid until the next call.
+// splitter cuts a block of whole records into fields.
 type splitter struct {
 	dialect
 	data    []byte
 	pos     int
-	fields  [][]byte
 	scratch []byte
-	ends    []int
 	// quote is the offset of the next quote, once that is beyond pos.
 	quote int
 }
 
-func (s *splitter) next() error {
-	s.plainFields()
-	return s.finish()
-}
-
-// finish completes the record that plainFields began.
-func (s *splitter) finish() error {
-	s.fields, s.scratch = s.fields[:0], s.scratch[:0]
-	data, separator, i := s.data, s.separator, s.pos
-	for _, end := range s.ends {
-		s.fields, i = append(s.fields, data[i:end]), end+1
-	}
-	for ; ; i++ {
-		start := i
-		var err error
-		if s.quoting == escaped || s.quoting != bare && i < len(data) && (data[i] == '"' || data[i] == ' ' && i+1 < len(data) && data[i+1] == '"') {
-			if i, err = s.special(i); err != nil {
-				return err
-			}
-		} else {
-			for i < len(data) && data[i] != separator && data[i] != '\n' {
-				i++
-			}
-			s.fields = append(s.fields, data[start:i])
-		}
-		if i >= len(data) || data[i] == '\n' {
-			last := &s.fields[len(s.fields)-1]
-			if n := len(*last); n > 0 && (*last)[n-1] == '\r' {
-				*last = (*last)[:n-1]
-			}
-			s.pos = i + 1
-			return nil
-		}
-	}
-}
-
-// plainFields finds the fields that lead the next record and end before any quote. It fills s.ends
-// with the offset of each one's separator, and returns where the record ends if it has no quote, or else -1.
-func (s *splitter) plainFields() (lineEnd int) {
-	s.ends = s.ends[:0]
+// next reads a record. Its fields are valid until the next call.
+func (s *splitter) next(f *sysview.Fields) error {
+	rest := s.data[s.pos:]
 	if s.quoting == escaped {
-		return -1
+		f.Starts = append(f.Starts[:0], 0)
+		return s.finish(f)
 	}
-	data := s.data
 	if s.quote <= s.pos {
-		if s.quote = s.pos + bytes.IndexByte(data[s.pos:], '"'); s.quote < s.pos || s.quoting == bare {
-			s.quote = len(data)
+		if s.quote = s.pos + bytes.IndexByte(rest, '"'); s.quote < s.pos || s.quoting == bare {
+			s.quote = len(s.data)
 		}
 	}
-	if lineEnd = s.pos + bytes.IndexByte(data[s.pos:], '\n'); lineEnd < s.pos {
-		lineEnd = len(data)
+	end := bytes.IndexByte(rest, '\n')
+	if end < 0 {
+		end = len(rest)
 	}
-	stop, ends, at := min(lineEnd, s.quote), s.ends, s.pos
-	// Separators are found 64 bytes at a time, as a branch for each byte would mostly be mispredicted.
-	for pattern := 0x0101010101010101 * uint64(s.separator); at < stop && at+64 <= len(data); at += 64 {
-		w := (*[64]byte)(data[at:])
+	plain := min(end, s.quote-s.pos)
+	if f.Starts = findStarts(f.Starts, rest[:plain], s.separator); plain < end {
+		return s.finish(f)
+	}
+	if s.pos += end + 1; end == 0 || rest[end-1] != '\r' {
+		end++
+	}
+	f.Text, f.Starts = rest, append(f.Starts, int32(end))
+	return nil
+}
+
+// findStarts returns 0 and the offset after each separator, in the memory of starts.
+func findStarts(starts []int32, text []byte, separator byte) []int32 {
+	starts = slices.Grow(starts[:0], len(text)+2)[:len(text)+2]
+	starts[0] = 0
+	n, at := 1, 0
+	// It takes 64 bytes at a time, as a branch for each byte would mostly be mispredicted.
+	for pattern := 0x0101010101010101 * uint64(separator); at < len(text) && at+64 <= cap(text); at += 64 {
+		w := (*[64]byte)(text[at : at+64])
 		mask := equalBytes(w[0:], pattern) | equalBytes(w[8:], pattern)<<8 | equalBytes(w[16:], pattern)<<16 | equalBytes(w[24:], pattern)<<24 |
 			equalBytes(w[32:], pattern)<<32 | equalBytes(w[40:], pattern)<<40 | equalBytes(w[48:], pattern)<<48 | equalBytes(w[56:], pattern)<<56
-		for mask &= 1<<uint(stop-at) - 1; mask != 0; mask &= mask - 1 {
-			ends = append(ends, at+bits.TrailingZeros64(mask))
+		for mask &= 1<<uint(len(text)-at) - 1; mask != 0; mask &= mask - 1 {
+			starts[n] = int32(at + 1 + bits.TrailingZeros64(mask))
+			n++
 		}
 	}
-	for ; at < stop; at++ {
-		if data[at] == s.separator {
-			ends = append(ends, at)
+	for ; at < len(text); at++ {
+		if text[at] == separator {
+			starts[n] = int32(at + 1)
+			n++
 		}
 	}
-	if s.ends = ends; stop < lineEnd {
-		return -1
-	}
-	return lineEnd
+	return starts[:n]
 }
 
 // equalBytes returns a bit for each of eight bytes that equals the pattern's.
@@ -121,9 +83,38 @@ func equalBytes(b []byte, pattern uint64) uint64 {
 	return (^((word&low + low) | word | low) >> 7) * 0x0102040810204080 >> 56
 }
 
-// special reads a quoted or escaped field, and returns the index of what ends it.
+// finish completes a record that has quotes or escapes, from the last start found, and copies it without them.
+func (s *splitter) finish(f *sysview.Fields) error {
+	data, i := s.data, s.pos+int(f.Starts[f.Len()])
+	s.scratch = append(s.scratch[:0], data[s.pos:i]...)
+	for ; ; i++ {
+		start := i
+		var err error
+		if s.quoting == escaped || s.quoting != bare && i < len(data) && (data[i] == '"' || data[i] == ' ' && i+1 < len(data) && data[i+1] == '"') {
+			if i, err = s.special(i); err != nil {
+				return err
+			}
+		} else {
+			for i < len(data) && data[i] != s.separator && data[i] != '\n' {
+				i++
+			}
+			s.scratch = append(s.scratch, data[start:i]...)
+		}
+		last := i >= len(data) || data[i] == '\n'
+		if n := len(s.scratch); last && n > int(f.Starts[f.Len()]) && s.scratch[n-1] == '\r' {
+			s.scratch = s.scratch[:n-1]
+		}
+		s.scratch = append(s.scratch, s.separator)
+		if f.Starts = append(f.Starts, int32(len(s.scratch))); last {
+			f.Text, s.pos = s.scratch, i+1
+			return nil
+		}
+	}
+}
+
+// special copies a quoted or escaped field, and returns the index of what ends it.
 func (s *splitter) special(i int) (int, error) {
-	data, from := s.data, len(s.scratch)
+	data := s.data
 	if s.quoting != escaped && data[i] == ' ' {
 		i++
 	}
@@ -153,7 +144,6 @@ func (s *splitter) special(i int) (int, error) {
 			i++
 		}
 	}
-	s.fields = append(s.fields, s.scratch[from:])
 	if !quoted {
 		return i, nil
 	}
@@ -167,77 +157,4 @@ func (s *splitter) special(i int) (int, error) {
 		return 0, errAfterQuote
 	}
 	return i, nil
-}
-
-func (d dialect) escapes(c byte) bool {
-	return c == d.separator || c == '\\' || c == '\n' || c == '\r' || c == '"' || c == '\''
-}
-
-// endsWrapped reports whether a quote that is followed by rest closes its field.
-func (d dialect) endsWrapped(rest []byte) bool {
-	if len(rest) == 0 || rest[0] == '\n' || rest[0] == '\r' {
-		return true
-	}
-	return rest[0] == d.separator && (len(rest) == 1 || rest[1] == '"' || rest[1] == '\n' || rest[1] == '\r' ||
-		rest[1] == d.separator && bytes.HasPrefix(bytes.TrimLeft(rest, string(d.separator)), []byte(`"`)))
-}
-
-// lastRecordEnd returns the length of the whole records at the start of data.
-func (d dialect) lastRecordEnd(data []byte) int {
-	end := bytes.LastIndexByte(data, '\n')
-	quotes := 0
-	if d.quoting == doubled && end >= 0 {
-		quotes = bytes.Count(data[:end], []byte{'"'})
-	}
-	for end >= 0 {
-		line := data[:end]
-		if quotes%2 == 0 && (d.quoting != escaped || (len(line)-len(bytes.TrimRight(line, `\`)))%2 == 0) {
-			break
-		}
-		if end = bytes.LastIndexByte(line, '\n'); d.quoting == doubled {
-			quotes -= bytes.Count(line[end+1:], []byte{'"'})
-		}
-	}
-	return end + 1
-}
-
-// chooseQuoting returns the quoting under which most leading records of a sample have the header's width.
-func (d dialect) chooseQuoting(sample []byte, width int) quoting {
-	// Where a field opens with a quote, reading it bare would take a damaged CSV for a sound file.
-	candidates := []quoting{doubled, wrapped}
-	if d.quoting != wrapped && bytes.IndexByte(sample, '"') >= 0 && !bytes.Contains(sample, []byte{d.separator, '"'}) &&
-		!bytes.Contains(sample, []byte{d.separator, ' ', '"'}) && !bytes.Contains(sample, []byte("\n\"")) && sample[0] != '"' && d.separator != ',' {
-		candidates = []quoting{bare}
-	}
-	if d.looksEscaped(sample) {
-		candidates = append([]quoting{escaped}, candidates...)
-	}
-	best, furthest := doubled, -1
-	for _, q := range candidates {
-		s := splitter{dialect: dialect{d.separator, q}, data: sample}
-		reached := 0
-		for s.pos < len(sample) && s.next() == nil && (len(s.fields) == width || isFiller(s.fields)) {
-			reached = s.pos
-		}
-		if reached > furthest {
-			best, furthest = q, reached
-		}
-	}
-	return best
-}
-
-// looksEscaped reports whether the sample has backslashes, and each escapes what UNLOAD escapes.
-func (d dialect) looksEscaped(sample []byte) (found bool) {
-	for {
-		i := bytes.IndexByte(sample, '\\')
-		if i < 0 || i+1 == len(sample) {
-			return found
-		}
-		if c := sample[i+1]; c != 'N' {
-			if found = true; !d.escapes(c) {
-				return false
-			}
-		}
-		sample = sample[i+2:]
-	}
 }

@@ -3,8 +3,8 @@ package export
 import (
 	"cmp"
 	"encoding/binary"
+	"math/bits"
 	"slices"
-	"sync"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
@@ -12,13 +12,9 @@ import (
 // stepIndex holds sys_query_detail packed in memory, at about 20 bytes a step, to be found by query id.
 // Neither file need be in any order, so one of them has to be held.
 type stepIndex struct {
-	blocks []packedBlock
+	names  *sysview.Names
+	blocks [][]byte
 	runs   []run // by query id
-}
-
-type packedBlock struct {
-	data  []byte
-	names *sysview.Names
 }
 
 // run is a stretch of consecutive steps of one query id.
@@ -34,72 +30,76 @@ const (
 	sameSegment
 )
 
+// group is six numbers. It is packed as their lengths in bytes, at four bits each, and then those
+// bytes, so that no branch depends on a number's size.
+type group [6]int64
+
+// groupRoom is more than the bytes that are touched to write or read a group.
+const groupRoom = 64 + 8
+
+func (g *group) appendTo(data []byte) []byte {
+	data = slices.Grow(data, groupRoom)
+	room, at, lengths := (*[groupRoom]byte)(data[len(data):cap(data)]), 3, 0
+	for _, n := range g {
+		binary.LittleEndian.PutUint64(room[at&63:], uint64(n))
+		length := (bits.Len64(uint64(n)) + 7) >> 3
+		at, lengths = at+length, lengths>>4|length<<20
+	}
+	room[0], room[1], room[2] = byte(lengths), byte(lengths>>8), byte(lengths>>16)
+	return data[:len(data)+at]
+}
+
+var lowBytes = [16]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
+
+// read returns what follows the group.
+func (g *group) read(data []byte) []byte {
+	room, at := (*[groupRoom]byte)(data), uint32(3)
+	lengths := binary.LittleEndian.Uint32(room[:])
+	for i := range g {
+		g[i] = int64(binary.LittleEndian.Uint64(room[at&63:]) & lowBytes[lengths&15])
+		at, lengths = at+lengths&15, lengths>>4
+	}
+	return data[at:]
+}
+
 type packedSteps struct {
-	packedBlock
 	tally
+	data []byte
 	runs []run
 }
 
-// packer is the memory that one goroutine reuses from block to block.
-type packer struct {
-	names *sysview.Names
-	data  []byte
-}
-
-type packers struct {
-	mu   sync.Mutex
-	idle []*packer
-}
-
-func (ps *packers) take() *packer {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if n := len(ps.idle); n > 0 {
-		p := ps.idle[n-1]
-		ps.idle = ps.idle[:n-1]
-		return p
-	}
-	return &packer{names: sysview.NewNames()}
-}
-
-func (ps *packers) pack(b *block) (*packedSteps, error) {
-	p := ps.take()
-	out, data := &packedSteps{tally: tallyOf(b)}, p.data[:0]
-	var last sysview.StepRow
-	if !b.json && b.places != nil {
-		b.rollUp = b.places[sysview.StepIDColumn]
-	}
-	err := b.rows(func(r *sysview.Row) {
-		out.rows++
-		s, ok := r.Step(p.names)
-		if !ok {
-			return
-		}
-		fresh := len(out.runs) == 0 || s.QueryID != last.QueryID
-		if fresh {
-			data, last = append(data, endOfRun), sysview.StepRow{}
-			out.runs = append(out.runs, run{s.QueryID, int32(b.number), int32(len(data))})
-			out.see(s.Start)
-		}
-		if !fresh && s.Child == last.Child && s.Stream == last.Stream && s.Segment == last.Segment && s.Start == last.Start && s.Duration == last.Duration {
-			data = append(data, sameSegment)
-		} else {
-			data = append(data, newSegment)
-			for _, n := range [...]int64{s.Child, s.Stream, s.Segment, s.Start - last.Start, s.Duration} {
-				data = binary.AppendUvarint(data, uint64(n))
+func (x *stepIndex) packer() decoder[*packedSteps] {
+	reader := x.names.Reader()
+	var data []byte
+	var runs []run
+	return func(p *parser) (*packedSteps, error) {
+		out := &packedSteps{tally: tallyOf(p.block)}
+		var s sysview.StepRow
+		var last group
+		var lastStart int64
+		data, runs = data[:0], runs[:0]
+		err := p.rows(func(r *sysview.Row) {
+			if out.rows++; !reader.Read(r, &s) {
+				return
 			}
-		}
-		for _, n := range [...]int64{s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes} {
-			data = binary.AppendUvarint(data, uint64(n))
-		}
-		last = s
-	})
-	p.data, out.rows = append(data, endOfRun), out.rows+b.passed
-	out.packedBlock = packedBlock{slices.Clone(p.data), p.names}
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	ps.idle = append(ps.idle, p)
-	return out, err
+			fresh := len(runs) == 0 || s.QueryID != runs[len(runs)-1].queryID
+			if fresh {
+				data, lastStart = append(data, endOfRun), 0
+				runs = append(runs, run{s.QueryID, int32(p.number), int32(len(data))})
+				out.see(s.Start)
+			}
+			if !fresh && s.Segment == last[2] && s.Child == last[0] && s.Stream == last[1] && s.Duration == last[3] && s.Start == lastStart {
+				data = append(data, sameSegment)
+			} else {
+				last, lastStart = group{s.Child, s.Stream, s.Segment, s.Duration, s.Start ^ lastStart}, s.Start
+				data = last.appendTo(append(data, newSegment))
+			}
+			data = (&group{s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes}).appendTo(data)
+		})
+		var end [groupRoom]byte // starts with endOfRun
+		out.data, out.runs = slices.Concat(data, end[:]), slices.Clone(runs)
+		return out, err
+	}
 }
 
 // find returns the place of a query id's first run. Files are mostly in order, so it tries a hint first.
@@ -111,30 +111,25 @@ func (x *stepIndex) find(queryID int64, hint int) int {
 	return i
 }
 
-// unpack appends a query id's steps, and returns the hint for the next id.
-func (x *stepIndex) unpack(steps []sysview.NamedStep, queryID int64, hint int) ([]sysview.NamedStep, int) {
+// unpack appends those of a query id's steps that started at an owned time, and returns the hint for the next id.
+func (x *stepIndex) unpack(steps []sysview.StepRow, queryID int64, hint int, owned func(start int64) bool) ([]sysview.StepRow, int) {
 	i := x.find(queryID, hint)
 	for ; i < len(x.runs) && x.runs[i].queryID == queryID; i++ {
-		b := x.blocks[x.runs[i].block]
-		data := b.data[x.runs[i].offset:]
-		next := func() int64 {
-			if c := data[0]; c < 0x80 {
-				data = data[1:]
-				return int64(c)
+		var segment, step group
+		start, ours := int64(0), false
+		for data := x.blocks[x.runs[i].block][x.runs[i].offset:]; data[0] != endOfRun; {
+			marker := data[0]
+			if data = data[1:]; marker == newSegment {
+				data = segment.read(data)
+				start ^= segment[4]
+				ours = owned(start)
 			}
-			n, width := binary.Uvarint(data)
-			data = data[width:]
-			return int64(n)
-		}
-		s := sysview.NamedStep{Names: b.names}
-		for marker := byte(next()); marker != endOfRun; marker = byte(next()) {
-			if marker == newSegment {
-				s.Child, s.Stream, s.Segment = next(), next(), next()
-				s.Start += next()
-				s.Duration = next()
+			if data = step.read(data); ours {
+				steps = append(steps, sysview.StepRow{})
+				s := &steps[len(steps)-1]
+				s.Child, s.Stream, s.Segment, s.Duration, s.Start = segment[0], segment[1], segment[2], segment[3], start
+				s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes = step[0], step[1], step[2], step[3], step[4], step[5]
 			}
-			s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes = next(), next(), next(), next(), next(), next()
-			steps = append(steps, s)
 		}
 	}
 	return steps, i

@@ -160,7 +160,8 @@ func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement
 		if row.Heading().Ignored {
 			return
 		}
-		st := row.Statement()
+		var st source.Statement
+		row.Statement(&st)
 		for _, i := range places[st.QueryID] { // an archive can hold a statement twice
 			if batch[i].Key() == st.Key() {
 				if st.Status.Final() {
@@ -174,15 +175,16 @@ func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement
 	if err != nil || len(batch) == 0 {
 		return nil, err
 	}
-	var steps [][]sysview.NamedStep
+	var steps [][]sysview.StepRow
 	var spans []sysview.Span
 	names := sysview.NewNames()
+	stepReader := names.Reader()
 	ofSlice := func(column string) string {
 		return column + " in (select h." + column + " from {sys_query_history} as h where h.start_time > $1::timestamp and h.start_time <= $2::timestamp)"
 	}
-	err = r.rows(ctx, sysview.Detail, ofSlice("query_id"), bounds(w), func() { steps = make([][]sysview.NamedStep, len(batch)) }, func(row *sysview.Row) {
-		step, ok := row.Step(names)
-		if spans = spans[:0]; !ok || places[step.QueryID] == nil {
+	err = r.rows(ctx, sysview.Detail, ofSlice("query_id"), bounds(w), func() { steps = make([][]sysview.StepRow, len(batch)) }, func(row *sysview.Row) {
+		var step sysview.StepRow
+		if spans = spans[:0]; !stepReader.Read(row, &step) || places[step.QueryID] == nil {
 			return
 		}
 		for _, i := range places[step.QueryID] {
@@ -190,7 +192,7 @@ func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement
 		}
 		if owner := sysview.Owner(spans, step.Start); spans[owner].MayOwn(step.Start) {
 			i := places[step.QueryID][owner]
-			steps[i] = append(steps[i], sysview.NamedStep{StepRow: step, Names: names})
+			steps[i] = append(steps[i], step)
 		}
 	})
 	if err != nil && !unreadable(err) { // Coverage has warned of a view that is closed to us
@@ -200,7 +202,7 @@ func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement
 	if err := r.rows(ctx, sysview.Connections, ofSlice("session_id"), bounds(w), nil, sessions.Add); err != nil && !unreadable(err) {
 		return nil, err
 	}
-	var assembler sysview.Assembler
+	assembler := sysview.Assembler{Names: names}
 	for i := range batch {
 		if batch[i].Application = sessions.Application(&batch[i]); steps != nil {
 			batch[i].Segments = assembler.Segments(steps[i])

@@ -150,16 +150,16 @@ func (r *reader) adapt(v *sysview.View, run func(query) error) error {
 func (r *reader) rows(ctx context.Context, v *sysview.View, where string, args []string, start func(), fn func(*sysview.Row)) error {
 	return r.adapt(v, func(q query) error {
 		q.where = where
-		row := sysview.NewRow(v)
-		var places []int
+		row, selected := sysview.NewRow(v, slices.Repeat([]int{-1}, len(v.Columns))), 0
 		for i, c := range v.Columns {
 			if !slices.Contains(q.absent, c.Name) {
-				places = append(places, i)
+				row.Places[i], selected = selected, selected+1
 			}
 		}
 		return r.run(ctx, request{r.database, q.sql(), args, start, func(fields [][]byte) error {
-			for i, f := range fields {
-				row.Fields[places[i]] = f
+			row.Reset()
+			for _, f := range fields {
+				row.Add(f)
 			}
 			fn(row)
 			return row.Err()

@@ -1,0 +1,146 @@
+package sysview
+
+import (
+	"encoding/binary"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// digits returns the value of the first n of eight bytes, for n from 1 to 8. Any byte among them that
+// is not a digit sets a bit of wrong.
+func digits(b []byte, n int) (value, wrong uint64) {
+	w := (binary.LittleEndian.Uint64(b) ^ 0x3030303030303030) << (uint(-8*n) % 64)
+	pairs := w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	return (pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32, (w | (w + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0
+}
+
+// number reads a field of plain digits, as nearly all are, and leaves any other to formatted.
+func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
+	b := r.field(i)
+	if n := len(b); uint(n-1) < 8 && cap(b) >= 8 {
+		if value, wrong := digits(b[:8], n); wrong == 0 {
+			return int64(value)
+		}
+	} else if uint(n-9) < 8 {
+		high, wrongHigh := digits(b, n-8)
+		if low, wrongLow := digits(b[n-8:], 8); wrongHigh|wrongLow == 0 {
+			return int64(high*1e8 + low)
+		}
+	}
+	return formatted(r, i)
+}
+
+// int reads a whole number. NULL is 0.
+func (r *Row) int(i int) int64 { return r.number(i, (*Row).formattedInt) }
+
+// id reads a number that must be exact.
+func (r *Row) id(i int) int64 { return r.number(i, (*Row).formattedID) }
+
+// count reads a whole number that cannot be negative.
+func (r *Row) count(i int) int64 { return r.number(i, (*Row).formattedCount) }
+
+// grouped matches a whole number with its digits in threes. A lone dot is left out: 1.234 is ambiguous.
+var grouped = regexp.MustCompile(`^-?[1-9]\d{0,2}((,\d{3})+(\.0+)?|(\.\d{3}){2,}|([ '\x{a0}\x{202f}\x{2019}]\d{3})+)$`)
+
+var ambiguous = regexp.MustCompile(`^-?[1-9]\d{0,2}[.,]\d{3}$`)
+
+func ungroup(s string) string {
+	if strings.Contains(s, ",") {
+		s, _, _ = strings.Cut(s, ".")
+	}
+	return strings.Map(func(c rune) rune {
+		if c == '-' || c >= '0' && c <= '9' {
+			return c
+		}
+		return -1
+	}, s)
+}
+
+func (r *Row) formattedInt(i int) int64 {
+	s := string(r.value(i))
+	if s == "" {
+		return 0
+	}
+	if n, err := strconv.ParseInt(s, 10, 64); err == nil {
+		return n
+	}
+	if grouped.MatchString(s) {
+		s = ungroup(s)
+	}
+	f := r.parseFloat(i, s)
+	if f != math.Trunc(f) || math.Abs(f) >= math.MaxInt64 {
+		r.fail(i, "is not a whole number")
+	}
+	return int64(f)
+}
+
+func (r *Row) formattedID(i int) int64 {
+	n := r.formattedInt(i)
+	if mantissa, _, ok := strings.Cut(strings.ToLower(string(r.present(i))), "e"); ok && len(ungroup(strings.ReplaceAll(mantissa, ",", "."))) < len(strconv.FormatInt(n, 10)) {
+		r.fail(i, "must be exact, and a spreadsheet rounded it: export the file again, and do not save it from a spreadsheet")
+	}
+	return n
+}
+
+func (r *Row) formattedCount(i int) int64 {
+	r.present(i)
+	n := r.formattedInt(i)
+	if n < 0 {
+		r.fail(i, "is negative")
+	}
+	return n
+}
+
+func (r *Row) parseFloat(i int, s string) float64 {
+	if ambiguous.MatchString(s) {
+		r.fail(i, "could have a decimal mark or a thousands separator: export numbers without formatting")
+	}
+	if strings.LastIndex(s, ",") > strings.LastIndex(s, ".") && strings.Count(s, ",") == 1 {
+		s = strings.NewReplacer(".", "", ",", ".").Replace(s)
+	}
+	if whole, fraction, _ := strings.Cut(s, "."); grouped.MatchString(whole) {
+		s = ungroup(whole) + "." + fraction
+	}
+	f, err := strconv.ParseFloat(s, 64)
+	if err != nil || math.IsInf(f, 0) || math.IsNaN(f) {
+		r.fail(i, "is not a number (if it stands for NULL, name it as the NULL marker)")
+		return 0
+	}
+	return f
+}
+
+func (r *Row) optionalInt(i int) *int64 {
+	if len(r.value(i)) == 0 {
+		return nil
+	}
+	return new(r.count(i))
+}
+
+func (r *Row) optionalFloat(i int) *float64 {
+	s := string(r.value(i))
+	if s == "" {
+		return nil
+	}
+	if f, err := strconv.ParseFloat(s, 64); err == nil && !math.IsInf(f, 0) && !math.IsNaN(f) {
+		return &f
+	}
+	return new(r.parseFloat(i, s))
+}
+
+func (r *Row) float(i int) float64 {
+	if len(r.present(i)) == 0 {
+		return 0
+	}
+	return *r.optionalFloat(i)
+}
+
+// whole reads a column that Redshift fills with whole numbers, where 3,419 is in thousands and 3.419
+// may be. A fraction that cannot be mistaken passes.
+func (r *Row) whole(i int) float64 {
+	if s := string(r.value(i)); grouped.MatchString(s) || ambiguous.MatchString(s) {
+		return float64(r.int(i))
+	}
+	return r.float(i)
+}

@@ -1,0 +1,147 @@
+package sysview
+
+import (
+	"strings"
+	"sync"
+
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// The places of Detail's columns.
+const (
+	dQuery = iota
+	dStep
+	dKind
+	dTable
+	dDuration
+	dRowsOut
+	dBytes
+	dRowsIn
+	dChild
+	dStream
+	dSegment
+	dStart
+	dLevel
+)
+
+// StepRow is a step-level row of sys_query_detail, with its kind and relation as places in Names.
+type StepRow struct {
+	QueryID                      int64
+	Child, Stream, Segment, Step int64
+	// Start and Duration are the segment's, in microseconds. Start is 0 when unknown.
+	Start, Duration        int64
+	RowsIn, RowsOut, Bytes int64
+	Kind, Relation         int64
+}
+
+// Names holds each distinct step kind and relation once. Its lists may be read once no StepReader is at work.
+type Names struct {
+	Kinds     []source.StepKind
+	Relations []source.Relation
+
+	mu        sync.Mutex
+	kinds     map[source.StepKind]int64
+	relations map[source.Relation]int64
+	// parts holds the names of databases and schemas, so that relations share them.
+	parts map[string]string
+}
+
+// maxKinds is far above the twenty or so that Redshift has.
+const maxKinds = 1000
+
+// NewNames makes a Names whose first relation is the zero one.
+func NewNames() *Names {
+	return &Names{Relations: []source.Relation{{}}, kinds: map[source.StepKind]int64{}, relations: map[source.Relation]int64{{}: 0}, parts: map[string]string{}}
+}
+
+func place[T comparable](list *[]T, places map[T]int64, value T) int64 {
+	i, ok := places[value]
+	if !ok {
+		i, *list = int64(len(*list)), append(*list, value)
+		places[value] = i
+	}
+	return i
+}
+
+func (n *Names) kind(kind source.StepKind) int64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return place(&n.Kinds, n.kinds, kind)
+}
+
+func (n *Names) relation(name source.Relation) int64 {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	for _, part := range []*string{&name.Database, &name.Schema} {
+		if shared, ok := n.parts[*part]; ok {
+			*part = shared
+		} else {
+			n.parts[*part] = *part
+		}
+	}
+	return place(&n.Relations, n.relations, name)
+}
+
+// StepReader reads Detail rows for one goroutine. Several can share a Names.
+type StepReader struct {
+	names *Names
+	// kinds and relations remember places by the field's text.
+	kinds [128]struct {
+		text  string
+		place int64
+	}
+	relations map[string]int64
+}
+
+// Reader returns a StepReader that adds to the names.
+func (n *Names) Reader() *StepReader { return &StepReader{names: n, relations: map[string]int64{}} }
+
+// Read fills s from a row, and reports false for a row that rolls steps up.
+func (sr *StepReader) Read(r *Row, s *StepRow) bool {
+	if string(r.field(dStep)) == "-1" {
+		return false
+	}
+	level := ""
+	if string(r.field(dLevel)) != "step" {
+		level = r.text(dLevel)
+	}
+	if s.Step = r.int(dStep); !redshiftquirks.IsStepRow(s.Step, level) {
+		return false
+	}
+	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
+	s.Start, s.Duration = r.micros(dStart), r.count(dDuration)
+	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
+	s.Kind, s.Relation = sr.kind(r), sr.relation(r)
+	return true
+}
+
+func (sr *StepReader) kind(r *Row) int64 {
+	text := trim(r.field(dKind))
+	if len(text) == 0 {
+		return sr.names.kind("")
+	}
+	known := &sr.kinds[(len(text)*11+int(text[0])*5+int(text[len(text)-1]))%len(sr.kinds)]
+	if known.text != string(text) {
+		known.text, known.place = string(text), sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower)))
+	}
+	if known.place >= maxKinds {
+		r.fail(dKind, "is one of too many kinds of step: this is not the step_name column")
+	}
+	return known.place
+}
+
+func (sr *StepReader) relation(r *Row) int64 {
+	text := r.field(dTable)
+	if len(text) == 0 {
+		return 0
+	}
+	place, ok := sr.relations[string(text)]
+	if !ok {
+		if table := r.value(dTable); len(table) > 0 {
+			place = sr.names.relation(source.ParseRelation(strings.ToValidUTF8(string(table), "\uFFFD")))
+		}
+		sr.relations[string(text)] = place
+	}
+	return place
+}

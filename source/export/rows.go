@@ -1,0 +1,108 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+)
+
+// parser turns blocks into rows for one goroutine, and reuses its memory.
+type parser struct {
+	*block
+	row     *sysview.Row
+	scratch []byte
+}
+
+func (s *Source) parser(v *sysview.View) *parser {
+	p := &parser{row: sysview.NewRow(v, nil)}
+	p.row.Null = s.options.Null
+	return p
+}
+
+// rows calls fn for each record of the block.
+func (p *parser) rows(fn func(*sysview.Row)) error {
+	if p.json {
+		return p.objects(fn)
+	}
+	row, s := p.row, splitter{dialect: p.dialect, data: p.data, scratch: p.scratch}
+	for row.Places = p.places; s.pos < len(s.data); {
+		start := s.pos
+		if err := s.next(&row.Fields); err != nil {
+			return p.errorAt(start, err)
+		}
+		// Most records start with a number, which no header or filler does.
+		if n := row.Len(); n != p.width || row.Starts[1] == 1 || row.Text[0]-'0' > 9 {
+			if isFiller(&row.Fields) {
+				continue
+			}
+			if n != p.width && (n != p.width+1 || len(row.At(n-1)) > 0 || p.separator == '|') {
+				return p.errorAt(start, fmt.Errorf("%d fields where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)", n, p.width))
+			}
+			if p.isHeader(row.View, &row.Fields) {
+				continue
+			}
+		}
+		if fn(row); row.Err() != nil {
+			return p.errorAt(start, row.Err())
+		}
+	}
+	p.scratch = s.scratch
+	return nil
+}
+
+func (p *parser) objects(fn func(*sysview.Row)) error {
+	row, dec := p.row, json.NewDecoder(bytes.NewReader(p.data))
+	if p.array && len(p.data) > 0 {
+		_, _ = dec.Token() // the bracket that readHeader saw
+	}
+	columns := map[string]int{}
+	for i, c := range row.View.Columns {
+		columns[c.Name] = i + 1
+	}
+	row.Fields, row.Places = sysview.Fields{}, make([]int, len(columns))
+	for dec.More() {
+		start := len(p.data) - len(bytes.TrimLeft(p.data[dec.InputOffset():], ", \t\r\n"))
+		var object map[string]json.RawMessage
+		if err := dec.Decode(&object); err != nil {
+			return p.errorAt(start, fmt.Errorf("not a whole JSON object: %w", err))
+		}
+		row.Reset()
+		for i := range row.Places {
+			row.Places[i] = -1
+		}
+		for key, raw := range object {
+			i := columns[key] - 1
+			if i < 0 {
+				i = columns[columnKey([]byte(key))] - 1
+			}
+			if i >= 0 {
+				var text string // a null leaves it empty
+				if json.Unmarshal(raw, &text) == nil {
+					raw = []byte(text)
+				}
+				row.Places[i] = row.Len()
+				row.Add(raw)
+			}
+		}
+		// Some writers leave out a key whose value is null, so only a row without its first column is wrong.
+		if fn(row); row.Places[0] < 0 || row.Err() != nil {
+			return p.errorAt(start, cmp.Or(missing(row.View, row.Places), row.Err()))
+		}
+	}
+	if _, err := dec.Token(); p.array && len(p.data) > 0 && err != nil {
+		return p.errorAt(len(p.data), errors.New("the JSON array is not closed: the file seems cut off"))
+	}
+	return nil
+}
+
+func (b *block) errorAt(offset int, err error) error {
+	line := b.line + bytes.Count(b.data[:offset], []byte{'\n'})
+	if field, ok := errors.AsType[*sysview.FieldError](err); ok && !b.json {
+		return fmt.Errorf("%s: line %d, column %d: %w", b.file.name, line, b.places[field.Index]+1, err)
+	}
+	return fmt.Errorf("%s: line %d: %w", b.file.name, line, err)
+}
