@@ -2,12 +2,12 @@ package lineage
 
 import (
 	"cmp"
-	"hash/maphash"
 	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
+	"unique"
 
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -17,11 +17,12 @@ import (
 // statement, all in integers, so that the order of the statements does not matter.
 func Attribute(g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Usage, error) {
 	a := &attribution{
-		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]relationTally, len(g.relations)),
+		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]RelationUsage, len(g.relations)),
+		reads: make([]readTally, len(g.vertices)), scanned: make([]scanTally, len(g.relations)), current: statement{places: make([]int32, len(g.relations))},
 		perClass: make([]classTally, len(g.classes)), callers: map[caller]int32{}, failures: map[Failure]int64{},
 		profiles: map[uint64]*profile{}, targets: map[string]bool{},
 	}
-	if err := readTexts(log, w, a.add); err != nil {
+	if err := g.readTexts(log, w, a.add); err != nil {
 		return nil, err
 	}
 	a.finish()
@@ -32,11 +33,16 @@ type attribution struct {
 	*Graph
 	usage       *Usage
 	perNode     []nodeTally
-	perRelation []relationTally
+	reads       []readTally
+	perRelation []RelationUsage
+	scanned     []scanTally
 	perClass    []classTally
 	callers     map[caller]int32
 	failures    map[Failure]int64
 	profiles    map[uint64]*profile
+	store       profileStore
+	columnLists slab[columnTally]
+	columnNames slab[unique.Handle[string]]
 	rates       rateSamples
 	writes      writeLog
 	// targets says of each dbt target whether it was seen to build the manifest's relations, or only others.
@@ -46,35 +52,37 @@ type attribution struct {
 	anyKnown    bool
 	unconfirmed int64
 
-	current statement
-	// recent remembers the relations of steps, whose strings a source mostly shares, so that they compare at once.
-	recent [1 << 13]struct {
-		name source.Relation
-		id   int32
-	}
+	current   statement
 	splitter  splitter
 	claimants []claimant
 	kept      []int32
 }
 
-// A tally's stamp is the number of the last statement that touched it, which spares clearing it.
 type nodeTally struct {
 	NodeUsage
-	stamp int64
-	// whole counts the SELECTs that name this view alone, and so confirm all that is inlined in it.
-	whole   int64
-	columns []ColumnUse
-	scans   map[string]*buildScans
+	scans map[string]*buildScans
 }
 
-type relationTally struct {
+// readTally is the part of a node's usage that most statements add to.
+type readTally struct {
+	// stamp is the number of the last statement that was confirmed for the node.
 	stamp int64
-	// time and bytes are those of the stamped statement's scans.
-	time  time.Duration
-	bytes int64
+	// whole counts the SELECTs that name this view alone, and so confirm all that is inlined in it.
+	whole, confirmed int64
 	// lastRead is in microseconds.
 	lastRead int64
-	RelationUsage
+	columns  []columnTally
+}
+
+// scanTally is the part of a relation's usage that most statements add to.
+type scanTally struct {
+	scans, rowsIn, rowsOut, broadcasts int64
+	time                               time.Duration
+	// lastRead is in microseconds. met says that any statement scanned the table.
+	lastRead int64
+	met      bool
+	// columns holds the catalog's, once a statement has asked.
+	columns []unique.Handle[string]
 }
 
 type classTally struct {
@@ -85,9 +93,11 @@ type classTally struct {
 // statement is what is known of the one being read.
 type statement struct {
 	*logged
-	span    *span
-	trace   trace
-	scanned []int32
+	span  *span
+	trace trace
+	// scanned holds each known table that a step scanned. places gives, by relation, one more than its place there.
+	scanned []scan
+	places  []int32
 	// written is the first relation that a step wrote, with its rows if they were inserted.
 	written source.Relation
 	rows    *int64
@@ -95,7 +105,7 @@ type statement struct {
 	batch   string
 	named   []named
 	roots   []root
-	classes []int32
+	classes []anchor
 }
 
 func (a *attribution) add(next *logged) {
@@ -131,29 +141,10 @@ func (a *attribution) add(next *logged) {
 	a.readUse(builds)
 }
 
-func (a *attribution) scannedRelation(name source.Relation) int32 {
-	slot := &a.recent[maphash.String(seed, name.Name)%uint64(len(a.recent))]
-	if slot.name == name {
-		return slot.id
-	}
-	id := a.relationOf(name)
-	if id != none && a.relations[id].name == name { // the match of a cut name can depend on the statement
-		slot.name, slot.id = name, id
-	}
-	return id
-}
-
-var seed = maphash.MakeSeed()
-
 // relationOf finds a step's table, or returns none.
 func (a *attribution) relationOf(name source.Relation) int32 {
-	for _, id := range a.byName[name.Name] {
-		if known := &a.relations[id].name; known.Schema == name.Schema && known.Database == name.Database {
-			return id
-		}
-	}
-	if name.Schema == "" || !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
-		return none
+	if id := a.relationNamed(name); id != none || name.Schema == "" || !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
+		return id
 	}
 	return a.byPrefix(name, func(alias string) bool { return strings.HasPrefix(alias+"__dbt_tmp", name.Name) })
 }
@@ -194,85 +185,6 @@ func addExample(examples []source.Relation, name source.Relation) []source.Relat
 	return examples
 }
 
-func (a *attribution) readSteps() {
-	s, stamp := &a.current, a.usage.Statements
-	s.scanned, s.written, s.rows, s.batch = s.scanned[:0], source.Relation{}, nil, ""
-	s.trace.reset()
-	for i := range s.Segments {
-		segment := &s.Segments[i]
-		s.trace.segments = append(s.trace.segments, segment.Duration)
-		for j := range segment.Steps {
-			step, id := &segment.Steps[j], int32(none)
-			if step.Relation.Name == "" {
-				s.trace.add(step, none, false)
-				continue
-			}
-			name := step.Relation
-			stored := !redshiftquirks.IsPlannerTable(name.Name)
-			name.Database = cmp.Or(name.Database, s.Database)
-			if stored && step.Kind == source.ScanStep {
-				id = a.scannedRelation(name)
-				if a.meet(name, id); id != none {
-					t := &a.perRelation[id]
-					if t.stamp != stamp {
-						t.stamp, t.time, t.bytes, s.scanned = stamp, 0, 0, append(s.scanned, id)
-					}
-					t.time, t.bytes = t.time+segment.Duration, t.bytes+step.Bytes
-				} else if redshiftquirks.ParseWorkingName(name.Name).Role == redshiftquirks.Batch {
-					s.batch = name.Name
-				}
-			} else if stored && (step.Kind == source.InsertStep || step.Kind == source.DeleteStep) {
-				s.wrote(name, step)
-			}
-			s.trace.add(step, id, stored)
-		}
-	}
-	s.trace.link(cmp.Or(s.Execution, s.Elapsed-s.Queued), s.Elapsed)
-}
-
-// wrote notes a write. One to a permanent table outranks one to a temporary table.
-func (s *statement) wrote(name source.Relation, step *source.Step) {
-	if s.written.Name == "" || s.written.Schema == "" && name.Schema != "" {
-		s.written, s.rows = name, nil
-	}
-	if name == s.written && step.Kind == source.InsertStep {
-		s.rows = cmp.Or(s.rows, new(int64))
-		*s.rows += step.RowsOut
-	}
-}
-
-func (a *attribution) scannedAll(terminals []int32) bool {
-	for _, t := range terminals {
-		if a.perRelation[t].stamp != a.usage.Statements {
-			return false
-		}
-	}
-	return len(terminals) > 0
-}
-
-// sum totals the current statement's scans of some tables.
-func (a *attribution) sum(terminals []int32) (d time.Duration, bytes int64) {
-	for _, id := range terminals {
-		if t := &a.perRelation[id]; t.stamp == a.usage.Statements {
-			d, bytes = d+t.time, bytes+t.bytes
-		}
-	}
-	return d, bytes
-}
-
-// matchClasses lists the classes whose terminals were all scanned. Each is tried only from its rarest terminal.
-func (a *attribution) matchClasses() {
-	s := &a.current
-	s.classes = s.classes[:0]
-	for _, id := range s.scanned {
-		for _, c := range a.relations[id].anchors {
-			if a.scannedAll(a.classes[c].terminals) {
-				s.classes = append(s.classes, c)
-			}
-		}
-	}
-}
-
 func (a *attribution) finish() {
 	u, w := a.usage, a.usage.Windows
 	u.ViewDays, u.TableDays = max(w.Coverage.Days(w.Views), 1), max(w.Coverage.Days(w.Tables), 1)
@@ -283,20 +195,22 @@ func (a *attribution) finish() {
 	a.estimateWork()
 	a.settleColumns()
 	u.Nodes, u.Relations, u.timeline.nodes = map[source.NodeID]*NodeUsage{}, map[source.Relation]*RelationUsage{}, a.nodes
-	for i, n := range a.nodes {
-		u.Nodes[n.ID] = new(a.perNode[i].NodeUsage)
-	}
 	for i, r := range a.relations {
-		u.Relations[r.name] = new(a.perRelation[i].RelationUsage)
+		u.Relations[r.name] = &a.perRelation[i]
 	}
+	times := make([]time.Duration, len(a.nodes))
 	for _, chunk := range u.timeline.spans {
 		for _, s := range chunk {
 			d := time.Duration(s.end-s.start) * time.Microsecond
 			if u.Elapsed += d; s.node != none {
 				u.Matched += d
-				u.Nodes[a.nodes[s.node].ID].Time += d
+				times[s.node] += d
 			}
 		}
+	}
+	for i, n := range a.nodes {
+		u.Nodes[n.ID], a.perNode[i].Time = &a.perNode[i].NodeUsage, times[i]
+		a.perNode[i].scans = nil
 	}
 	for _, f := range slices.SortedFunc(maps.Keys(a.failures), func(a, b Failure) int { return cmp.Or(cmp.Compare(a.Code, b.Code), cmp.Compare(a.Node, b.Node)) }) {
 		u.Failures = append(u.Failures, Failure{f.Code, f.Node, a.failures[f]})
@@ -315,7 +229,7 @@ func (a *attribution) warn() {
 	for i, v := range a.vertices {
 		if t := &a.perNode[i]; v.Kind == source.Model && v.relation != none {
 			expected = append(expected, v.Relation)
-			modelMet = modelMet || len(t.Builds) > 0 || t.Recreations > 0 || t.ConfirmedSelects > 0 || a.perRelation[v.relation].stamp != 0
+			modelMet = modelMet || len(t.Builds) > 0 || t.Recreations > 0 || t.ConfirmedSelects > 0 || a.scanned[v.relation].met
 		}
 	}
 	slices.SortFunc(expected, source.Relation.Compare)

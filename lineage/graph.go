@@ -5,6 +5,7 @@ package lineage
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math/bits"
@@ -32,6 +33,30 @@ type Graph struct {
 	byFQN     map[source.Relation]int32
 	byName    map[string][]int32
 	classes   []class
+	words     *words
+
+	// These repeat, in few bytes, what the loop over the log asks of each node and relation.
+	outlines []outline
+	owners   []int32
+	// anchors lists, by relation, the classes whose rarest terminal it is.
+	anchors [][]anchor
+}
+
+// outline is what it takes to read a node.
+type outline struct {
+	// scans is the tables that reading the node scans, and signature sums a hash of each, once for each path to it.
+	scans     []int32
+	signature uint64
+	budget    budget
+	// inlines lists the parents that are views or ephemerals.
+	inlines []int32
+
+	inlined, isView, isSource bool
+}
+
+type anchor struct {
+	class     int32
+	terminals []int32
 }
 
 // none stands for no node, relation or step.
@@ -39,11 +64,6 @@ const none = -1
 
 type vertex struct {
 	*source.Node
-	// inlined, isSource and scanned repeat what the node implies, for the loop over the log.
-	inlined, isSource bool
-	scanned           []int32
-	// signature sums a hash of each table that reading the node scans, once for each path to it.
-	signature         uint64
 	parents, children []int32
 	relation          int32
 	// terminals is what computing the node scans; class groups the views that have the same.
@@ -59,8 +79,8 @@ type relation struct {
 	table *source.Table
 	// node builds the relation or, failing that, declares it as a source.
 	node int32
-	// reads is set on a bound view. anchors lists the classes whose rarest terminal this is.
-	reads, anchors []int32
+	// reads is set on a bound view, and namesakes on the first relation to have its bare name.
+	reads, namesakes []int32
 }
 
 type class struct{ terminals, views []int32 }
@@ -98,10 +118,11 @@ func NewGraph(p *source.Project, inv *source.Inventory) (*Graph, error) {
 	g := &Graph{
 		project: p, nodes: nodes, vertices: make([]vertex, len(nodes)), index: map[source.NodeID]int32{},
 		tests: map[source.NodeID][]int32{}, byFQN: map[source.Relation]int32{}, byName: map[string][]int32{},
+		words: &words{known: map[string]string{}},
 	}
 	for i, n := range nodes {
 		v := &g.vertices[i]
-		*v = vertex{Node: n, inlined: n.Inlined(), isSource: n.Kind == source.Source, parents: g.resolve(n.Parents), relation: none, class: none}
+		*v = vertex{Node: n, parents: g.resolve(n.Parents), relation: none, class: none}
 		g.index[n.ID] = int32(i)
 		for _, parent := range v.parents {
 			g.vertices[parent].children = append(g.vertices[parent].children, int32(i))
@@ -181,11 +202,18 @@ func distinct(list []int32) []int32 {
 func (g *Graph) intern(name source.Relation) int32 {
 	id, ok := g.byFQN[name]
 	if !ok {
-		id = int32(len(g.relations))
+		id, name = int32(len(g.relations)), source.Relation{Database: g.words.intern(name.Database), Schema: g.words.intern(name.Schema), Name: g.words.intern(name.Name)}
 		g.relations = append(g.relations, relation{name: name, node: none})
 		g.byFQN[name], g.byName[name.Name] = id, append(g.byName[name.Name], id)
 	}
 	return id
+}
+
+func (g *Graph) relationNamed(name source.Relation) int32 {
+	if id, ok := g.byFQN[name]; ok {
+		return id
+	}
+	return none
 }
 
 // describe lays tables over those already known.
@@ -250,10 +278,7 @@ func (g *Graph) bases(id int32) (tables []int32) {
 }
 
 // scans returns the tables that reading a node scans.
-func (g *Graph) scans(i int32) []int32 { return g.vertices[i].scanned }
-
-// Inlined is the node's own answer, without the trip to it.
-func (v *vertex) Inlined() bool { return v.inlined }
+func (g *Graph) scans(i int32) []int32 { return g.outlines[i].scans }
 
 func signatureOf(relation int32) uint64 {
 	hi, lo := bits.Mul64(uint64(relation)+0xa0761d6478bd642f, 0xe7037ed1a0b428db)
@@ -262,43 +287,66 @@ func signatureOf(relation int32) uint64 {
 
 func (g *Graph) findTerminals() {
 	classes, uses := map[string]int32{}, make([]int, len(g.relations))
+	var lists slab[int32]
+	var terminals []int32
+	g.outlines = make([]outline, len(g.vertices))
 	for i := range g.vertices {
-		v := &g.vertices[i]
+		v, o := &g.vertices[i], &g.outlines[i]
 		if v.own = (sqltext.Shape{Joins: max(len(v.parents)-1, 0)}); v.SQL != "" {
 			v.own = sqltext.Parse(v.SQL).Shape()
 		}
 		s := v.own
-		v.work = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile}
+		v.work, terminals = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile}, terminals[:0]
 		for _, p := range v.parents {
-			if v.terminals = append(v.terminals, g.scans(p)...); g.vertices[p].Inlined() {
+			if terminals = append(terminals, g.scans(p)...); g.outlines[p].inlined {
 				v.work.add(g.vertices[p].work)
+				o.inlines = append(o.inlines, p)
 			}
-			v.signature += g.vertices[p].signature
+			o.signature += g.outlines[p].signature
 		}
-		if !v.inlined {
-			if v.scanned, v.signature = []int32{v.relation}, 0; v.isSource {
-				v.scanned = g.bases(v.relation)
+		o.inlines = lists.clone(o.inlines)
+		o.inlined, o.isView, o.isSource = v.Inlined(), v.Is(source.AsView), v.Kind == source.Source
+		o.budget = budget{int32(v.work.joins), int32(v.work.aggregates), int32(v.work.windows), int32(v.work.limits)}
+		if !o.inlined {
+			if o.scans, o.signature = []int32{v.relation}, 0; o.isSource {
+				o.scans = g.bases(v.relation)
 			}
-			for _, id := range v.scanned {
-				v.signature += signatureOf(id)
+			for _, id := range o.scans {
+				o.signature += signatureOf(id)
 			}
+			o.scans = lists.clone(o.scans)
 		}
-		if v.terminals = slices.Clone(distinct(v.terminals)); !v.Inlined() || len(v.terminals) == 0 {
+		if terminals = distinct(terminals); !o.inlined || len(terminals) == 0 {
+			v.terminals = slices.Clone(terminals)
 			continue
 		}
-		key := fmt.Sprint(v.terminals)
+		key := keyOf(terminals)
 		if _, ok := classes[key]; !ok {
-			classes[key], g.classes = int32(len(g.classes)), append(g.classes, class{terminals: v.terminals})
-			for _, t := range v.terminals {
+			classes[key], g.classes = int32(len(g.classes)), append(g.classes, class{terminals: lists.clone(terminals)})
+			for _, t := range terminals {
 				uses[t]++
 			}
 		}
 		v.class = classes[key]
 		c := &g.classes[v.class]
-		c.views, v.terminals, v.scanned = append(c.views, int32(i)), c.terminals, c.terminals
+		c.views, v.terminals, o.scans = append(c.views, int32(i)), c.terminals, c.terminals
 	}
+	g.anchors, g.owners = make([][]anchor, len(g.relations)), make([]int32, len(g.relations))
 	for i, c := range g.classes {
-		rarest := &g.relations[slices.MinFunc(c.terminals, func(a, b int32) int { return cmp.Compare(uses[a], uses[b]) })]
-		rarest.anchors = append(rarest.anchors, int32(i))
+		rarest := slices.MinFunc(c.terminals, func(a, b int32) int { return cmp.Compare(uses[a], uses[b]) })
+		g.anchors[rarest] = append(g.anchors[rarest], anchor{int32(i), c.terminals})
 	}
+	var anchors slab[anchor]
+	for i, r := range g.relations {
+		g.anchors[i], g.owners[i] = anchors.clone(g.anchors[i]), r.node
+	}
+	for _, ids := range g.byName {
+		g.relations[ids[0]].namesakes = ids
+	}
+}
+
+// keyOf makes a map key of a list.
+func keyOf(list []int32) string {
+	key, _ := binary.Append(nil, binary.LittleEndian, list) // it fails only for types of no fixed size
+	return string(key)
 }

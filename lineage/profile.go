@@ -2,34 +2,34 @@ package lineage
 
 import (
 	"math/bits"
+	"slices"
 	"time"
-
-	"github.com/matadvisor/matadvisor/source"
 )
 
 // profile sums the statements that computed one root by the same steps at about the same scale. How
 // a segment's time divides among its steps depends on rates that are only known at the end, so the
 // segments are kept, with the reader's steps in them.
 type profile struct {
-	root
-	key      uint64
-	build    bool
-	count    int64
-	steps    []step
-	mine     []bool
-	segments []time.Duration
 	// readerCalls sums the function calls in the readers' own text.
-	readerCalls int64
+	count, readerCalls int64
+	steps              []step
+	segments           []time.Duration
+	mine               []bool
+	root
+	build bool
 }
 
-var unlimited = workload{joins: manyOperators, aggregates: manyOperators, windows: manyOperators}
+type profileStore struct {
+	profiles slab[profile]
+	steps    slab[step]
+	segments slab[time.Duration]
+}
+
+var unlimited = budget{joins: manyOperators, aggregates: manyOperators, windows: manyOperators}
 
 func (g *Graph) claimant(node int32) claimant {
-	v := &g.vertices[node]
-	if !v.Inlined() {
-		return claimant{terminals: v.scanned, signature: v.signature, plain: true}
-	}
-	return claimant{terminals: v.terminals, signature: v.signature, budget: v.work}
+	o := &g.outlines[node]
+	return claimant{o.scans, o.signature, o.budget, !o.inlined}
 }
 
 func (a *attribution) profileRoots() {
@@ -43,25 +43,26 @@ func (a *attribution) profileRoots() {
 		}
 	}
 	for i := range s.named {
-		if n := &s.named[i]; n.relation != none && a.perRelation[n.relation].stamp == a.usage.Statements && (n.node == none || !a.vertices[n.node].Is(source.AsView)) {
-			claimants = append(claimants, claimant{terminals: []int32{n.relation}, signature: signatureOf(n.relation), plain: true})
+		if n := &s.named[i]; n.relation != none && s.scanOf(n.relation) != nil && (n.node == none || !a.outlines[n.node].isView) {
+			claimants = append(claimants, claimant{terminals: s.scanOf(n.relation).relation[:], signature: signatureOf(n.relation), plain: true})
 		}
 	}
 	a.claimants = claimants
 	owners := a.splitter.split(s.trace.steps, claimants)
 	for i, r := range s.roots {
-		if p := a.addProfile(r, false, &s.trace, func(step int) bool { return owners[step] == int32(i) }); p != nil {
-			p.readerCalls += int64(s.text.Calls)
+		if p := a.addProfile(r, false, &s.trace, owners, int32(i)); p != nil {
+			p.readerCalls += int64(s.text.calls)
 		}
 	}
 }
 
 func (a *attribution) profileBuild(node int32, t *trace) {
-	a.addProfile(root{node, none}, true, t, func(int) bool { return true })
+	a.addProfile(root{node, none}, true, t, nil, 0)
 }
 
-// addProfile adds the segments that hold a step of the root's.
-func (a *attribution) addProfile(r root, build bool, t *trace, mine func(step int) bool) *profile {
+// addProfile adds the segments that hold a step of the root's: one that has this owner, or any of a build.
+func (a *attribution) addProfile(r root, build bool, t *trace, owners []int32, owner int32) *profile {
+	mine := func(step int) bool { return build || owners[step] == owner }
 	kept, key, largest := a.kept[:0], uint64(r.node)<<32^uint64(uint32(r.class)), int64(0)
 	mix := func(n uint64) {
 		hi, lo := bits.Mul64(key^n^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
@@ -93,8 +94,8 @@ func (a *attribution) addProfile(r root, build bool, t *trace, mine func(step in
 	}
 	p := a.profiles[key]
 	if p == nil || len(p.steps) != len(kept) {
-		p = newProfile(t, kept, mine)
-		p.root, p.key, p.build = r, key, build
+		p = a.store.newProfile(t, kept, mine)
+		p.root, p.build = r, build
 		a.profiles[key] = p
 	}
 	p.count++
@@ -107,21 +108,20 @@ func (a *attribution) addProfile(r root, build bool, t *trace, mine func(step in
 	return p
 }
 
-func newProfile(t *trace, kept []int32, mine func(step int) bool) *profile {
-	p := &profile{steps: make([]step, len(kept)), mine: make([]bool, len(kept))}
-	places := map[int32]int32{}
-	for j, i := range kept {
-		places[i] = int32(j)
-	}
+func (store *profileStore) newProfile(t *trace, kept []int32, mine func(step int) bool) *profile {
+	p, segments := &store.profiles.make(1)[0], int32(0)
+	p.steps, p.mine = store.steps.make(len(kept)), make([]bool, len(kept))
 	for j, i := range kept {
 		s := t.steps[i]
 		if j == 0 || t.steps[kept[j-1]].segment != s.segment {
-			p.segments = append(p.segments, 0)
+			segments++
 		}
-		p.steps[j], p.mine[j] = step{relation: s.relation, segment: int32(len(p.segments) - 1), next: none, op: s.op}, mine(int(i))
+		p.steps[j], p.mine[j] = step{relation: s.relation, segment: segments - 1, next: none, op: s.op}, mine(int(i))
 		if p.mine[j] && s.next != none && mine(int(s.next)) {
-			p.steps[j].next = places[s.next]
+			next, _ := slices.BinarySearch(kept, s.next)
+			p.steps[j].next = int32(next)
 		}
 	}
+	p.segments = store.segments.make(int(segments))
 	return p
 }

@@ -102,7 +102,7 @@ func (g *Graph) walk(from int32, edges func(*vertex) []int32, visit func(node in
 			for _, j := range edges(&g.vertices[i]) {
 				if bit := uint64(1) << (j % 64); seen[j/64]&bit == 0 {
 					seen[j/64] |= bit
-					if visit(j, hops); g.vertices[j].Inlined() {
+					if visit(j, hops); g.outlines[j].inlined {
 						next = append(next, j)
 					}
 				}

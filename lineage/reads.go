@@ -11,12 +11,6 @@ import (
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// named is a node that a statement's text leads to, under an alias.
-type named struct {
-	node, relation int32
-	alias          string
-}
-
 // root is a view that a statement computed for itself, not for another view. When the text does not
 // tell which, it is a class of views.
 type root struct{ node, class int32 }
@@ -24,48 +18,47 @@ type root struct{ node, class int32 }
 func (a *attribution) readNames() {
 	s := &a.current
 	s.named = s.named[:0]
-	for _, ref := range s.text.Reads {
-		if id := a.lookUp(ref.Name); id != none {
-			s.named = append(s.named, named{a.relations[id].node, id, ref.Alias})
+	for _, n := range s.text.names {
+		if n.bare {
+			if n.relation = a.lookUp(n.relation); n.relation == none {
+				continue
+			}
+			n.node = a.owners[n.relation]
 		}
+		s.named = append(s.named, n)
 	}
 	// A test's node tells what the text cannot: that it inlines an ephemeral, or what a cut took away.
 	if s.comment.NodeID == "" {
 		return
 	}
 	for _, p := range a.tests[source.NodeID(s.comment.NodeID)] {
-		if a.vertices[p].Is(source.AsEphemeral) && a.scannedAll(a.vertices[p].terminals) {
+		if a.vertices[p].Is(source.AsEphemeral) && s.scannedAll(a.vertices[p].terminals) {
 			s.named = slices.DeleteFunc(s.named, func(n named) bool { return slices.Contains(a.vertices[p].parents, n.node) })
-		} else if !s.partial() || slices.ContainsFunc(s.named, func(n named) bool { return n.node == p }) || !a.scannedAll(a.scans(p)) {
+		} else if !s.partial() || slices.ContainsFunc(s.named, func(n named) bool { return n.node == p }) || !s.scannedAll(a.scans(p)) {
 			continue
 		}
-		s.named = append(s.named, named{p, a.vertices[p].relation, ""})
+		s.named = append(s.named, named{node: p, relation: a.vertices[p].relation, alias: none})
 	}
 }
 
 // partial reports whether the text may not name all that the statement read.
 func (s *statement) partial() bool {
-	return s.TextCut || s.text.Broken || s.text.Verb == sqltext.Indirect || s.text.Verb == sqltext.Other && len(s.text.Reads) == 0
+	return s.TextCut || s.text.broken || s.text.verb == sqltext.Indirect || s.text.verb == sqltext.Other && s.text.reads == 0
 }
 
-// lookUp resolves a name in the text. The search path is not logged, so a bare name goes to the
-// table that was scanned, or else to a view whose tables were.
-func (a *attribution) lookUp(name sqltext.Name) int32 {
-	database := cmp.Or(name.Database, a.current.Database)
-	best, bestRank := int32(none), 0
-	for _, id := range a.byName[name.Name] {
-		r, rank := &a.relations[id], 0
+// lookUp resolves a bare name, given the first relation that has it. The search path is not logged,
+// so it goes to the table that was scanned, or else to a view whose tables were.
+func (a *attribution) lookUp(first int32) int32 {
+	s, best, bestRank := &a.current, int32(none), 0
+	for _, id := range a.relations[first].namesakes {
+		node, rank := a.owners[id], 0
 		switch {
-		case database != "" && r.name.Database != database:
-		case name.Schema != "":
-			if r.name.Schema == name.Schema {
-				return id
-			}
-		case a.perRelation[id].stamp == a.usage.Statements:
+		case s.Database != "" && a.relations[id].name.Database != s.Database:
+		case s.scanOf(id) != nil:
 			rank = 3
-		case r.node != none && a.vertices[r.node].Inlined() && a.scannedAll(a.vertices[r.node].terminals):
+		case node != none && a.outlines[node].inlined && s.scannedAll(a.scans(node)):
 			rank = 2
-		case r.node != none && a.current.CacheHit:
+		case node != none && s.CacheHit:
 			rank = 1
 		}
 		if rank > bestRank {
@@ -79,8 +72,8 @@ func (a *attribution) lookUp(name sqltext.Name) int32 {
 func (a *attribution) label() {
 	s, most := &a.current, time.Duration(-1)
 	try := func(node int32) {
-		if node != none && !a.vertices[node].isSource {
-			if d, _ := a.sum(a.scans(node)); d > most {
+		if node != none && !a.outlines[node].isSource {
+			if d, _ := s.sum(a.scans(node)); d > most {
 				s.span.node, most = node, d
 			}
 		}
@@ -91,8 +84,8 @@ func (a *attribution) label() {
 	if most >= 0 {
 		return
 	}
-	for _, id := range s.scanned {
-		try(a.relations[id].node)
+	for _, t := range s.scanned {
+		try(a.owners[t.relation[0]])
 	}
 }
 
@@ -103,7 +96,7 @@ func (a *attribution) readUse(builds bool) {
 	s.roots = s.roots[:0]
 	byModel := strings.HasPrefix(s.comment.NodeID, "model.") || strings.HasPrefix(s.comment.NodeID, "snapshot.") ||
 		s.written.Name != "" && redshiftquirks.ParseWorkingName(s.written.Name).Role != redshiftquirks.Final
-	if !builds && !byModel && s.text.Verb != sqltext.CreateView {
+	if !builds && !byModel && s.text.verb != sqltext.CreateView {
 		a.findRoots()
 		if s.comment.NodeID == "" {
 			a.markRead()
@@ -115,8 +108,8 @@ func (a *attribution) readUse(builds bool) {
 	a.rates.add(&s.trace)
 	if s.Type == source.Select {
 		for _, c := range s.classes {
-			d, bytes := a.sum(a.classes[c].terminals)
-			t := &a.perClass[c]
+			d, bytes := s.sum(c.terminals)
+			t := &a.perClass[c.class]
 			t.selects, t.time, t.bytes = t.selects+1, t.time+d, t.bytes+bytes
 		}
 		a.confirm()
@@ -151,14 +144,14 @@ func (a *attribution) findRoots() {
 			explain(a.scans(n.node))
 		}
 	}
-	slices.SortFunc(s.classes, func(x, y int32) int {
-		return cmp.Or(cmp.Compare(len(a.classes[y].terminals), len(a.classes[x].terminals)), cmp.Compare(x, y))
+	slices.SortFunc(s.classes, func(x, y anchor) int {
+		return cmp.Or(cmp.Compare(len(y.terminals), len(x.terminals)), cmp.Compare(x.class, y.class))
 	})
 	confirmed := len(s.roots)
 	for _, c := range s.classes {
-		if terminals := a.classes[c].terminals; !slices.ContainsFunc(terminals, func(t int32) bool { return explained[t] }) && len(a.nameable(c)) > 0 {
-			explain(terminals)
-			s.roots = append(s.roots, root{none, c})
+		if !slices.ContainsFunc(c.terminals, func(t int32) bool { return explained[t] }) && len(a.nameable(c.class)) > 0 {
+			explain(c.terminals)
+			s.roots = append(s.roots, root{none, c.class})
 		}
 	}
 	if len(s.roots) > confirmed {
@@ -174,7 +167,7 @@ func (g *Graph) nameable(c int32) []int32 {
 // addRoots follows bound views that dbt does not own down to those that it does.
 func (a *attribution) addRoots(node, relation int32, depth int) {
 	s := &a.current
-	if node != none && a.vertices[node].Inlined() {
+	if node != none && a.outlines[node].inlined {
 		s.roots = append(s.roots, root{node, none})
 	} else if relation != none && depth < 8 && len(s.roots) < 64 {
 		for _, id := range a.relations[relation].reads {
@@ -185,23 +178,25 @@ func (a *attribution) addRoots(node, relation int32, depth int) {
 
 func (a *attribution) markRead() {
 	s := &a.current
+	start := s.Start.UnixMicro()
 	mark := func(node int32) {
-		if node != none && s.Start.After(a.perNode[node].LastRead) {
-			a.perNode[node].LastRead = s.Start
+		if node != none {
+			a.reads[node].lastRead = max(a.reads[node].lastRead, start)
 		}
 	}
 	for _, n := range s.named {
 		mark(n.node)
 	}
-	for _, id := range s.scanned {
-		a.perRelation[id].lastRead = max(a.perRelation[id].lastRead, s.span.start)
+	for _, scan := range s.scanned {
+		t := &a.scanned[scan.relation[0]]
+		t.lastRead = max(t.lastRead, s.span.start)
 	}
 	for _, r := range s.roots {
 		mark(r.node)
 	}
 	if s.partial() {
 		for _, c := range s.classes {
-			for _, view := range a.classes[c].views {
+			for _, view := range a.classes[c.class].views {
 				mark(view)
 			}
 		}
@@ -211,8 +206,8 @@ func (a *attribution) markRead() {
 // confirm counts a SELECT, once, for each view that it is attributed to and that its text leads to.
 func (a *attribution) confirm() {
 	s := &a.current
-	if len(s.roots) == 1 && s.roots[0].node != none && a.scannedAll(a.vertices[s.roots[0].node].terminals) {
-		a.perNode[s.roots[0].node].whole++
+	if len(s.roots) == 1 && s.roots[0].node != none && s.scannedAll(a.scans(s.roots[0].node)) {
+		a.reads[s.roots[0].node].whole++
 		return
 	}
 	for _, r := range s.roots {
@@ -223,50 +218,59 @@ func (a *attribution) confirm() {
 }
 
 func (a *attribution) confirmFrom(node int32) {
-	v, t := &a.vertices[node], &a.perNode[node]
-	if !v.Inlined() || t.stamp == a.usage.Statements {
+	o, t := &a.outlines[node], &a.reads[node]
+	if t.stamp == a.usage.Statements {
 		return
 	}
-	if t.stamp = a.usage.Statements; a.scannedAll(v.terminals) {
-		t.ConfirmedSelects++
+	if t.stamp = a.usage.Statements; a.current.scannedAll(o.scans) {
+		t.confirmed++
 	}
-	for _, p := range v.parents {
+	for _, p := range o.inlines {
 		a.confirmFrom(p)
 	}
 }
 
 func (a *attribution) countScans() {
-	s := &a.current
-	own := func(id int32) bool { return s.written.Name != "" && a.relations[id].name == s.written }
-	for _, id := range s.scanned {
-		if t := &a.perRelation[id]; !own(id) {
-			t.Scans, t.ScanTime = t.Scans+1, t.ScanTime+t.time
+	s, own := &a.current, int32(none)
+	if s.written.Name != "" {
+		own = a.relationNamed(s.written)
+	}
+	for _, scan := range s.scanned {
+		if t := &a.scanned[scan.relation[0]]; scan.relation[0] != own {
+			t.scans, t.time = t.scans+1, t.time+scan.time
 		}
 	}
 	for i := range s.trace.steps {
-		if step := &s.trace.steps[i]; step.relation != none && !own(step.relation) {
-			t := &a.perRelation[step.relation]
-			if t.RowsIn, t.RowsOut = t.RowsIn+step.in, t.RowsOut+step.out; s.trace.broadcasts(i) {
-				t.Broadcasts++
+		if step := &s.trace.steps[i]; step.relation != none && step.relation != own {
+			t := &a.scanned[step.relation]
+			if t.rowsIn, t.rowsOut = t.rowsIn+step.in, t.rowsOut+step.out; s.trace.broadcasts(i) {
+				t.broadcasts++
 			}
 		}
 	}
 }
 
 func (a *attribution) settleReads() {
+	for i, t := range a.scanned {
+		r := &a.perRelation[i]
+		r.Scans, r.ScanTime, r.RowsIn, r.RowsOut, r.Broadcasts = t.scans, t.time, t.rowsIn, t.rowsOut, t.broadcasts
+	}
 	for i := range a.vertices {
-		v, t := &a.vertices[i], &a.perNode[i]
-		if v.relation != none && a.perRelation[v.relation].lastRead > max(t.LastRead.UnixMicro(), 0) {
-			t.LastRead = time.UnixMicro(a.perRelation[v.relation].lastRead).UTC()
+		v, t, read := &a.vertices[i], &a.perNode[i], &a.reads[i]
+		if v.relation != none {
+			read.lastRead = max(read.lastRead, a.scanned[v.relation].lastRead)
+		}
+		if read.lastRead > 0 {
+			t.LastRead = time.UnixMicro(read.lastRead).UTC()
 		}
 		if v.class != none {
 			c := a.perClass[v.class]
 			t.Selects, t.ScanTime, t.ScanBytes = c.selects, c.time, c.bytes
 		}
-		if t.ConfirmedSelects += t.whole; t.whole > 0 {
+		if t.ConfirmedSelects += read.confirmed + read.whole; read.whole > 0 {
 			a.walk(int32(i), up, func(j int32, _ int) {
 				if a.vertices[j].class != none {
-					a.perNode[j].ConfirmedSelects += t.whole
+					a.perNode[j].ConfirmedSelects += read.whole
 				}
 			})
 		}

@@ -6,11 +6,13 @@ import "slices"
 type claimant struct {
 	terminals []int32
 	signature uint64
-	// budget is how many operators of each kind its SQL holds.
-	budget workload
+	budget    budget
 	// plain marks a stored table that is read beside the views: it claims a scan and nothing more.
 	plain bool
 }
+
+// budget is how many operators of each kind a view's SQL holds.
+type budget struct{ joins, aggregates, windows, limits int32 }
 
 const (
 	unfed  = -2 // no rows have reached the step
@@ -124,7 +126,7 @@ func (sp *splitter) claim(relation int32, claimants []claimant) int32 {
 }
 
 func (c *claimant) spend(op operator, finalPhase bool) bool {
-	var left *int
+	var left *int32
 	switch op {
 	case opHashJoin, opJoin:
 		left = &c.budget.joins

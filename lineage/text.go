@@ -1,9 +1,12 @@
 package lineage
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
+	"unique"
 
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -13,40 +16,61 @@ import (
 // logged is a statement with what its text says.
 type logged struct {
 	source.Statement
-	text    sqltext.Summary
+	text    reading
 	comment redshiftquirks.Comment
 }
 
-// batch holds statements, and the lists of their summaries.
-type batch struct {
-	statements []logged
-	reads      []sqltext.Reference
-	predicates []sqltext.Predicate
+// reading is a text's summary with its names looked up in the graph. Statements can share its lists.
+type reading struct {
+	verb              sqltext.Verb
+	temporary, broken bool
+	// reads counts the relations in FROM clauses, known or not, and calls the calls of functions.
+	reads, calls int32
+	// target is nil when the text names none.
+	target *sqltext.Name
+	// names holds the relations read that the graph may know, and uses the distinct predicates on them.
+	names []named
+	uses  []use
+}
+
+// named is a relation that a statement's text leads to.
+type named struct {
+	node, relation int32
+	// alias is the place, among the text's reads, of the first to have this one's alias, or none.
+	alias int32
+	// bare marks a name without a schema. relation is then only the first of those that have it.
+	bare bool
+}
+
+// use is a predicate on a column of the reads that have an alias, or of any when that is none.
+type use struct {
+	column unique.Handle[string]
+	alias  int32
+	join   bool
 }
 
 // So many batches of so many statements are under way at once.
-const batches, batchSize = 8, 512
+const batches, batchSize = 8, 256
 
-// readTexts calls use for each statement in a window, one at a time and in order. Reading texts needs
-// no graph, so it runs beside use, on another processor.
-func readTexts(log iter.Seq2[source.Statement, error], w Windows, use func(*logged)) error {
-	free, full := make(chan *batch, batches), make(chan *batch, batches)
+// readTexts calls add for each statement in a window, one at a time and in order. Reading texts
+// changes no tally, so it runs beside add, on another processor.
+func (g *Graph) readTexts(log iter.Seq2[source.Statement, error], w Windows, add func(*logged)) error {
+	free, full := make(chan []logged, batches), make(chan []logged, batches)
 	for range batches {
-		free <- &batch{}
+		free <- nil
 	}
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	defer close(full)
 	wg.Go(func() {
-		for b := range full {
-			for i := range b.statements {
-				use(&b.statements[i])
+		for batch := range full {
+			for i := range batch {
+				add(&batch[i])
 			}
-			b.statements, b.reads, b.predicates = b.statements[:0], b.reads[:0], b.predicates[:0]
-			free <- b
+			free <- batch[:0]
 		}
 	})
-	r, b := &reader{comments: map[string]redshiftquirks.Comment{}}, <-free
+	r, batch := &reader{Graph: g, comments: map[string]redshiftquirks.Comment{}}, <-free
 	for s, err := range log {
 		if err != nil {
 			return err
@@ -54,33 +78,78 @@ func readTexts(log iter.Seq2[source.Statement, error], w Windows, use func(*logg
 		if !w.Views.Contains(s.Start) && !w.Tables.Contains(s.Start) {
 			continue
 		}
-		if r.add(b, &s); len(b.statements) == batchSize {
-			full <- b
-			b = <-free
+		batch = slices.Grow(batch, 1)[:len(batch)+1]
+		next := &batch[len(batch)-1]
+		next.Statement, next.comment = s, r.commentOf(s.Text)
+		next.text = r.memo.Get(s.Database, s.Text, func(sum *sqltext.Summary, kept bool) reading { return r.read(sum, next.Database, kept) })
+		if len(batch) == batchSize {
+			full <- batch
+			batch = <-free
 		}
 	}
-	full <- b
+	full <- batch
 	return nil
 }
 
 type reader struct {
-	memo     sqltext.Memo
+	*Graph
+	memo     sqltext.Memo[reading]
 	comments map[string]redshiftquirks.Comment
+	// The lists that the memo keeps are stored apart from those that pass.
+	kept, passing struct {
+		names slab[named]
+		uses  slab[use]
+	}
+	names []named
+	uses  []use
 }
 
-func (r *reader) add(b *batch, s *source.Statement) {
-	b.statements = append(b.statements, logged{*s, *r.memo.Summarize(s.Text), r.commentOf(s.Text)})
-	text, reads, predicates := &b.statements[len(b.statements)-1].text, len(b.reads), len(b.predicates)
-	b.reads, b.predicates = append(b.reads, text.Reads...), append(b.predicates, text.Predicates...)
-	text.Reads, text.Predicates = b.reads[reads:], b.predicates[predicates:]
+func (r *reader) read(sum *sqltext.Summary, database string, kept bool) reading {
+	out := reading{verb: sum.Verb, temporary: sum.Temporary, broken: sum.Broken, reads: int32(len(sum.Reads)), calls: int32(sum.Calls)}
+	if t := sum.Target; t != (sqltext.Name{}) {
+		out.target = &sqltext.Name{Database: strings.Clone(t.Database), Schema: strings.Clone(t.Schema), Name: strings.Clone(t.Name)}
+	}
+	alias := func(name string) int32 {
+		return int32(slices.IndexFunc(sum.Reads, func(ref sqltext.Reference) bool { return name != "" && ref.Alias == name }))
+	}
+	r.names, r.uses = r.names[:0], r.uses[:0]
+	for _, ref := range sum.Reads {
+		if id := r.find(source.Relation{Database: cmp.Or(ref.Database, database), Schema: ref.Schema, Name: ref.Name.Name}); id != none {
+			r.names = append(r.names, named{r.owners[id], id, alias(ref.Alias), ref.Schema == ""})
+		}
+	}
+	for i, p := range sum.Predicates {
+		if of := alias(p.Qualifier); (of != none || p.Qualifier == "") && !slices.Contains(sum.Predicates[:i], p) {
+			r.uses = append(r.uses, use{unique.Make(p.Column), of, p.Join})
+		}
+	}
+	store := &r.passing
+	if kept {
+		store = &r.kept
+	}
+	out.names, out.uses = store.names.clone(r.names), store.uses.clone(r.uses)
+	return out
+}
+
+// find returns the relation of a name whose database may be unknown or, without a schema, the first that has the name.
+func (g *Graph) find(name source.Relation) int32 {
+	if name.Database != "" && name.Schema != "" {
+		return g.relationNamed(name)
+	}
+	for _, id := range g.byName[name.Name] {
+		if name.Schema == "" || g.relations[id].name.Schema == name.Schema {
+			return id
+		}
+	}
+	return none
 }
 
 // maxComments bounds the memo of dbt's comments, which each run repeats.
 const maxComments = 20_000
 
 func (r *reader) commentOf(text string) redshiftquirks.Comment {
-	if end := strings.Index(text, "*/"); end > 0 && end < 512 && strings.HasPrefix(text, "/*") {
-		lead := text[:end+2]
+	if strings.HasPrefix(text, "/*") {
+		lead := text[:strings.Index(text[:min(len(text), 512)], "*/")+2]
 		if c, ok := r.comments[lead]; ok {
 			return c
 		}

@@ -2,7 +2,7 @@ package lineage
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
@@ -71,11 +71,11 @@ var verbs = map[source.StatementType]sqltext.Verb{
 
 // target returns what the statement wrote: by its steps or, where they are missing or cut, by its text.
 func (s *statement) target() source.Relation {
-	t := s.text.Target
+	t := cmp.Or(s.text.target, &sqltext.Name{})
 	inText := source.Relation{Database: cmp.Or(t.Database, s.Database), Schema: t.Schema, Name: t.Name}
 	w := s.written
 	switch {
-	case s.text.Temporary:
+	case s.text.temporary:
 		return source.Relation{Name: t.Name}
 	case w.Name == "", t.Schema != "" && (w.Schema == "" || redshiftquirks.IsCutTableName(w.Database, w.Schema, w.Name)):
 		return inText
@@ -86,7 +86,7 @@ func (s *statement) target() source.Relation {
 // readWrite notes what a successful statement wrote, and reports whether it is a build, or may be.
 func (a *attribution) readWrite() bool {
 	s := &a.current
-	verb := s.text.Verb
+	verb := s.text.verb
 	if verb <= sqltext.Select || verb == sqltext.Indirect {
 		if s.Type == source.Select && s.written.Name == "" {
 			return false
@@ -185,16 +185,18 @@ func (a *attribution) addDML(verb sqltext.Verb, id int32, target source.Relation
 			s.batch != "" && redshiftquirks.ParseWorkingName(s.batch).Matches(a.relations[id].name.Name)
 		d.foreign = !d.byDBT && s.comment.NodeID != ""
 	}
-	d.small = verb == sqltext.Insert && len(s.text.Reads) == 0 && len(s.scanned) == 0 && s.text.Verb == sqltext.Insert
+	d.small = verb == sqltext.Insert && s.text.reads == 0 && len(s.scanned) == 0 && s.text.verb == sqltext.Insert
 	w.dml = append(w.dml, d)
 }
 
 func (a *attribution) built() built {
 	s := &a.current
 	b := built{Build: Build{Start: s.Start, Elapsed: s.Elapsed, Rows: s.rows}, session: s.Session, span: s.span, trace: s.trace}
-	for _, id := range slices.Sorted(slices.Values(s.scanned)) {
-		b.scans = append(b.scans, scanTime{id, a.perRelation[id].time})
+	b.scans = make([]scanTime, len(s.scanned))
+	for i, t := range s.scanned {
+		b.scans[i] = scanTime{t.relation[0], t.time}
 	}
+	slices.SortFunc(b.scans, func(x, y scanTime) int { return cmp.Compare(x.relation, y.relation) })
 	return b
 }
 
@@ -218,7 +220,7 @@ func (a *attribution) addBuild(node int32, b built) {
 	a.profileBuild(node, &b.trace)
 	var set []byte
 	for _, s := range b.scans {
-		set = fmt.Append(set, s.relation, ",")
+		set = binary.LittleEndian.AppendUint32(set, uint32(s.relation))
 	}
 	if t.scans == nil {
 		t.scans = map[string]*buildScans{}

@@ -256,17 +256,19 @@ func scanQuoted(sql string, i int) (end int, open bool) {
 }
 
 func scanComment(sql string, i int) (end int, open bool) {
-	for depth := 0; i+1 < len(sql); i++ {
-		switch sql[i : i+2] {
-		case "/*":
-			depth, i = depth+1, i+1
-		case "*/":
-			if depth, i = depth-1, i+1; depth == 0 {
-				return i + 1, false
+	for depth, from := 0, i; ; i++ {
+		n := strings.IndexByte(sql[i:], '*')
+		if n < 0 {
+			return len(sql), true
+		}
+		if i += n; i > from && sql[i-1] == '/' {
+			depth, from = depth+1, i+1
+		} else if i+1 < len(sql) && sql[i+1] == '/' {
+			if depth, from = depth-1, i+2; depth == 0 {
+				return from, false
 			}
 		}
 	}
-	return len(sql), true
 }
 
 func scanDollar(sql string, i int) (kind Kind, end int, open bool) {

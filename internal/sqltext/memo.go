@@ -1,72 +1,90 @@
 package sqltext
 
 import (
+	"encoding/binary"
 	"hash/maphash"
+	"math/bits"
 	"slices"
 	"strings"
 )
 
-// A Memo has this many places, each for a text of at most this size.
-const memoSlots, memoText = 1 << 14, 1024
+// A Memo holds at most this many values, and remembers having seen this many other texts.
+const memoValues, memoSeen = 1 << 15, 1 << 16
 
-// Memo is a Summarizer that remembers queries which come again with other numbers, as most of a log's do.
-// Its memory is bounded, and its zero value is ready.
-type Memo struct {
+// Memo remembers what was made of the summaries of statements that come again with other numbers,
+// as most of a log's do. Its memory is bounded, and its zero value is ready.
+type Memo[T any] struct {
 	summarizer Summarizer
-	seed       maphash.Seed
-	key        []byte
-	slots      []memoSlot
+	seeds      [2]maphash.Seed
+	text       []byte
+	values     map[[2]uint64]T
+	// A value is only kept when its text comes a second time.
+	seen *[memoSeen]uint32
 }
 
-type memoSlot struct {
-	// seen is the hash of the last text that missed. One is only kept when it comes a second time.
-	seen    uint64
-	key     string
-	summary *Summary
+// Get returns what derive makes of a statement's summary, less its QueryPos. Values are remembered
+// apart for each scope. derive must not keep the summary, and is told whether its result will be kept.
+func (m *Memo[T]) Get(scope, sql string, derive func(sum *Summary, kept bool) T) T {
+	if m.values == nil {
+		m.seeds, m.values, m.seen = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]T{}, new([memoSeen]uint32)
+	}
+	m.text = append(binary.LittleEndian.AppendUint32(m.text[:0], uint32(len(scope))), scope...)
+	m.text = appendWithoutNumbers(m.text, sql)
+	key := [2]uint64{maphash.Bytes(m.seeds[0], m.text), maphash.Bytes(m.seeds[1], m.text)}
+	if value, ok := m.values[key]; ok {
+		return value
+	}
+	sum, seen := m.summarizer.Summarize(sql), &m.seen[key[0]%memoSeen]
+	kept := *seen == uint32(key[1]) && !strings.Contains(sql, "$") && !slices.ContainsFunc(m.summarizer.tokens, isNumberedName)
+	*seen, sum.QueryPos = uint32(key[1]), 0
+	value := derive(sum, kept)
+	if kept {
+		if len(m.values) == memoValues {
+			clear(m.values)
+		}
+		m.values[key] = value
+	}
+	return value
 }
 
 // startsNumber reports whether a digit after this byte cannot be part of a plain name.
 func startsNumber(before byte) bool { return classes[before]&(letter|digit) == 0 && before != '$' }
 
-// Summarize returns what Summarizer.Summarize would. The result must not be changed.
-func (m *Memo) Summarize(sql string) *Summary {
-	if len(sql) > memoText {
-		return m.summarizer.Summarize(sql)
-	}
-	if m.slots == nil {
-		m.seed, m.slots = maphash.MakeSeed(), make([]memoSlot, memoSlots)
-	}
-	key, from := m.key[:0], 0
-	for i := 1; i < len(sql); i++ {
-		if sql[i]-'0' <= 9 && startsNumber(sql[i-1]) {
-			key = append(append(key, sql[from:i]...), '0')
-			for i < len(sql) && sql[i]-'0' <= 9 {
-				i++
-			}
-			from = i
+// isNumberedName reports whether a token is a name such as "sales 2024", whose number may not vary.
+func isNumberedName(t Token) bool {
+	for i := 0; t.Kind == Quoted && i < len(t.Text); i++ {
+		if t.Text[i]-'0' <= 9 && (i == 0 || startsNumber(t.Text[i-1])) {
+			return true
 		}
 	}
-	m.key = append(key, sql[from:]...)
-	hash := maphash.Bytes(m.seed, m.key)
-	slot := &m.slots[hash%memoSlots]
-	if slot.summary != nil && slot.key == string(m.key) {
-		return slot.summary
-	}
-	sum := m.summarizer.Summarize(sql)
-	// A number inside a quoted name, such as "sales 2024", is not one that may vary.
-	numbered := func(t Token) bool {
-		for i := range len(t.Text) {
-			if t.Kind == Quoted && t.Text[i]-'0' <= 9 && (i == 0 || startsNumber(t.Text[i-1])) {
-				return true
-			}
+	return false
+}
+
+// appendWithoutNumbers appends sql with a 0 for each run of digits that is no part of a plain name.
+func appendWithoutNumbers(out []byte, sql string) []byte {
+	from := 0
+	for i := nextDigit(sql, 0); i < len(sql); i = nextDigit(sql, i) {
+		start := i
+		for i < len(sql) && sql[i]-'0' <= 9 {
+			i++
 		}
-		return false
+		if start > 0 && startsNumber(sql[start-1]) {
+			out, from = append(append(out, sql[from:start]...), '0'), i
+		}
 	}
-	if slot.seen == hash && sum.QueryPos == 0 && !strings.Contains(sql, "$") && !slices.ContainsFunc(m.summarizer.tokens, numbered) {
-		kept := *sum
-		kept.Reads, kept.Predicates = slices.Clone(sum.Reads), slices.Clone(sum.Predicates)
-		slot.key, slot.summary = string(m.key), &kept
+	return append(out, sql[from:]...)
+}
+
+// nextDigit returns the offset of the first digit from i on, or the length. It looks at eight bytes at once.
+func nextDigit(s string, i int) int {
+	for ; i+8 <= len(s); i += 8 {
+		w := binary.LittleEndian.Uint64([]byte(s[i:i+8])) ^ 0x3030303030303030
+		if found := ^(w&0x7f7f7f7f7f7f7f7f + 0x7676767676767676 | w) & 0x8080808080808080; found != 0 {
+			return i + bits.TrailingZeros64(found)/8
+		}
 	}
-	slot.seen = hash
-	return sum
+	for i < len(s) && s[i]-'0' > 9 {
+		i++
+	}
+	return i
 }

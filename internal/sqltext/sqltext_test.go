@@ -35,11 +35,12 @@ func TestReads(t *testing.T) {
 }
 
 func TestAMemoChangesNoAnswer(t *testing.T) {
-	var m Memo
+	var m Memo[string]
+	show := func(sum *Summary, _ bool) string { sum.QueryPos = 0; return fmt.Sprint(sum) }
 	for i := range 30 {
 		for _, format := range []string{"select a from t%d where b > 1", "select a from t where b > %d", `select a from "t %d"`, `select a from "%d"`, "create table t as select %d"} {
 			sql := fmt.Sprintf(format, i/3*7)
-			if got, want := fmt.Sprint(m.Summarize(sql)), fmt.Sprint(new(Summarizer).Summarize(sql)); got != want {
+			if got, want := m.Get("", sql, show), show(new(Summarizer).Summarize(sql), false); got != want {
 				t.Fatalf("%s: %s, want %s", sql, got, want)
 			}
 		}
