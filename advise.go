@@ -2,12 +2,17 @@ package matadvisor
 
 import (
 	"cmp"
+	"context"
 	"errors"
+	"iter"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -24,34 +29,32 @@ func (e *Evidence) validate(c *Config) error {
 }
 
 // Advise scores the evidence. It is pure.
-func Advise(e *Evidence, c Config) (*Report, error) { return advise(e, c, func() error { return nil }) }
+func Advise(e *Evidence, c Config) (*Report, error) { return advise(context.Background(), e, c) }
 
-// advise asks stopped between its stages, so that Analyze can be cancelled.
-func advise(e *Evidence, c Config, stopped func() error) (*Report, error) {
+func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := e.validate(&c); err != nil {
 		return nil, err
 	}
-	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}, Warnings: append([]source.Warning{}, e.Warnings...)}
-	var in plan.Input
-	for _, stage := range []func(){
-		func() { r.Views = materialization.Score(e.views(&c), c.Views) },
-		func() {
-			tables := e.tables(&c)
-			r.Tables, in = incremental.Score(tables, c.Incremental), e.planInput(&c, tables)
-		},
-		func() {
-			r.fillConfigs(in)
-			r.Cost, r.Plan = in.Cost, plan.Choose(in, c.Plan)
-		},
-		func() { r.Findings = check.Run(e.checkInput(&c, in.Excluded, r.Plan)) },
-	} {
-		if err := stopped(); err != nil {
-			return nil, err
-		}
-		stage()
+	views, err := e.views(ctx, &c)
+	if err != nil {
+		return nil, err
 	}
-	r.Lineage, r.Warnings = e.lineageAround(r.Plan), append(r.Warnings, e.judgeConfig(&c, r.Cost)...)
-	return r, stopped()
+	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Views: materialization.Score(views, c.Views), Configs: []incremental.Recommendation{}}
+	tables := e.tables(&c)
+	in, err := e.planInput(ctx, &c, tables)
+	if err != nil {
+		return nil, err
+	}
+	r.Tables, r.Cost = incremental.Score(tables, c.Incremental), in.Cost
+	r.fillConfigs(in)
+	if r.Plan, err = plan.ChooseContext(ctx, in, c.Plan); err != nil {
+		return nil, err
+	}
+	if r.Findings, err = check.RunContext(ctx, e.checkInput(&c, in.Excluded, r.Plan)); err != nil {
+		return nil, err
+	}
+	r.Lineage, r.Warnings = e.lineageAround(r.Plan), append(append([]source.Warning{}, e.Warnings...), e.judgeConfig(&c, r.Cost)...)
+	return r, nil
 }
 
 // fillConfigs makes the third table, and tells the plan which models the scores recommend.
@@ -73,16 +76,17 @@ func Price(e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
 	if err := e.validate(&c); err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.Price(e.planInput(&c, e.tables(&c)), c.Plan, models)
+	in, err := e.planInput(context.Background(), &c, e.tables(&c))
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	return plan.Price(in, c.Plan, models)
 }
 
-func (e *Evidence) views(c *Config) (views []materialization.View) {
-	for _, n := range e.Graph.Nodes() {
-		if n.Inlined() && !c.excludes(n) {
-			views = append(views, materialization.ViewOf(n, e.Graph, e.Usage))
-		}
-	}
-	return views
+func (e *Evidence) views(ctx context.Context, c *Config) ([]materialization.View, error) {
+	nodes := slices.DeleteFunc(slices.Clone(e.Graph.Nodes()), func(n *source.Node) bool { return !n.Inlined() || c.excludes(n) })
+	views := make([]materialization.View, len(nodes))
+	return views, longrun.Each(ctx, len(nodes), func(i int) { views[i] = materialization.ViewOf(nodes[i], e.Graph, e.Usage) })
 }
 
 func (e *Evidence) counts() map[source.Relation][]source.KeyCount {
@@ -108,23 +112,33 @@ func (e *Evidence) tables(c *Config) []incremental.Table {
 	return tables
 }
 
-func (e *Evidence) planInput(c *Config, tables []incremental.Table) plan.Input {
+func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incremental.Table) (plan.Input, error) {
 	in := plan.Input{
 		Graph: e.Graph, Usage: e.Usage, Configs: map[source.NodeID]incremental.Recommendation{},
 		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{},
-		Cost: cost.Allocate(e.Usage.Timeline(), e.Billing, e.covered(), c.Price),
+		Cost: cost.Allocate(e.timeline(ctx), e.Billing, e.covered(), c.Price),
 	}
 	for _, n := range e.Graph.Nodes() {
 		if c.excludes(n) {
 			in.Excluded[n.ID] = true
 		}
 	}
-	for _, t := range tables {
-		if len(t.Builds) > 0 {
-			in.Configs[t.Node.ID] = incremental.Recommend(t, c.Incremental)
+	var mu sync.Mutex
+	return in, longrun.Each(ctx, len(tables), func(i int) {
+		if t := &tables[i]; len(t.Builds) > 0 {
+			r := incremental.Recommend(*t, c.Incremental)
+			mu.Lock()
+			defer mu.Unlock()
+			in.Configs[t.Node.ID] = r
 		}
+	})
+}
+
+// timeline ends early if the context does.
+func (e *Evidence) timeline(ctx context.Context) iter.Seq[lineage.Span] {
+	return func(yield func(lineage.Span) bool) {
+		e.Usage.Timeline()(func(s lineage.Span) bool { return ctx.Err() == nil && yield(s) })
 	}
-	return in
 }
 
 func (e *Evidence) checkInput(c *Config, excluded map[source.NodeID]bool, p plan.Plan) check.Input {

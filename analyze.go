@@ -26,14 +26,14 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, err := advise(e, c, ctx.Err)
+	r, err := advise(ctx, e, c)
 	if err != nil || !c.Probe && !c.Rehearse {
 		return r, err
 	}
 	if err := e.ask(ctx, s.Warehouse, &c, e.candidates(&c, r)); err != nil {
 		return nil, err
 	}
-	return advise(e, c, ctx.Err)
+	return advise(ctx, e, c)
 }
 
 // candidates returns the tables that a report has a config for, those that would save most first.

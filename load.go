@@ -62,8 +62,12 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	var coverage source.Coverage
 	var counts source.Counts
 	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { project, err = s.Manifest.Project(groupCtx); return err })
-	group.Go(func() (err error) { inventory, err = s.Catalog.Inventory(groupCtx); return err })
+	group.Go(func() (err error) {
+		if project, inventory, err = readProject(groupCtx, s); err == nil {
+			e.Graph, err = lineage.NewGraphContext(groupCtx, project, inventory)
+		}
+		return err
+	})
 	group.Go(func() (err error) { coverage, err = s.QueryLog.Coverage(groupCtx); return err })
 	group.Go(func() (err error) {
 		counts, err = cmp.Or[source.KeyCounts](s.KeyCounts, none).Counts(groupCtx)
@@ -73,16 +77,12 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	inventory = cmp.Or(inventory, &source.Inventory{})
-	if e.Graph, err = lineage.NewGraph(project, inventory); err != nil {
-		return nil, err
-	}
 	if e.AsOf = c.AsOf.UTC(); c.AsOf.IsZero() {
 		e.AsOf = coverage.Last.UTC()
 	}
 	windows := lineage.Windows{Views: e.window(c.Views.LookbackDays), Tables: e.window(c.Incremental.LookbackDays), Coverage: coverage}
 	whole := e.window(max(c.Views.LookbackDays, c.Incremental.LookbackDays))
-	if e.Usage, err = lineage.Attribute(e.Graph, watch(ctx, s.QueryLog.Statements(ctx, whole), &c, coverage.Statements), windows); err != nil {
+	if e.Usage, err = lineage.AttributeContext(ctx, e.Graph, watch(s.QueryLog.Statements(ctx, whole), &c, coverage.Statements), windows); err != nil {
 		return nil, err
 	}
 	// The last statements run, and are charged, after they start.
@@ -99,6 +99,14 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	return e, ctx.Err()
 }
 
+func readProject(ctx context.Context, s source.Sources) (project *source.Project, inventory *source.Inventory, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { project, err = s.Manifest.Project(ctx); return err })
+	group.Go(func() (err error) { inventory, err = s.Catalog.Inventory(ctx); return err })
+	err = group.Wait()
+	return project, cmp.Or(inventory, &source.Inventory{}), err
+}
+
 func (e *Evidence) window(days float64) source.Window {
 	if e.AsOf.IsZero() {
 		return source.Window{}
@@ -106,14 +114,13 @@ func (e *Evidence) window(days float64) source.Window {
 	return source.Window{From: e.AsOf.Add(-time.Duration(days * 24 * float64(time.Hour))), To: e.AsOf}
 }
 
-// watch reports progress, and stops a source that does not heed the context.
-func watch(ctx context.Context, log iter.Seq2[source.Statement, error], c *Config, total int64) iter.Seq2[source.Statement, error] {
+// watch reports progress.
+func watch(log iter.Seq2[source.Statement, error], c *Config, total int64) iter.Seq2[source.Statement, error] {
 	return func(yield func(source.Statement, error) bool) {
 		var done int64
 		for s, err := range log {
 			if done++; done%1024 == 1 {
 				c.progress("reading the log", done, total)
-				err = cmp.Or(err, ctx.Err())
 			}
 			if !yield(s, err) {
 				return

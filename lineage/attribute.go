@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"maps"
 	"slices"
@@ -16,16 +17,23 @@ import (
 // Attribute reads a log once, and returns each node's usage. It keeps sums and a few bytes a
 // statement, all in integers, so that the order of the statements does not matter.
 func Attribute(g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Usage, error) {
+	return AttributeContext(context.Background(), g, log, w)
+}
+
+// AttributeContext is Attribute that stops, with the context's error, when the context ends.
+func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Usage, error) {
 	a := &attribution{
 		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]RelationUsage, len(g.relations)),
 		reads: make([]readTally, len(g.vertices)), scanned: make([]scanTally, len(g.relations)), current: statement{places: make([]int32, len(g.relations))},
 		perClass: make([]classTally, len(g.classes)), callers: map[caller]int32{}, failures: map[Failure]int64{},
 		profiles: map[uint64]*profile{}, targets: map[string]bool{},
 	}
-	if err := g.readTexts(log, w, a.add); err != nil {
+	if err := g.readTexts(ctx, log, w, a.add); err != nil {
 		return nil, err
 	}
-	a.finish()
+	if err := a.finish(ctx); err != nil {
+		return nil, err
+	}
 	return a.usage, nil
 }
 
@@ -185,14 +193,15 @@ func addExample(examples []source.Relation, name source.Relation) []source.Relat
 	return examples
 }
 
-func (a *attribution) finish() {
+func (a *attribution) finish(ctx context.Context) error {
 	u, w := a.usage, a.usage.Windows
 	u.ViewDays, u.TableDays = max(w.Coverage.Days(w.Views), 1), max(w.Coverage.Days(w.Tables), 1)
-	a.settleWrites()
-	a.settleReads()
-	a.sumDownstreamBuilds()
-	u.Rates = a.rates.rates()
-	a.estimateWork()
+	// A stage that the context stops leaves its work half done.
+	for _, stage := range []func(context.Context){a.settleWrites, a.settleReads, a.sumDownstreamBuilds, a.estimateWork} {
+		if stage(ctx); ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
 	a.settleColumns()
 	u.Nodes, u.Relations, u.timeline.nodes = map[source.NodeID]*NodeUsage{}, map[source.Relation]*RelationUsage{}, a.nodes
 	for i, r := range a.relations {
@@ -216,6 +225,7 @@ func (a *attribution) finish() {
 		u.Failures = append(u.Failures, Failure{f.Code, f.Node, a.failures[f]})
 	}
 	a.warn()
+	return u.timeline.sortChunks(ctx)
 }
 
 func (a *attribution) warn() {

@@ -5,10 +5,9 @@ package lineage
 
 import (
 	"cmp"
-	"encoding/binary"
+	"context"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -16,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/graph/simple"
 	"gonum.org/v1/gonum/graph/topo"
 
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -40,23 +40,6 @@ type Graph struct {
 	owners   []int32
 	// anchors lists, by relation, the classes whose rarest terminal it is.
 	anchors [][]anchor
-}
-
-// outline is what it takes to read a node.
-type outline struct {
-	// scans is the tables that reading the node scans, and signature sums a hash of each, once for each path to it.
-	scans     []int32
-	signature uint64
-	budget    budget
-	// inlines lists the parents that are views or ephemerals.
-	inlines []int32
-
-	inlined, isView, isSource bool
-}
-
-type anchor struct {
-	class     int32
-	terminals []int32
 }
 
 // none stands for no node, relation or step.
@@ -105,6 +88,11 @@ func (w *workload) add(o workload) {
 // NewGraph links a project. The inventory may be nil. An edge to a node that the project lacks, such
 // as a disabled one, is dropped; a cycle is an error that names its models.
 func NewGraph(p *source.Project, inv *source.Inventory) (*Graph, error) {
+	return NewGraphContext(context.Background(), p, inv)
+}
+
+// NewGraphContext is NewGraph that stops, with the context's error, when the context ends.
+func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Inventory) (*Graph, error) {
 	if p == nil {
 		return nil, errors.New("no project")
 	}
@@ -140,7 +128,15 @@ func NewGraph(p *source.Project, inv *source.Inventory) (*Graph, error) {
 	g.describe(p.Tables)
 	g.describe(inv.Tables)
 	g.bind(inv.Dependencies)
-	g.findTerminals()
+	err = longrun.Each(ctx, len(nodes), func(i int) {
+		v := &g.vertices[i]
+		if v.own = (sqltext.Shape{Joins: max(len(v.parents)-1, 0)}); v.SQL != "" {
+			v.own = sqltext.Parse(v.SQL).Shape()
+		}
+	})
+	if err = cmp.Or(err, g.findTerminals(ctx)); err != nil {
+		return nil, err
+	}
 	return g, nil
 }
 
@@ -255,98 +251,4 @@ func (g *Graph) bind(dependencies []source.ViewDependency) {
 			}
 		}
 	}
-}
-
-// bases returns the tables that a relation stands for: itself, or what it reads if it is a bound view.
-func (g *Graph) bases(id int32) (tables []int32) {
-	if g.relations[id].reads == nil {
-		return []int32{id}
-	}
-	seen := map[int32]bool{id: true}
-	for queue := []int32{id}; len(queue) > 0; queue = queue[1:] {
-		reads := g.relations[queue[0]].reads
-		if reads == nil {
-			tables = append(tables, queue[0])
-		}
-		for _, r := range reads {
-			if !seen[r] {
-				seen[r], queue = true, append(queue, r)
-			}
-		}
-	}
-	return distinct(tables)
-}
-
-// scans returns the tables that reading a node scans.
-func (g *Graph) scans(i int32) []int32 { return g.outlines[i].scans }
-
-func signatureOf(relation int32) uint64 {
-	hi, lo := bits.Mul64(uint64(relation)+0xa0761d6478bd642f, 0xe7037ed1a0b428db)
-	return hi ^ lo | 1
-}
-
-func (g *Graph) findTerminals() {
-	classes, uses := map[string]int32{}, make([]int, len(g.relations))
-	var lists slab[int32]
-	var terminals []int32
-	g.outlines = make([]outline, len(g.vertices))
-	for i := range g.vertices {
-		v, o := &g.vertices[i], &g.outlines[i]
-		if v.own = (sqltext.Shape{Joins: max(len(v.parents)-1, 0)}); v.SQL != "" {
-			v.own = sqltext.Parse(v.SQL).Shape()
-		}
-		s := v.own
-		v.work, terminals = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile}, terminals[:0]
-		for _, p := range v.parents {
-			if terminals = append(terminals, g.scans(p)...); g.outlines[p].inlined {
-				v.work.add(g.vertices[p].work)
-				o.inlines = append(o.inlines, p)
-			}
-			o.signature += g.outlines[p].signature
-		}
-		o.inlines = lists.clone(o.inlines)
-		o.inlined, o.isView, o.isSource = v.Inlined(), v.Is(source.AsView), v.Kind == source.Source
-		o.budget = budget{int32(v.work.joins), int32(v.work.aggregates), int32(v.work.windows), int32(v.work.limits)}
-		if !o.inlined {
-			if o.scans, o.signature = []int32{v.relation}, 0; o.isSource {
-				o.scans = g.bases(v.relation)
-			}
-			for _, id := range o.scans {
-				o.signature += signatureOf(id)
-			}
-			o.scans = lists.clone(o.scans)
-		}
-		if terminals = distinct(terminals); !o.inlined || len(terminals) == 0 {
-			v.terminals = slices.Clone(terminals)
-			continue
-		}
-		key := keyOf(terminals)
-		if _, ok := classes[key]; !ok {
-			classes[key], g.classes = int32(len(g.classes)), append(g.classes, class{terminals: lists.clone(terminals)})
-			for _, t := range terminals {
-				uses[t]++
-			}
-		}
-		v.class = classes[key]
-		c := &g.classes[v.class]
-		c.views, v.terminals, o.scans = append(c.views, int32(i)), c.terminals, c.terminals
-	}
-	g.anchors, g.owners = make([][]anchor, len(g.relations)), make([]int32, len(g.relations))
-	for i, c := range g.classes {
-		rarest := slices.MinFunc(c.terminals, func(a, b int32) int { return cmp.Compare(uses[a], uses[b]) })
-		g.anchors[rarest] = append(g.anchors[rarest], anchor{int32(i), c.terminals})
-	}
-	var anchors slab[anchor]
-	for i, r := range g.relations {
-		g.anchors[i], g.owners[i] = anchors.clone(g.anchors[i]), r.node
-	}
-	for _, ids := range g.byName {
-		g.relations[ids[0]].namesakes = ids
-	}
-}
-
-// keyOf makes a map key of a list.
-func keyOf(list []int32) string {
-	key, _ := binary.Append(nil, binary.LittleEndian, list) // it fails only for types of no fixed size
-	return string(key)
 }

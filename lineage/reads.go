@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -250,12 +251,15 @@ func (a *attribution) countScans() {
 	}
 }
 
-func (a *attribution) settleReads() {
+func (a *attribution) settleReads(ctx context.Context) {
 	for i, t := range a.scanned {
 		r := &a.perRelation[i]
 		r.Scans, r.ScanTime, r.RowsIn, r.RowsOut, r.Broadcasts = t.scans, t.time, t.rowsIn, t.rowsOut, t.broadcasts
 	}
 	for i := range a.vertices {
+		if ctx.Err() != nil {
+			return
+		}
 		v, t, read := &a.vertices[i], &a.perNode[i], &a.reads[i]
 		if v.relation != none {
 			read.lastRead = max(read.lastRead, a.scanned[v.relation].lastRead)

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"slices"
 	"strings"
@@ -54,7 +55,7 @@ const batches, batchSize = 8, 256
 
 // readTexts calls add for each statement in a window, one at a time and in order. Reading texts
 // changes no tally, so it runs beside add, on another processor.
-func (g *Graph) readTexts(log iter.Seq2[source.Statement, error], w Windows, add func(*logged)) error {
+func (g *Graph) readTexts(ctx context.Context, log iter.Seq2[source.Statement, error], w Windows, add func(*logged)) error {
 	free, full := make(chan []logged, batches), make(chan []logged, batches)
 	for range batches {
 		free <- nil
@@ -64,7 +65,7 @@ func (g *Graph) readTexts(log iter.Seq2[source.Statement, error], w Windows, add
 	defer close(full)
 	wg.Go(func() {
 		for batch := range full {
-			for i := range batch {
+			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
 				add(&batch[i])
 			}
 			free <- batch[:0]
@@ -72,7 +73,7 @@ func (g *Graph) readTexts(log iter.Seq2[source.Statement, error], w Windows, add
 	})
 	r, batch := &reader{Graph: g, comments: map[string]redshiftquirks.Comment{}}, <-free
 	for s, err := range log {
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 		if !w.Views.Contains(s.Start) && !w.Tables.Contains(s.Start) {

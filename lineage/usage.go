@@ -2,8 +2,6 @@ package lineage
 
 import (
 	"cmp"
-	"iter"
-	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/source"
@@ -135,50 +133,4 @@ type Work struct {
 	Reads, Scans float64
 	// Unconfirmed is the part of Direct.Mid that rests on scans alone, as the text was cut or absent.
 	Unconfirmed float64
-}
-
-// Span is a statement's place on the timeline.
-type Span struct {
-	Start, End time.Time
-	// Model is the one that the statement built, or else the one it spent most on reading, or "".
-	Model             source.NodeID
-	User, Application string
-}
-
-// timeline keeps 24 bytes a statement.
-type timeline struct {
-	spans   chunks[span]
-	callers []caller
-	nodes   []*source.Node
-}
-
-type span struct {
-	start, end   int64 // microseconds
-	node, caller int32
-}
-
-type caller struct{ user, application string }
-
-// Timeline yields the running time of every statement, in order of start.
-func (u *Usage) Timeline() iter.Seq[Span] {
-	return func(yield func(Span) bool) {
-		t := &u.timeline
-		spans := slices.Concat(t.spans...)
-		slices.SortFunc(spans, func(a, b span) int {
-			if a.start != b.start {
-				return cmp.Compare(a.start, b.start)
-			}
-			x, y := t.callers[a.caller], t.callers[b.caller]
-			return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
-		})
-		for _, s := range spans {
-			out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: t.callers[s.caller].user, Application: t.callers[s.caller].application}
-			if s.node != none {
-				out.Model = t.nodes[s.node].ID
-			}
-			if !yield(out) {
-				return
-			}
-		}
-	}
 }

@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -129,10 +130,14 @@ func (e *estimator) offer(node int32, s *sample) {
 
 // estimateWork turns profiles into each node's Work. A view that no statement names is measured
 // inside its children, so children go first.
-func (a *attribution) estimateWork() {
+func (a *attribution) estimateWork(ctx context.Context) {
+	a.usage.Rates = a.rates.rates()
 	e := &estimator{a, make([]*sample, len(a.vertices)), make([][]read, len(a.vertices))}
 	builds := make([][]*profile, len(a.vertices))
 	for _, key := range slices.Sorted(maps.Keys(a.profiles)) {
+		if ctx.Err() != nil {
+			return
+		}
 		switch p := a.profiles[key]; {
 		case p.build:
 			builds[p.node] = append(builds[p.node], p)
@@ -145,7 +150,7 @@ func (a *attribution) estimateWork() {
 			}
 		}
 	}
-	for i := int32(len(a.vertices)) - 1; i >= 0; i-- {
+	for i := int32(len(a.vertices)) - 1; i >= 0 && ctx.Err() == nil; i-- {
 		if len(builds[i]) > 0 {
 			e.table(i, builds[i])
 		} else if e.fullest[i] != nil {

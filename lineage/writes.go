@@ -2,12 +2,14 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"encoding/binary"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -236,21 +238,30 @@ func (a *attribution) addBuild(node int32, b built) {
 	}
 }
 
-func (a *attribution) settleWrites() {
+func (a *attribution) settleWrites(ctx context.Context) {
 	w := &a.writes
-	slices.SortFunc(w.dml, func(x, y dml) int {
+	err := longrun.Sort(ctx, w.dml, func(x, y dml) int {
 		return cmp.Or(cmp.Compare(x.session, y.session), cmp.Compare(x.start, y.start), cmp.Compare(x.relation, y.relation))
 	})
+	if err != nil {
+		return
+	}
 	names := make([]string, len(w.names))
 	for name, i := range w.names {
 		names[i] = name
 	}
 	for _, p := range w.pending {
+		if ctx.Err() != nil {
+			return
+		}
 		if node := a.decide(p, names); node != none && a.vertices[node].isBuiltTable() {
 			a.addBuild(node, p.built)
 		}
 	}
 	for _, d := range w.dml {
+		if ctx.Err() != nil {
+			return
+		}
 		if d.relation == none || !d.counted {
 			continue
 		}
@@ -275,7 +286,9 @@ func (a *attribution) settleWrites() {
 		})
 	}
 	for i := range a.perRelation {
-		slices.SortFunc(a.perRelation[i].Writes, time.Time.Compare)
+		if longrun.Sort(ctx, a.perRelation[i].Writes, time.Time.Compare) != nil {
+			return
+		}
 	}
 }
 
@@ -314,8 +327,11 @@ func (d *DML) count(verb sqltext.Verb) {
 	}
 }
 
-func (a *attribution) sumDownstreamBuilds() {
+func (a *attribution) sumDownstreamBuilds(ctx context.Context) {
 	for table := range a.vertices {
+		if ctx.Err() != nil {
+			return
+		}
 		groups := slices.Collect(maps.Values(a.perNode[table].scans))
 		if len(groups) == 0 {
 			continue

@@ -46,11 +46,11 @@ func trim(b []byte) []byte {
 // value returns a field without padding, and nothing for NULL.
 func (r *Row) value(i int) []byte {
 	b := trim(r.field(i))
-	if len(b) == 0 {
+	if len(b) == 0 || string(b) == r.Null {
 		return nil
 	}
 	switch string(b) {
-	case r.Null, `\N`, "NULL", "null", "Null", "<null>", "<NULL>", "(null)", "(NULL)", "[NULL]", "None", "NaN", "nan", "NA", "N/A", "#N/A", "<NA>", "NaT":
+	case `\N`, "NULL", "null", "Null", "<null>", "<NULL>", "(null)", "(NULL)", "[NULL]", "None", "NaN", "nan", "NA", "N/A", "#N/A", "<NA>", "NaT":
 		return nil
 	}
 	return b

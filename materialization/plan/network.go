@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"slices"
 )
 
@@ -165,7 +166,7 @@ const maxRounds, maxFollowUps = 4, 8
 
 // choose picks greedily, then tries to leave that local best: it forces each switch in turn, lets
 // the neighbours adjust, and keeps the result if it saves more.
-func (s *search) choose() {
+func (s *search) choose(ctx context.Context) {
 	var all []int
 	for i := range s.network {
 		if s.network[i].choosable {
@@ -173,7 +174,7 @@ func (s *search) choose() {
 		}
 	}
 	for round, improved := 0, true; improved; round++ {
-		for steps, i := 0, s.best(all, -1); i >= 0 && steps < 4*len(all); steps, i = steps+1, s.best(all, -1) {
+		for steps, i := 0, s.best(all, -1); i >= 0 && steps < 4*len(all) && ctx.Err() == nil; steps, i = steps+1, s.best(all, -1) {
 			s.touched = s.touched[:0]
 			s.toggle(i)
 		}
@@ -181,7 +182,7 @@ func (s *search) choose() {
 			return
 		}
 		for _, i := range all {
-			improved = s.force(i) || improved
+			improved = ctx.Err() == nil && (s.force(i) || improved)
 		}
 	}
 }
@@ -208,8 +209,8 @@ func (s *search) force(first int) bool {
 }
 
 // order switches a set of changes on in an unchanged network, the greatest saving first.
-func (s *search) order(set []int) (ordered []int) {
-	for set = slices.Clone(set); len(set) > 0; {
+func (s *search) order(ctx context.Context, set []int) (ordered []int) {
+	for set = slices.Clone(set); len(set) > 0 && ctx.Err() == nil; {
 		best, most := 0, s.network[set[0]].gain()
 		for at, i := range set {
 			if gain := s.network[i].gain(); gain > most {

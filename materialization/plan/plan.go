@@ -4,6 +4,7 @@ package plan
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -95,19 +96,31 @@ type Plan struct {
 }
 
 // Choose finds the best set of changes.
-func Choose(in Input, c Config) Plan {
+func Choose(in Input, c Config) Plan { return choose(context.Background(), in, c) }
+
+// ChooseContext is Choose that stops, with the context's error, when the context ends.
+func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
+	plan := choose(ctx, in, c)
+	if err := ctx.Err(); err != nil {
+		return Plan{}, err
+	}
+	return plan, nil
+}
+
+// choose returns part of a plan if the context ends.
+func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
 	s := &search{network: p.network(expected), threshold: c.MinSavedSeconds}
-	s.choose()
+	s.choose(ctx)
 	var set []int
 	for i := range s.network {
 		if s.network[i].chosen {
 			set = append(set, i)
 		}
 	}
-	plan, after := p.price(set)
+	plan, after := p.price(ctx, set)
 	for i, n := range p.nodes {
-		if after[expected].network[i].chosen || !p.advised(n) {
+		if after[expected].network[i].chosen || !p.advised(n) || ctx.Err() != nil {
 			continue
 		}
 		gains := after.gains(i)
@@ -115,7 +128,7 @@ func Choose(in Input, c Config) Plan {
 			plan.Rejected = append(plan.Rejected, p.reject(i, gains, &after[expected].network[i]))
 		}
 	}
-	plan.Suggestions = p.suggest(after[expected].network)
+	plan.Suggestions = p.suggest(ctx, after[expected].network)
 	rank(plan.Rejected)
 	rank(plan.Suggestions)
 	return plan
@@ -139,7 +152,7 @@ func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
 		set = append(set, i)
 	}
 	slices.Sort(set)
-	plan, _ := p.price(slices.Compact(set))
+	plan, _ := p.price(context.Background(), slices.Compact(set))
 	return plan, nil
 }
 
@@ -151,7 +164,7 @@ func (all scenarios) gains(i int) Saving {
 	return Saving{Seconds: mid, Low: min(low, mid, high), High: max(low, mid, high)}
 }
 
-func (p *planner) price(set []int) (Plan, scenarios) {
+func (p *planner) price(ctx context.Context, set []int) (Plan, scenarios) {
 	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}}
 	var all scenarios
 	for s := range all {
@@ -161,7 +174,10 @@ func (p *planner) price(set []int) (Plan, scenarios) {
 	if prices != nil {
 		plan.CashUSD, plan.CapacityUSD = new(0.0), new(0.0)
 	}
-	for _, i := range (&search{network: p.network(expected)}).order(set) {
+	for _, i := range (&search{network: p.network(expected)}).order(ctx, set) {
+		if ctx.Err() != nil {
+			break
+		}
 		a := p.describe(i, all.gains(i), &all[expected].network[i])
 		for _, s := range all {
 			s.touched = s.touched[:0]

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"time"
@@ -11,10 +12,10 @@ import (
 )
 
 // suggest gives each model at most one suggestion, the most sweeping.
-func (p *planner) suggest(w network) []Action {
+func (p *planner) suggest(ctx context.Context, w network) []Action {
 	suggestions, unread := []Action{}, p.unread()
 	for i, n := range p.nodes {
-		if !p.advised(n) {
+		if !p.advised(n) || ctx.Err() != nil {
 			continue
 		}
 		a, ok := p.retire(i, unread[i])

@@ -5,6 +5,7 @@ package check
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,6 +88,8 @@ type Input struct {
 	Excluded map[source.NodeID]bool
 	Config   Config
 
+	ctx     context.Context
+	traps   map[*source.Node][]verdict
 	queries map[source.NodeID]*sqltext.Query
 	lower   map[source.NodeID]string
 	tables  []*source.Table
@@ -94,12 +97,25 @@ type Input struct {
 }
 
 // Run applies the rules of in.Config, and returns their findings, the gravest first.
-func Run(in Input) []Finding {
+func Run(in Input) []Finding { return run(context.Background(), in) }
+
+// RunContext is Run that stops, with the context's error, when the context ends. It cannot
+// interrupt a rule of your own.
+func RunContext(ctx context.Context, in Input) ([]Finding, error) {
+	findings := run(ctx, in)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return findings, nil
+}
+
+func run(ctx context.Context, in Input) []Finding {
+	in.ctx = ctx
 	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
 	in.queries, in.lower, in.tables = map[source.NodeID]*sqltext.Query{}, map[source.NodeID]string{}, in.Graph.Tables()
 	findings := []Finding{}
 	for _, rule := range in.Config.Rules {
-		if slices.Contains(in.Config.Off, rule.Code) || rule.Check == nil {
+		if slices.Contains(in.Config.Off, rule.Code) || rule.Check == nil || ctx.Err() != nil {
 			continue
 		}
 		for _, f := range rule.Check(&in) {
@@ -122,16 +138,24 @@ func (in *Input) query(n *source.Node) *sqltext.Query {
 	return in.queries[n.ID]
 }
 
-// blocks returns a model's own SELECT blocks: an inlined ephemeral is checked as itself. SQL that
-// holds none of the clues cannot interest the caller, and is not parsed.
+// blocks returns a model's own SELECT blocks. SQL that holds none of the clues cannot interest the caller, and is not parsed.
 func (in *Input) blocks(n *source.Node, clues ...string) []*sqltext.Block {
 	if _, ok := in.lower[n.ID]; !ok {
 		in.lower[n.ID] = strings.ToLower(n.SQL)
 	}
-	if !slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(in.lower[n.ID], clue) }) {
+	if !holdsAny(in.lower[n.ID], clues) {
 		return nil
 	}
-	return slices.DeleteFunc(slices.Clone(in.query(n).Blocks), func(b *sqltext.Block) bool { _, inlined := sqltext.Ephemeral(b.Within); return inlined })
+	return ownBlocks(in.query(n))
+}
+
+func holdsAny(text string, clues []string) bool {
+	return slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(text, clue) })
+}
+
+// ownBlocks leaves out those of an inlined ephemeral, which is checked as itself.
+func ownBlocks(q *sqltext.Query) []*sqltext.Block {
+	return slices.DeleteFunc(slices.Clone(q.Blocks), func(b *sqltext.Block) bool { _, inlined := sqltext.Ephemeral(b.Within); return inlined })
 }
 
 // verdict is a rule's answer on one subject. The zero value finds nothing.
@@ -144,7 +168,7 @@ func found(fix, format string, args ...any) verdict {
 func modelRule(code source.Code, severity Severity, doc string, test func(*Input, *source.Node) verdict) Rule {
 	return Rule{code, severity, doc, func(in *Input) (findings []Finding) {
 		for _, n := range in.Graph.Nodes() {
-			if n.Kind != source.Model {
+			if n.Kind != source.Model || in.ctx.Err() != nil {
 				continue
 			}
 			if v := test(in, n); v.message != "" {
@@ -188,7 +212,7 @@ func tableRule(code source.Code, severity Severity, doc string, test func(*Input
 	return Rule{code, severity, doc, func(in *Input) (findings []Finding) {
 		for _, t := range in.tables {
 			// A table outside the project, such as a developer's copy, is not ours to judge unless people read it.
-			if in.Graph.Owner(t.Relation) == nil && in.Usage.Relation(t.Relation).Scans == 0 {
+			if in.Graph.Owner(t.Relation) == nil && in.Usage.Relation(t.Relation).Scans == 0 || in.ctx.Err() != nil {
 				continue
 			}
 			s := in.stored(t)

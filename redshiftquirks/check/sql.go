@@ -4,20 +4,35 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-func sqlRules() []Rule {
-	return []Rule{
-		sqlRule("uncast_oid", Error, "A table model selects a catalog's oid without a cast.", uncastOID, "pg_", "svv_"),
-		sqlRule("distinct_window", Error, "A model has DISTINCT in a window aggregate.", distinctWindow, "distinct"),
-		sqlRule("super_join", Error, "A model joins straight on an unnested SUPER value.", superJoin, "join"),
-		sqlRule("uncast_case", Info, "A table model selects an uncast CASE that mixes string literals with concatenated text.", uncastCase, "||"),
-		{"failed_statements", Warning, "Statements in the log failed with an error that has a known remedy.", failedStatements},
+// trap is a known error that can be found in a block of SQL that holds one of the clues.
+type trap struct {
+	code     string
+	severity Severity
+	doc      string
+	find     func(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool)
+	clues    []string
+}
+
+var traps = []trap{
+	{"uncast_oid", Error, "A table model selects a catalog's oid without a cast.", uncastOID, []string{"pg_", "svv_"}},
+	{"distinct_window", Error, "A model has DISTINCT in a window aggregate.", distinctWindow, []string{"distinct"}},
+	{"super_join", Error, "A model joins straight on an unnested SUPER value.", superJoin, []string{"join"}},
+	{"uncast_case", Info, "A table model selects an uncast CASE that mixes string literals with concatenated text.", uncastCase, []string{"||"}},
+}
+
+func sqlRules() (rules []Rule) {
+	for i, t := range traps {
+		rules = append(rules, modelRule(source.Code(t.code), t.severity, t.doc, func(in *Input, n *source.Node) verdict { return in.trapsOf(n)[i] }))
 	}
+	return append(rules, Rule{"failed_statements", Warning, "Statements in the log failed with an error that has a known remedy.", failedStatements})
 }
 
 func knownError(code string) redshiftquirks.KnownError {
@@ -25,17 +40,35 @@ func knownError(code string) redshiftquirks.KnownError {
 	return known[slices.IndexFunc(known, func(e redshiftquirks.KnownError) bool { return e.Code == code })]
 }
 
-// sqlRule flags the first block of a model in which test finds a known error.
-func sqlRule(code string, severity Severity, doc string, test func(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool), clues ...string) Rule {
-	return modelRule(source.Code(code), severity, doc, func(in *Input, n *source.Node) verdict {
-		for _, b := range in.blocks(n, clues...) {
-			if at, ok := test(n, b, slices.Contains(in.query(n).Output, b)); ok {
-				e := knownError(code)
-				return found(e.Remedy, "Line %d of its compiled SQL: %s (SQLSTATE %s).", sqltext.Line(n.SQL, at), e.Cause, e.SQLState)
+// trapsOf returns each trap's verdict on a model. Most models hold a clue, so the first call reads
+// them all side by side, and keeps no parse.
+func (in *Input) trapsOf(n *source.Node) []verdict {
+	if in.traps == nil {
+		nodes := in.Graph.Nodes()
+		in.traps = make(map[*source.Node][]verdict, len(nodes))
+		for _, n := range nodes {
+			in.traps[n] = make([]verdict, len(traps))
+		}
+		_ = longrun.Each(in.ctx, len(nodes), func(i int) { findTraps(nodes[i], in.traps[nodes[i]]) }) // RunContext returns the context's error
+	}
+	return in.traps[n]
+}
+
+// findTraps flags the first block in which it finds each.
+func findTraps(n *source.Node, verdicts []verdict) {
+	lower, parse := strings.ToLower(n.SQL), sync.OnceValue(func() *sqltext.Query { return sqltext.Parse(n.SQL) })
+	for i, t := range traps {
+		if !holdsAny(lower, t.clues) {
+			continue
+		}
+		for _, b := range ownBlocks(parse()) {
+			if at, ok := t.find(n, b, slices.Contains(parse().Output, b)); ok {
+				e := knownError(t.code)
+				verdicts[i] = found(e.Remedy, "Line %d of its compiled SQL: %s (SQLSTATE %s).", sqltext.Line(n.SQL, at), e.Cause, e.SQLState)
+				break
 			}
 		}
-		return verdict{}
-	})
+	}
 }
 
 func isCTAS(n *source.Node) bool {

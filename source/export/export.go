@@ -9,7 +9,6 @@ import (
 	"context"
 	"io/fs"
 	"slices"
-	"sync"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/source"
@@ -31,12 +30,15 @@ type Source struct {
 	fsys    fs.FS
 	options Options
 
-	mu  sync.Mutex
-	log *logIndex
+	// indexing is a lock on log that a cancelled caller need not wait for.
+	indexing chan struct{}
+	log      *logIndex
 }
 
 // New reads the export at the root of fsys.
-func New(fsys fs.FS, options Options) *Source { return &Source{fsys: fsys, options: options} }
+func New(fsys fs.FS, options Options) *Source {
+	return &Source{fsys: fsys, options: options, indexing: make(chan struct{}, 1)}
+}
 
 // Sources offers the export for all that it holds. The caller adds the Manifest.
 func (s *Source) Sources() source.Sources {

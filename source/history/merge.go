@@ -82,7 +82,7 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 	in := &intake{History: h, spools: map[string]*spool{}, databases: map[string]bool{}}
 	progress := source.Progress{Stage: "collecting", Total: covered.Statements}
 	for s, readErr := range log.Statements(ctx, w) {
-		if err = readErr; err == nil {
+		if err = cmp.Or(readErr, ctx.Err()); err == nil {
 			err = in.add(s, options.KeepText)
 		}
 		if err != nil {

@@ -232,10 +232,12 @@ func (s *Source) transact(ctx context.Context, conn *pgconn.PgConn, r request) e
 		setup = append(setup, "set local query_group to '"+redshiftquirks.Label+"'")
 	}
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		// A borrowed connection should survive a cancellation, so the rollback outlasts one, but briefly.
+		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
 		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(300*time.Millisecond, cancel) })()
 		if !conn.IsClosed() {
-			_ = s.send(ctx, conn, "rollback", nil, nil) // a failure closes the connection, which ends the transaction too
+			_ = s.send(grace, conn, "rollback", nil, nil) // a failure closes the connection, which ends the transaction too
 		}
 	}()
 	for _, sql := range setup {

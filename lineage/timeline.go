@@ -1,0 +1,70 @@
+package lineage
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Span is a statement's place on the timeline.
+type Span struct {
+	Start, End time.Time
+	// Model is the one that the statement built, or else the one it spent most on reading, or "".
+	Model             source.NodeID
+	User, Application string
+}
+
+// timeline keeps 24 bytes a statement. Once the log is read, each of its chunks is in order.
+type timeline struct {
+	spans   chunks[span]
+	callers []caller
+	nodes   []*source.Node
+}
+
+type span struct {
+	start, end   int64 // microseconds
+	node, caller int32
+}
+
+type caller struct{ user, application string }
+
+func (t *timeline) compare(a, b span) int {
+	if a.start != b.start {
+		return cmp.Compare(a.start, b.start)
+	}
+	x, y := t.callers[a.caller], t.callers[b.caller]
+	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
+}
+
+func (t *timeline) sortChunks(ctx context.Context) error {
+	return longrun.Each(ctx, len(t.spans), func(i int) { slices.SortFunc(t.spans[i], t.compare) })
+}
+
+// Timeline yields the running time of every statement, in order of start.
+func (u *Usage) Timeline() iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		t := &u.timeline
+		// The chunks are merged, which needs no copy and can stop at any span. The next is in the last.
+		later := func(a, b []span) int { return t.compare(b[0], a[0]) }
+		for rest := slices.SortedFunc(slices.Values(t.spans), later); len(rest) > 0; {
+			chunk := rest[len(rest)-1]
+			if rest = rest[:len(rest)-1]; len(chunk) > 1 {
+				i, _ := slices.BinarySearchFunc(rest, chunk[1:], later)
+				rest = slices.Insert(rest, i, chunk[1:])
+			}
+			s := chunk[0]
+			out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: t.callers[s.caller].user, Application: t.callers[s.caller].application}
+			if s.node != none {
+				out.Model = t.nodes[s.node].ID
+			}
+			if !yield(out) {
+				return
+			}
+		}
+	}
+}
