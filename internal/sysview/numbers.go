@@ -8,12 +8,18 @@ import (
 	"strings"
 )
 
-// digits returns the value of the first n of eight bytes, for n from 1 to 8. Any byte among them that
-// is not a digit sets a bit of wrong.
-func digits(b []byte, n int) (value, wrong uint64) {
-	w := (binary.LittleEndian.Uint64(b) ^ 0x3030303030303030) << (uint(-8*n) % 64)
+const zeros = 0x3030303030303030
+
+// eightDigits returns the number that a word's bytes spell, each as a value from 0 to 9, the lowest byte
+// first. Any other byte sets a bit of wrong.
+func eightDigits(w uint64) (value, wrong uint64) {
 	pairs := w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	return (pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32, (w | (w + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0
+}
+
+// digits reads the first n of eight bytes, for n from 1 to 8.
+func digits(b []byte, n int) (value, wrong uint64) {
+	return eightDigits((binary.LittleEndian.Uint64(b) ^ zeros) << (uint(-8*n) % 64))
 }
 
 // number reads a field of plain digits, as nearly all are, and leaves any other to formatted.

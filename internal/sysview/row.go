@@ -77,7 +77,10 @@ func (r *Row) name(i int) string {
 // text reads a value that many rows repeat, sharing one copy.
 func (r *Row) text(i int) string { return r.folded(i, nil) }
 
-type repeated struct{ raw, text string }
+type repeated struct {
+	key       uint64
+	raw, text string
+}
 
 // folded is text passed through fold, which must be the same at every call for a column.
 func (r *Row) folded(i int, fold func(string) string) string {
@@ -85,17 +88,22 @@ func (r *Row) folded(i int, fold func(string) string) string {
 	if len(raw) == 0 {
 		return ""
 	}
-	for _, known := range r.texts[i] {
-		if known.raw == string(raw) {
-			return known.text
+	// The key tells most values apart, and is the whole of a short one.
+	key, known := uint64(len(raw)), r.texts[i]
+	for _, c := range raw[:min(len(raw), 7)] {
+		key = key<<8 | uint64(c)
+	}
+	for j := range known {
+		if k := &known[j]; k.key == key && len(k.raw) == len(raw) && (len(raw) <= 7 || k.raw == string(raw)) {
+			return k.text
 		}
 	}
 	text := strings.ToValidUTF8(string(r.value(i)), "\uFFFD")
 	if fold != nil {
 		text = fold(text)
 	}
-	if len(r.texts[i]) < 16 {
-		r.texts[i] = append(r.texts[i], repeated{string(raw), text})
+	if len(known) < 32 {
+		r.texts[i] = append(known, repeated{key, string(raw), text})
 	}
 	return text
 }

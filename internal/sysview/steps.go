@@ -87,11 +87,13 @@ func (n *Names) relation(name source.Relation) int64 {
 type StepReader struct {
 	names *Names
 	// kinds and relations remember places by the field's text.
-	kinds [128]struct {
-		text  string
-		place int64
-	}
+	kinds     [128]placed
 	relations map[string]int64
+}
+
+type placed struct {
+	text  string
+	place int64
 }
 
 // Reader returns a StepReader that adds to the names.
@@ -116,32 +118,47 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 	return true
 }
 
+func (sr *StepReader) kindSlot(text []byte) *placed {
+	return &sr.kinds[uint(len(text)*11+int(text[0])*5+int(text[len(text)-1]))%uint(len(sr.kinds))]
+}
+
+func (sr *StepReader) knownKind(text []byte) (place int64, ok bool) {
+	if len(text) == 0 {
+		return 0, false
+	}
+	known := sr.kindSlot(text)
+	return known.place, known.text == string(text)
+}
+
 func (sr *StepReader) kind(r *Row) int64 {
 	text := trim(r.field(dKind))
-	if len(text) == 0 {
-		return sr.names.kind("")
+	place, ok := sr.knownKind(text)
+	if ok {
+		return place
 	}
-	known := &sr.kinds[(len(text)*11+int(text[0])*5+int(text[len(text)-1]))%len(sr.kinds)]
-	if known.text != string(text) {
-		known.text, known.place = string(text), sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower)))
-	}
-	if known.place >= maxKinds {
+	if place = sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower))); place >= maxKinds {
 		r.fail(dKind, "is one of too many kinds of step: this is not the step_name column")
+	} else if len(text) > 0 {
+		*sr.kindSlot(text) = placed{string(text), place}
 	}
-	return known.place
+	return place
+}
+
+func (sr *StepReader) knownRelation(text []byte) (place int64, ok bool) {
+	if len(text) == 0 {
+		return 0, true
+	}
+	place, ok = sr.relations[string(text)]
+	return place, ok
 }
 
 func (sr *StepReader) relation(r *Row) int64 {
-	text := r.field(dTable)
-	if len(text) == 0 {
-		return 0
-	}
-	place, ok := sr.relations[string(text)]
+	place, ok := sr.knownRelation(r.field(dTable))
 	if !ok {
 		if table := r.value(dTable); len(table) > 0 {
 			place = sr.names.relation(source.ParseRelation(strings.ToValidUTF8(string(table), "\uFFFD")))
 		}
-		sr.relations[string(text)] = place
+		sr.relations[string(r.field(dTable))] = place
 	}
 	return place
 }

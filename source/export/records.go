@@ -25,23 +25,26 @@ type splitter struct {
 	quote int
 }
 
-// next reads a record. Its fields are valid until the next call.
-func (s *splitter) next(f *sysview.Fields) error {
+// line returns the length of the next line, and how much of it comes before anything that may be quoted or escaped.
+func (s *splitter) line() (plain, end int) {
 	rest := s.data[s.pos:]
-	if s.quoting == escaped {
-		f.Starts = append(f.Starts[:0], 0)
-		return s.finish(f)
-	}
 	if s.quote <= s.pos {
-		if s.quote = s.pos + bytes.IndexByte(rest, '"'); s.quote < s.pos || s.quoting == bare {
+		if s.quoting == escaped {
+			s.quote = s.pos
+		} else if s.quote = s.pos + bytes.IndexByte(rest, '"'); s.quote < s.pos || s.quoting == bare {
 			s.quote = len(s.data)
 		}
 	}
-	end := bytes.IndexByte(rest, '\n')
-	if end < 0 {
+	if end = bytes.IndexByte(rest, '\n'); end < 0 {
 		end = len(rest)
 	}
-	plain := min(end, s.quote-s.pos)
+	return min(end, s.quote-s.pos), end
+}
+
+// next reads a record. Its fields are valid until the next call.
+func (s *splitter) next(f *sysview.Fields) error {
+	rest := s.data[s.pos:]
+	plain, end := s.line()
 	if f.Starts = findStarts(f.Starts, rest[:plain], s.separator); plain < end {
 		return s.finish(f)
 	}

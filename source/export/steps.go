@@ -78,10 +78,7 @@ func (x *stepIndex) packer() decoder[*packedSteps] {
 		var last group
 		var lastStart int64
 		data, runs = data[:0], runs[:0]
-		err := p.rows(func(r *sysview.Row) {
-			if out.rows++; !reader.Read(r, &s) {
-				return
-			}
+		pack := func() {
 			fresh := len(runs) == 0 || s.QueryID != runs[len(runs)-1].queryID
 			if fresh {
 				data, lastStart = append(data, endOfRun), 0
@@ -95,6 +92,24 @@ func (x *stepIndex) packer() decoder[*packedSteps] {
 				data = last.appendTo(append(data, newSegment))
 			}
 			data = (&group{s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes}).appendTo(data)
+		}
+		p.shortCut = nil
+		if plain := reader.Plain(p.places, p.width, p.separator); plain != nil {
+			p.shortCut = func(line *sysview.Line, length uint) bool {
+				kind := plain.Read(line, length, &s)
+				if kind == sysview.NotPlain {
+					return false
+				}
+				if out.rows++; kind == sysview.Step {
+					pack()
+				}
+				return true
+			}
+		}
+		err := p.rows(func(r *sysview.Row) {
+			if out.rows++; reader.Read(r, &s) {
+				pack()
+			}
 		})
 		var end [groupRoom]byte // starts with endOfRun
 		out.data, out.runs = slices.Concat(data, end[:]), slices.Clone(runs)
