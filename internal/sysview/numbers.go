@@ -3,36 +3,38 @@ package sysview
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
+// Eight bytes are read as one word, the first lowest. Taken with zeros by exclusive or, digits become their values.
 const zeros = 0x3030303030303030
 
-// eightDigits returns the number that a word's bytes spell, each as a value from 0 to 9, the lowest byte
-// first. Any other byte sets a bit of wrong.
-func eightDigits(w uint64) (value, wrong uint64) {
-	pairs := w * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	return (pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32, (w | (w + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0
+var tens = [16]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+
+// leadingDigits counts the values from 0 to 9 that lead a word.
+func leadingDigits(w uint64) uint {
+	return uint(bits.TrailingZeros64((w|(w+0x0606060606060606))&0xf0f0f0f0f0f0f0f0)) / 8
 }
 
-// digits reads the first n of eight bytes, for n from 1 to 8.
-func digits(b []byte, n int) (value, wrong uint64) {
-	return eightDigits((binary.LittleEndian.Uint64(b) ^ zeros) << (uint(-8*n) % 64))
+// valueOf returns the number that a word's first n values spell.
+func valueOf(w uint64, n uint) uint64 {
+	pairs := w << (64 - 8*n) * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	return (pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
 }
 
 // number reads a field of plain digits, as nearly all are, and leaves any other to formatted.
 func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
 	b := r.field(i)
-	if n := len(b); uint(n-1) < 8 && cap(b) >= 8 {
-		if value, wrong := digits(b[:8], n); wrong == 0 {
-			return int64(value)
+	if n := uint(len(b)); n-1 < 8 && cap(b) >= 8 {
+		if w := binary.LittleEndian.Uint64(b[:8]) ^ zeros; leadingDigits(w) >= n {
+			return int64(valueOf(w, n))
 		}
-	} else if uint(n-9) < 8 {
-		high, wrongHigh := digits(b, n-8)
-		if low, wrongLow := digits(b[n-8:], 8); wrongHigh|wrongLow == 0 {
-			return int64(high*1e8 + low)
+	} else if n-9 < 8 {
+		if high, low := binary.LittleEndian.Uint64(b)^zeros, binary.LittleEndian.Uint64(b[n-8:])^zeros; leadingDigits(high)+leadingDigits(low) == 16 {
+			return int64(valueOf(high, n-8)*1e8 + valueOf(low, 8))
 		}
 	}
 	return formatted(r, i)

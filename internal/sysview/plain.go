@@ -1,167 +1,181 @@
 package sysview
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math/bits"
 	"slices"
 )
 
-// The longest and widest line that PlainSteps reads.
-const (
-	MaxPlainLine   = 1 << 10
-	maxPlainFields = 63
-)
+// maxPlainLine is the longest line that PlainSteps reads.
+const maxPlainLine = 1 << 10
 
-// Line is the memory in which a line starts. Its fixed size spares a check at each access.
-type Line [MaxPlainLine + 32]byte
+// window is the memory in which a line starts. Its fixed size spares a check at each access.
+type window [maxPlainLine + 32]byte
 
-func (l *Line) word(at uint) uint64 { return binary.LittleEndian.Uint64(l[at%MaxPlainLine:]) }
+func (w *window) word(at uint) uint64 { return binary.LittleEndian.Uint64(w[at:]) }
 
-// PlainSteps is a short cut through the lines of sys_query_detail, which are most of an export. It
-// reads a line straight into numbers if that has no quote, only the server's own forms and only names
-// that its StepReader has met. Any other line it leaves to the StepReader, which also finds the faults.
+// PlainSteps is a short cut through a block of sys_query_detail, which is most of an export. It reads
+// a line straight into numbers if that holds only the server's own forms, and only names that its
+// StepReader has met. Any other line it leaves to the StepReader, which also finds the faults.
 type PlainSteps struct {
 	reader    *StepReader
 	separator byte
 	stretches []stretch
 	clock     clock
-	// cells holds the fields last read, and then one that stays empty. of gives each column's.
-	cells [maxPlainFields + 1]cell
-	of    [dLevel + 1]*cell
-}
-
-// cell is a field. Its value is as StepRow has it, and negative if the field is not plain.
-type cell struct {
-	value         int64
-	start, length uint32
+	row       StepRow
 }
 
 // stretch is a run of fields.
 type stretch struct {
 	cells []cell
-	// texts lists the columns among them that are no numbers.
-	texts []int
-	// ofSegment marks fields that a segment's steps repeat. last is then the text that the cells are of.
+	// These point at the stretch's own cells, or are nil.
+	kind, table, start, level *cell
+	// ofSegment marks fields that a segment's steps repeat. last is then the text that the row has of them.
 	ofSegment, startsWithStep bool
 	last                      []byte
 }
 
-// Plain returns the short cut for lines of so many fields, with Detail's columns in these places, or nil.
+// cell is a field: a number, or else a text whose bounds are noted.
+type cell struct {
+	number   *int64
+	from, to uint16
+	// end is the byte that follows it.
+	end      byte
+	required bool
+}
+
+// Plain returns the short cut for one block, whose lines have so many fields with Detail's columns in these places.
 func (sr *StepReader) Plain(places []int, width int, separator byte) *PlainSteps {
-	if width == 0 || width > maxPlainFields {
-		return nil
+	p, cells := &PlainSteps{reader: sr, separator: separator}, make([]cell, width)
+	s := &p.row
+	numbers := [dLevel + 1]*int64{
+		dQuery: &s.QueryID, dChild: &s.Child, dStream: &s.Stream, dSegment: &s.Segment, dStep: &s.Step,
+		dDuration: &s.Duration, dRowsIn: &s.RowsIn, dRowsOut: &s.RowsOut, dBytes: &s.Bytes,
 	}
-	p := &PlainSteps{reader: sr, separator: separator}
-	for column, place := range places {
-		if p.of[column] = &p.cells[maxPlainFields]; place >= 0 {
-			p.of[column] = &p.cells[place]
+	for place := range cells {
+		c, column := &cells[place], slices.Index(places, place)
+		if c.end, c.required = separator, column == dQuery || column == dDuration; column >= 0 {
+			c.number = numbers[column]
 		}
-	}
-	for place := range width {
-		column := slices.Index(places, place)
+		if place == width-1 {
+			c.end = '\n'
+		}
 		ofSegment := !slices.Contains([]int{dStep, dKind, dTable, dRowsIn, dRowsOut, dBytes}, column)
 		if n := len(p.stretches); n == 0 || p.stretches[n-1].ofSegment != ofSegment || column == dStep {
-			p.stretches = append(p.stretches, stretch{cells: p.cells[place:place], ofSegment: ofSegment, startsWithStep: column == dStep})
+			p.stretches = append(p.stretches, stretch{cells: cells[place:place], ofSegment: ofSegment, startsWithStep: column == dStep})
 		}
-		last := &p.stretches[len(p.stretches)-1]
-		if last.cells = last.cells[:len(last.cells)+1]; slices.Contains([]int{dKind, dTable, dStart, dLevel}, column) {
-			last.texts = append(last.texts, column)
+		run := &p.stretches[len(p.stretches)-1]
+		switch run.cells = run.cells[:len(run.cells)+1]; column {
+		case dKind:
+			run.kind = c
+		case dTable:
+			run.table = c
+		case dStart:
+			run.start = c
+		case dLevel:
+			run.level = c
 		}
 	}
 	return p
 }
 
-// LineKind is what a line turned out to be.
-type LineKind int
+// Read calls use for the steps among the lines that lead data, until one is not plain or reaches
+// beyond limit. It returns how many bytes and lines it took.
+func (p *PlainSteps) Read(data []byte, limit int, use func(*StepRow)) (length, lines int) {
+	for ; len(data)-length >= len(window{}); lines++ {
+		n, isStep := p.line((*window)(data[length:]))
+		if n == 0 || length+int(n) > limit {
+			break
+		}
+		if length += int(n); isStep {
+			use(&p.row)
+		}
+	}
+	return length, lines
+}
 
-// The kinds of line.
-const (
-	NotPlain LineKind = iota
-	RollUp
-	Step
-)
-
-// Read fills s if the line is a Step. The last of the line's length bytes must be one more separator.
-func (p *PlainSteps) Read(line *Line, length uint, s *StepRow) LineKind {
-	at := uint(0)
+// line returns the length of a plain line, or 0.
+func (p *PlainSteps) line(w *window) (at uint, isStep bool) {
 	for i := range p.stretches {
 		run, from := &p.stretches[i], at
-		if end := at + uint(len(run.last)); end > at && end <= length && string(line[at:end]) == string(run.last) {
+		if end := at + uint(len(run.last)); end > at && end < maxPlainLine && string(w[at:end]) == string(run.last) {
 			at = end
 			continue
 		}
-		if run.startsWithStep && at < length && line.word(at)&0xffffff == '-'|'1'<<8|uint64(p.separator)<<16 {
-			return RollUp
+		if run.startsWithStep && w.word(at)&0xffffff == '-'|'1'<<8|uint64(p.separator)<<16 {
+			if n := bytes.IndexByte(w[at:], '\n'); n > 0 {
+				return at + uint(n) + 1, false
+			}
+			return 0, false
 		}
 		run.last = run.last[:0]
-		if at = readCells(line, at, length, 0x0101010101010101*uint64(p.separator), run.cells); at > length {
-			return NotPlain
-		}
-		for _, column := range run.texts {
-			c := p.of[column]
-			if !p.readText(column, line[c.start:c.start+c.length], &c.value) {
-				return NotPlain
-			}
+		if at = readCells(w, at, run.cells, 0x0101010101010101*uint64(p.separator)); at >= maxPlainLine || !p.readTexts(w, run) {
+			return 0, false
 		}
 		if run.ofSegment {
-			run.last = append(run.last, line[from:at]...)
+			run.last = w[from:at]
 		}
 	}
-	of := &p.of
-	s.QueryID, s.Child, s.Stream, s.Segment, s.Step = of[dQuery].value, of[dChild].value, of[dStream].value, of[dSegment].value, of[dStep].value
-	s.Start, s.Duration, s.Kind, s.Relation = of[dStart].value, of[dDuration].value, of[dKind].value, of[dTable].value
-	s.RowsIn, s.RowsOut, s.Bytes = of[dRowsIn].value, of[dRowsOut].value, of[dBytes].value
-	if at != length || s.QueryID|s.Child|s.Stream|s.Segment|s.Step|s.Duration|s.RowsIn|s.RowsOut|s.Bytes < 0 || of[dQuery].length == 0 || of[dDuration].length == 0 {
-		return NotPlain
-	}
-	return Step
+	return at, true
 }
 
-// readCells reads fields eight bytes at a time, each as a number if it is one. It returns where the
-// next starts, which is beyond length if the line has too few.
-func readCells(line *Line, at, length uint, separators uint64, cells []cell) uint {
+// readCells reads fields, eight bytes at a time. It returns where the next starts, or maxPlainLine if one is not plain.
+func readCells(w *window, at uint, cells []cell, separators uint64) uint {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i := range cells {
-		if at >= length {
-			return length + 1
+		if at >= maxPlainLine {
+			break
 		}
-		first := line.word(at)
-		n, value, wrong := firstZero(first^separators), uint64(0), uint64(0)
-		if n < 8 {
-			value, wrong = eightDigits((first ^ zeros) << ((56 - 8*n) % 64) << 8)
+		c := &cells[i]
+		if c.number == nil {
+			for c.from = uint16(at); at < maxPlainLine; at += 8 {
+				text := w.word(at)
+				if ends := (((text^separators)-ones)&^(text^separators) | (text-ones*('\r'+1))&^text) & highs; ends != 0 {
+					at += uint(bits.TrailingZeros64(ends)) / 8
+					break
+				}
+			}
+			c.to = uint16(at)
+		} else if digit := w[at] - '0'; digit <= 9 && w[at+1] == c.end { // as half of all numbers are
+			*c.number, at = int64(digit), at+2
+			continue
 		} else {
-			for more := n; more == 8; n += more {
-				more = firstZero(line.word(at+n) ^ separators)
+			first := w.word(at) ^ zeros
+			n := leadingDigits(first)
+			value := valueOf(first, n)
+			if n == 8 {
+				second := w.word(at+8) ^ zeros
+				more := leadingDigits(second)
+				value, n = value*tens[more%16]+valueOf(second, more), 8+more
+			} else if n == 0 && c.required {
+				return maxPlainLine
 			}
-			if wrong = 1; n < 16 {
-				high, wrongHigh := eightDigits((first ^ zeros) << ((120 - 8*n) % 64) << 8)
-				value, wrong = eightDigits(line.word(at+n-8) ^ zeros)
-				value, wrong = high*1e8+value, wrong|wrongHigh
+			*c.number, at = int64(value), at+n
+		}
+		if at < maxPlainLine && w[at] != c.end {
+			if at++; c.end != '\n' || w[at-1] != '\r' || w[at] != '\n' {
+				return maxPlainLine
 			}
 		}
-		if wrong != 0 {
-			value = 1 << 63
-		}
-		cells[i] = cell{int64(value), uint32(at), uint32(n)}
-		at += n + 1
+		at++
 	}
 	return at
 }
 
-// firstZero returns the place of a word's first zero byte, or 8.
-func firstZero(w uint64) uint {
-	return uint(bits.TrailingZeros64((w-0x0101010101010101)&^w&0x8080808080808080)) / 8
-}
-
-func (p *PlainSteps) readText(column int, text []byte, value *int64) (ok bool) {
-	switch column {
-	case dKind:
-		*value, ok = p.reader.knownKind(trim(text))
-	case dTable:
-		*value, ok = p.reader.knownRelation(text)
-	case dStart:
-		*value, ok = p.clock.read(text)
-	default:
-		ok = len(text) == 0 || string(trim(text)) == "step"
+func (p *PlainSteps) readTexts(w *window, run *stretch) bool {
+	ok := true
+	if c := run.kind; c != nil {
+		p.row.Kind, ok = p.reader.knownKind(w[c.from:c.to])
+	}
+	if c := run.table; c != nil && ok {
+		p.row.Relation, ok = p.reader.knownRelation(w[c.from:c.to])
+	}
+	if c := run.start; c != nil && ok {
+		p.row.Start, ok = p.clock.read(w[c.from:c.to])
+	}
+	if c := run.level; c != nil && ok {
+		ok = c.from == c.to || string(trim(w[c.from:c.to])) == "step"
 	}
 	return ok
 }

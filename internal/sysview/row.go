@@ -2,6 +2,8 @@ package sysview
 
 import (
 	"bytes"
+	"encoding/binary"
+	"slices"
 	"strings"
 )
 
@@ -89,12 +91,9 @@ func (r *Row) folded(i int, fold func(string) string) string {
 		return ""
 	}
 	// The key tells most values apart, and is the whole of a short one.
-	key, known := uint64(len(raw)), r.texts[i]
-	for _, c := range raw[:min(len(raw), 7)] {
-		key = key<<8 | uint64(c)
-	}
+	key, known := binary.LittleEndian.Uint64(slices.Grow(raw, max(8-len(raw), 0))[:8])&(1<<(8*len(raw))-1), r.texts[i]
 	for j := range known {
-		if k := &known[j]; k.key == key && len(k.raw) == len(raw) && (len(raw) <= 7 || k.raw == string(raw)) {
+		if k := &known[j]; k.key == key && len(k.raw) == len(raw) && (len(raw) <= 8 || k.raw == string(raw)) {
 			return k.text
 		}
 	}

@@ -119,7 +119,7 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 }
 
 func (sr *StepReader) kindSlot(text []byte) *placed {
-	return &sr.kinds[uint(len(text)*11+int(text[0])*5+int(text[len(text)-1]))%uint(len(sr.kinds))]
+	return &sr.kinds[uint(len(text)*11+int(text[0])*5+int(text[min(len(text)-1, 4)]))%uint(len(sr.kinds))]
 }
 
 func (sr *StepReader) knownKind(text []byte) (place int64, ok bool) {
@@ -131,7 +131,7 @@ func (sr *StepReader) knownKind(text []byte) (place int64, ok bool) {
 }
 
 func (sr *StepReader) kind(r *Row) int64 {
-	text := trim(r.field(dKind))
+	text := r.field(dKind)
 	place, ok := sr.knownKind(text)
 	if ok {
 		return place

@@ -1,6 +1,7 @@
 package sysview
 
 import (
+	"encoding/binary"
 	"regexp"
 	"time"
 )
@@ -32,32 +33,28 @@ type clock struct {
 }
 
 func (c *clock) read(b []byte) (micros int64, ok bool) {
-	if len(b) < 19 || len(b) > 26 || b[10] != ' ' && b[10] != 'T' || b[13] != ':' || b[16] != ':' {
+	if len(b) < 19 || len(b) > 26 || cap(b) < 28 || b[10] != ' ' && b[10] != 'T' {
 		return 0, false
 	}
-	day := &c.days[(b[8]*10+b[9])%32]
-	if [10]byte(b) != day.date || day.midnight == 0 {
-		t, err := time.Parse(time.DateOnly, string(b[:10]))
+	text := (*[28]byte)(b[:28])
+	day := &c.days[(text[8]*10+text[9])%32]
+	if [10]byte(text[:]) != day.date || day.midnight == 0 {
+		t, err := time.Parse(time.DateOnly, string(text[:10]))
 		if err != nil {
 			return 0, false
 		}
-		day.date, day.midnight = [10]byte(b), t.Unix()
+		day.date, day.midnight = [10]byte(text[:]), t.Unix()
 	}
-	h, ok1 := twoDigits(b[11], b[12])
-	m, ok2 := twoDigits(b[14], b[15])
-	s, ok3 := twoDigits(b[17], b[18])
-	fraction, ok4 := uint64(0), len(b) == 19
-	if places := len(b) - 20; places > 0 && b[19] == '.' && cap(b) >= 28 {
-		value, wrong := digits(b[20:28], places)
-		fraction, ok4 = value*microsOfPlace[places], wrong == 0
+	// The time of day, taken with 00:00:00 by exclusive or, is digits with nothing between them.
+	w := binary.LittleEndian.Uint64(text[11:]) ^ 0x30303a30303a3030
+	pairs := w*10 + w>>8
+	h, m, s := int64(pairs&0xff), int64(pairs>>24&0xff), int64(pairs>>48&0xff)
+	micros, ok = (day.midnight+h*3600+m*60+s)*1e6, leadingDigits(w) == 8 && w&0xff0000ff0000 == 0 && h < 24 && m < 60 && s < 60
+	if len(b) == 19 {
+		return micros, ok
 	}
-	return (day.midnight+h*3600+m*60+s)*1e6 + int64(fraction), ok1 && ok2 && ok3 && ok4 && h < 24 && m < 60 && s < 60
-}
-
-var microsOfPlace = [...]uint64{1e6, 1e5, 1e4, 1e3, 100, 10, 1}
-
-func twoDigits(tens, units byte) (int64, bool) {
-	return int64(tens-'0')*10 + int64(units-'0'), tens-'0' <= 9 && units-'0' <= 9
+	fraction, places := binary.LittleEndian.Uint64(text[20:])^zeros, uint(len(b)-20)
+	return micros + int64(valueOf(fraction, places)*tens[(6-places)%16]), ok && text[19] == '.' && places > 0 && leadingDigits(fraction) >= places
 }
 
 var dayAndMonth = regexp.MustCompile(`^\d{1,2}[/-]\d{1,2}[/-]\d{2,4}`)

@@ -25,26 +25,27 @@ type splitter struct {
 	quote int
 }
 
-// line returns the length of the next line, and how much of it comes before anything that may be quoted or escaped.
-func (s *splitter) line() (plain, end int) {
-	rest := s.data[s.pos:]
+// unquoted returns how many bytes come before the next that may be quoted or escaped.
+func (s *splitter) unquoted() int {
+	if s.quoting == escaped {
+		return 0
+	}
 	if s.quote <= s.pos {
-		if s.quoting == escaped {
-			s.quote = s.pos
-		} else if s.quote = s.pos + bytes.IndexByte(rest, '"'); s.quote < s.pos || s.quoting == bare {
+		if s.quote = s.pos + bytes.IndexByte(s.data[s.pos:], '"'); s.quote < s.pos || s.quoting == bare {
 			s.quote = len(s.data)
 		}
 	}
-	if end = bytes.IndexByte(rest, '\n'); end < 0 {
-		end = len(rest)
-	}
-	return min(end, s.quote-s.pos), end
+	return s.quote - s.pos
 }
 
 // next reads a record. Its fields are valid until the next call.
 func (s *splitter) next(f *sysview.Fields) error {
 	rest := s.data[s.pos:]
-	plain, end := s.line()
+	end := bytes.IndexByte(rest, '\n')
+	if end < 0 {
+		end = len(rest)
+	}
+	plain := min(end, s.unquoted())
 	if f.Starts = findStarts(f.Starts, rest[:plain], s.separator); plain < end {
 		return s.finish(f)
 	}
@@ -115,6 +116,27 @@ func (s *splitter) finish(f *sysview.Fields) error {
 	}
 }
 
+// undouble copies a quoted field from i on, eight bytes at a time, with one quote for two. It returns
+// the offset of the closing quote, or one near the end of data.
+func undouble(out, data []byte, i int) ([]byte, int) {
+	const ones = 0x0101010101010101
+	n := len(out)
+	out = slices.Grow(out, len(data)-i)
+	for out = out[:cap(out)]; i+9 <= len(data); {
+		w := binary.LittleEndian.Uint64(data[i : i+8])
+		binary.LittleEndian.PutUint64(out[n:n+8], w)
+		w ^= ones * '"'
+		if quotes := (w - ones) &^ w & (ones << 7); quotes == 0 {
+			i, n = i+8, n+8
+		} else if at := bits.TrailingZeros64(quotes) / 8; data[i+at+1] == '"' {
+			i, n = i+at+2, n+at+1
+		} else {
+			return out[:n+at], i + at
+		}
+	}
+	return out[:n], i
+}
+
 // special copies a quoted or escaped field, and returns the index of what ends it.
 func (s *splitter) special(i int) (int, error) {
 	data := s.data
@@ -132,6 +154,9 @@ func (s *splitter) special(i int) (int, error) {
 			}
 			s.scratch = append(s.scratch, data[i])
 		}
+	}
+	if s.quoting == doubled {
+		s.scratch, i = undouble(s.scratch, data, i)
 	}
 	for s.quoting != escaped {
 		n := bytes.IndexByte(data[i:], '"')

@@ -15,9 +15,9 @@ type parser struct {
 	*block
 	row     *sysview.Row
 	scratch []byte
-	// shortCut, if set, is first offered each whole line without quotes, with a separator for its end.
-	// It reports whether it has dealt with the line.
-	shortCut func(line *sysview.Line, length uint) bool
+	// shortCut, if set, is offered the rest of the block before each record, with the offset of the
+	// first byte that may be quoted or escaped. It returns the length of the lines that it has dealt with.
+	shortCut func(rest []byte, limit int) int
 }
 
 func (s *Source) parser(v *sysview.View) *parser {
@@ -34,7 +34,9 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 	row, s := p.row, splitter{dialect: p.dialect, data: p.data, scratch: p.scratch}
 	for row.Places = p.places; s.pos < len(s.data); {
 		if p.shortCut != nil {
-			p.offer(&s)
+			if s.pos += p.shortCut(s.data[s.pos:], s.unquoted()); s.pos == len(s.data) {
+				break
+			}
 		}
 		start := s.pos
 		if err := s.next(&row.Fields); err != nil {
@@ -58,27 +60,6 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 	}
 	p.scratch = s.scratch
 	return nil
-}
-
-// offer passes lines to the short cut until one is not taken.
-func (p *parser) offer(s *splitter) {
-	for len(s.data)-s.pos >= len(sysview.Line{}) {
-		plain, end := s.line()
-		line, next := (*sysview.Line)(s.data[s.pos:]), s.pos+end+1
-		if plain < end || end == 0 || end >= sysview.MaxPlainLine {
-			return
-		}
-		if line[end-1] == '\r' {
-			end--
-		}
-		ending := line[end]
-		line[end] = s.separator
-		taken := p.shortCut(line, uint(end+1))
-		if line[end] = ending; !taken {
-			return
-		}
-		s.pos = next
-	}
 }
 
 func (p *parser) objects(fn func(*sysview.Row)) error {

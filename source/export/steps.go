@@ -2,8 +2,6 @@ package export
 
 import (
 	"cmp"
-	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
@@ -30,91 +28,59 @@ const (
 	sameSegment
 )
 
-// group is six numbers. It is packed as their lengths in bytes, at four bits each, and then those
-// bytes, so that no branch depends on a number's size.
-type group [6]int64
-
-// groupRoom is more than the bytes that are touched to write or read a group.
-const groupRoom = 64 + 8
-
-func (g *group) appendTo(data []byte) []byte {
-	data = slices.Grow(data, groupRoom)
-	room, at, lengths := (*[groupRoom]byte)(data[len(data):cap(data)]), 3, 0
-	for _, n := range g {
-		binary.LittleEndian.PutUint64(room[at&63:], uint64(n))
-		length := (bits.Len64(uint64(n)) + 7) >> 3
-		at, lengths = at+length, lengths>>4|length<<20
-	}
-	room[0], room[1], room[2] = byte(lengths), byte(lengths>>8), byte(lengths>>16)
-	return data[:len(data)+at]
-}
-
-var lowBytes = [16]uint64{0, 1<<8 - 1, 1<<16 - 1, 1<<24 - 1, 1<<32 - 1, 1<<40 - 1, 1<<48 - 1, 1<<56 - 1, 1<<64 - 1}
-
-// read returns what follows the group.
-func (g *group) read(data []byte) []byte {
-	room, at := (*[groupRoom]byte)(data), uint32(3)
-	lengths := binary.LittleEndian.Uint32(room[:])
-	for i := range g {
-		g[i] = int64(binary.LittleEndian.Uint64(room[at&63:]) & lowBytes[lengths&15])
-		at, lengths = at+lengths&15, lengths>>4
-	}
-	return data[at:]
-}
-
 type packedSteps struct {
 	tally
 	data []byte
 	runs []run
 }
 
+// packer packs one block after another, and reuses its memory.
+type packer struct {
+	packedSteps
+	block  int32
+	length int
+	// last is the step that began the current segment.
+	last sysview.StepRow
+}
+
 func (x *stepIndex) packer() decoder[*packedSteps] {
-	reader := x.names.Reader()
-	var data []byte
-	var runs []run
+	reader, k := x.names.Reader(), &packer{}
 	return func(p *parser) (*packedSteps, error) {
-		out := &packedSteps{tally: tallyOf(p.block)}
+		k.tally, k.runs, k.block, k.length = tallyOf(p.block), k.runs[:0], int32(p.number), 0
+		plain := reader.Plain(p.places, p.width, p.separator)
+		p.shortCut = func(rest []byte, limit int) int {
+			length, lines := plain.Read(rest, limit, k.add)
+			k.rows += lines
+			return length
+		}
 		var s sysview.StepRow
-		var last group
-		var lastStart int64
-		data, runs = data[:0], runs[:0]
-		pack := func() {
-			fresh := len(runs) == 0 || s.QueryID != runs[len(runs)-1].queryID
-			if fresh {
-				data, lastStart = append(data, endOfRun), 0
-				runs = append(runs, run{s.QueryID, int32(p.number), int32(len(data))})
-				out.see(s.Start)
-			}
-			if !fresh && s.Segment == last[2] && s.Child == last[0] && s.Stream == last[1] && s.Duration == last[3] && s.Start == lastStart {
-				data = append(data, sameSegment)
-			} else {
-				last, lastStart = group{s.Child, s.Stream, s.Segment, s.Duration, s.Start ^ lastStart}, s.Start
-				data = last.appendTo(append(data, newSegment))
-			}
-			data = (&group{s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes}).appendTo(data)
-		}
-		p.shortCut = nil
-		if plain := reader.Plain(p.places, p.width, p.separator); plain != nil {
-			p.shortCut = func(line *sysview.Line, length uint) bool {
-				kind := plain.Read(line, length, &s)
-				if kind == sysview.NotPlain {
-					return false
-				}
-				if out.rows++; kind == sysview.Step {
-					pack()
-				}
-				return true
-			}
-		}
 		err := p.rows(func(r *sysview.Row) {
-			if out.rows++; reader.Read(r, &s) {
-				pack()
+			if k.rows++; reader.Read(r, &s) {
+				k.add(&s)
 			}
 		})
-		var end [groupRoom]byte // starts with endOfRun
-		out.data, out.runs = slices.Concat(data, end[:]), slices.Clone(runs)
-		return out, err
+		var end group // starts with endOfRun
+		return &packedSteps{k.tally, slices.Concat(k.data[:k.length], end[:]), slices.Clone(k.runs)}, err
 	}
+}
+
+func (k *packer) add(s *sysview.StepRow) {
+	if len(k.data)-k.length < 3*len(group{}) {
+		k.data = append(k.data, make([]byte, blockSize/4)...)
+	}
+	data, at, last := k.data, k.length, &k.last
+	fresh := at == 0 || s.QueryID != last.QueryID
+	if fresh {
+		data[at], at, last.Start = endOfRun, at+1, 0
+		k.runs = append(k.runs, run{s.QueryID, k.block, int32(at)})
+		k.see(s.Start)
+	}
+	if data[at], at = sameSegment, at+1; fresh || s.Segment != last.Segment || s.Child != last.Child || s.Stream != last.Stream || s.Duration != last.Duration || s.Start != last.Start {
+		data[at-1] = newSegment
+		at += (*group)(data[at:]).write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
+		*last = *s
+	}
+	k.length = at + (*group)(data[at:]).write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
 }
 
 // find returns the place of a query id's first run. Files are mostly in order, so it tries a hint first.
@@ -130,20 +96,19 @@ func (x *stepIndex) find(queryID int64, hint int) int {
 func (x *stepIndex) unpack(steps []sysview.StepRow, queryID int64, hint int, owned func(start int64) bool) ([]sysview.StepRow, int) {
 	i := x.find(queryID, hint)
 	for ; i < len(x.runs) && x.runs[i].queryID == queryID; i++ {
-		var segment, step group
-		start, ours := int64(0), false
-		for data := x.blocks[x.runs[i].block][x.runs[i].offset:]; data[0] != endOfRun; {
-			marker := data[0]
-			if data = data[1:]; marker == newSegment {
-				data = segment.read(data)
-				start ^= segment[4]
-				ours = owned(start)
+		var s sysview.StepRow
+		var ours bool
+		for data, at, n := x.blocks[x.runs[i].block], int(x.runs[i].offset), 0; data[at] != endOfRun; at += n {
+			if at++; data[at-1] == newSegment {
+				var change int64
+				s.Child, s.Stream, s.Segment, s.Duration, change, _, n = (*group)(data[at:]).read()
+				if at += n; change != 0 || !ours {
+					s.Start ^= change
+					ours = owned(s.Start)
+				}
 			}
-			if data = step.read(data); ours {
-				steps = append(steps, sysview.StepRow{})
-				s := &steps[len(steps)-1]
-				s.Child, s.Stream, s.Segment, s.Duration, s.Start = segment[0], segment[1], segment[2], segment[3], start
-				s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes = step[0], step[1], step[2], step[3], step[4], step[5]
+			if s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, n = (*group)(data[at:]).read(); ours {
+				steps = append(steps, s)
 			}
 		}
 	}
