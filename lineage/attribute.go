@@ -25,12 +25,14 @@ func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statem
 	a := &attribution{
 		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]RelationUsage, len(g.relations)),
 		reads: make([]readTally, len(g.vertices)), scanned: make([]scanTally, len(g.relations)), current: statement{places: make([]int32, len(g.relations))},
-		perClass: make([]classTally, len(g.classes)), callers: map[caller]int32{}, failures: map[Failure]int64{},
+		perClass: make([]classTally, len(g.classes)), failures: map[Failure]int64{},
 		profiles: map[uint64]*profile{}, targets: map[string]bool{},
 	}
-	if err := g.readTexts(ctx, log, w, a.add); err != nil {
+	r := newReader(g, w)
+	if err := r.readAll(ctx, log, a.add); err != nil {
 		return nil, err
 	}
+	a.usage.Statements, a.usage.First, a.usage.Last, a.usage.timeline.callers = a.number, r.first, r.last, r.callers
 	if err := a.finish(ctx); err != nil {
 		return nil, err
 	}
@@ -45,7 +47,6 @@ type attribution struct {
 	perRelation []RelationUsage
 	scanned     []scanTally
 	perClass    []classTally
-	callers     map[caller]int32
 	failures    map[Failure]int64
 	profiles    map[uint64]*profile
 	store       profileStore
@@ -60,7 +61,10 @@ type attribution struct {
 	anyKnown    bool
 	unconfirmed int64
 
+	// number counts the statements up to the current one.
+	number    int64
 	current   statement
+	recent    [1 << 13]knownName
 	splitter  splitter
 	claimants []claimant
 	kept      []int32
@@ -119,20 +123,9 @@ type statement struct {
 func (a *attribution) add(next *logged) {
 	s, u := &a.current, a.usage
 	s.logged = next
-	if u.Statements++; u.First.IsZero() || s.Start.Before(u.First) {
-		u.First = s.Start
-	}
-	if s.Start.After(u.Last) {
-		u.Last = s.Start
-	}
-	who, ok := a.callers[caller{s.User, s.Application}]
-	if !ok {
-		who = int32(len(a.callers))
-		a.callers[caller{s.User, s.Application}] = who
-		u.timeline.callers = append(u.timeline.callers, caller{s.User, s.Application})
-	}
+	a.number++
 	start := s.Start.UnixMicro()
-	s.span = u.timeline.spans.add(span{start + min(s.Queued, s.Elapsed).Microseconds(), start + s.Elapsed.Microseconds(), none, who})
+	s.span = u.timeline.spans.add(span{start + min(s.Queued, s.Elapsed).Microseconds(), start + s.Elapsed.Microseconds(), none, s.caller})
 	a.readSteps()
 	a.readNames()
 	if s.Status != source.Success {

@@ -103,7 +103,7 @@ func (a *attribution) readUse(builds bool) {
 			a.markRead()
 		}
 	}
-	if !a.usage.Windows.Views.Contains(s.Start) || s.CacheHit {
+	if !s.inViews || s.CacheHit {
 		return
 	}
 	a.rates.add(&s.trace)
@@ -220,10 +220,10 @@ func (a *attribution) confirm() {
 
 func (a *attribution) confirmFrom(node int32) {
 	o, t := &a.outlines[node], &a.reads[node]
-	if t.stamp == a.usage.Statements {
+	if t.stamp == a.number {
 		return
 	}
-	if t.stamp = a.usage.Statements; a.current.scannedAll(o.scans) {
+	if t.stamp = a.number; a.current.scannedAll(o.scans) {
 		t.confirmed++
 	}
 	for _, p := range o.inlines {

@@ -3,6 +3,7 @@ package lineage
 import (
 	"cmp"
 	"time"
+	"unsafe"
 
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -60,7 +61,7 @@ func (a *attribution) readStored(step *source.Step, d time.Duration) int32 {
 		}
 		return none
 	}
-	id := a.relationOf(name)
+	id := a.scannedRelation(name)
 	if a.meet(name, id); id == none {
 		if redshiftquirks.ParseWorkingName(name.Name).Role == redshiftquirks.Batch {
 			s.batch = name.Name
@@ -74,6 +75,27 @@ func (a *attribution) readStored(step *source.Step, d time.Duration) int32 {
 	t := s.scanOf(id)
 	t.time, t.bytes = t.time+d, t.bytes+step.Bytes
 	return id
+}
+
+// knownName is a relation under the very strings by which a step named it.
+type knownName struct {
+	name source.Relation
+	id   int32
+}
+
+// scannedRelation is relationOf for a step. A source mostly shares the strings of equal names, so they
+// are first looked for by address, and then compare equal without being read.
+func (a *attribution) scannedRelation(name source.Relation) int32 {
+	address := uint64(uintptr(unsafe.Pointer(unsafe.StringData(name.Name)))) // only ever hashed
+	slot := &a.recent[address*0x9e3779b97f4a7c15>>32%uint64(len(a.recent))]
+	if slot.name.Name == name.Name && slot.name.Schema == name.Schema && slot.name.Database == name.Database {
+		return slot.id
+	}
+	if id := a.relationNamed(name); id != none {
+		*slot = knownName{name, id}
+		return id
+	}
+	return a.relationOf(name)
 }
 
 // wrote notes a write. One to a permanent table outranks one to a temporary table.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 	"unique"
 
 	"github.com/matadvisor/matadvisor/internal/sqltext"
@@ -19,6 +20,9 @@ type logged struct {
 	source.Statement
 	text    reading
 	comment redshiftquirks.Comment
+	// caller is a place in the reader's callers.
+	caller            int32
+	inViews, inTables bool
 }
 
 // reading is a text's summary with its names looked up in the graph. Statements can share its lists.
@@ -53,9 +57,9 @@ type use struct {
 // So many batches of so many statements are under way at once.
 const batches, batchSize = 8, 256
 
-// readTexts calls add for each statement in a window, one at a time and in order. Reading texts
+// readAll calls add for each statement in a window, one at a time and in order. Reading texts
 // changes no tally, so it runs beside add, on another processor.
-func (g *Graph) readTexts(ctx context.Context, log iter.Seq2[source.Statement, error], w Windows, add func(*logged)) error {
+func (r *reader) readAll(ctx context.Context, log iter.Seq2[source.Statement, error], add func(*logged)) error {
 	free, full := make(chan []logged, batches), make(chan []logged, batches)
 	for range batches {
 		free <- nil
@@ -71,19 +75,19 @@ func (g *Graph) readTexts(ctx context.Context, log iter.Seq2[source.Statement, e
 			free <- batch[:0]
 		}
 	})
-	r, batch := &reader{Graph: g, comments: map[string]redshiftquirks.Comment{}}, <-free
+	batch := <-free
 	for s, err := range log {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		if !w.Views.Contains(s.Start) && !w.Tables.Contains(s.Start) {
+		inViews, inTables := r.windows.Views.Contains(s.Start), r.windows.Tables.Contains(s.Start)
+		if !inViews && !inTables {
 			continue
 		}
 		batch = slices.Grow(batch, 1)[:len(batch)+1]
 		next := &batch[len(batch)-1]
-		next.Statement, next.comment = s, r.commentOf(s.Text)
-		next.text = r.memo.Get(s.Database, s.Text, func(sum *sqltext.Summary, kept bool) reading { return r.read(sum, next.Database, kept) })
-		if len(batch) == batchSize {
+		next.Statement, next.inViews, next.inTables = s, inViews, inTables
+		if r.prepare(next); len(batch) == batchSize {
 			full <- batch
 			batch = <-free
 		}
@@ -94,6 +98,12 @@ func (g *Graph) readTexts(ctx context.Context, log iter.Seq2[source.Statement, e
 
 type reader struct {
 	*Graph
+	windows Windows
+	// first and last are the extremes of the starts read.
+	first, last time.Time
+	callers     []caller
+	places      map[caller]int32
+
 	memo     sqltext.Memo[reading]
 	comments map[string]redshiftquirks.Comment
 	// The lists that the memo keeps are stored apart from those that pass.
@@ -103,6 +113,26 @@ type reader struct {
 	}
 	names []named
 	uses  []use
+}
+
+func newReader(g *Graph, w Windows) *reader {
+	return &reader{Graph: g, windows: w, places: map[caller]int32{}, comments: map[string]redshiftquirks.Comment{}}
+}
+
+func (r *reader) prepare(s *logged) {
+	if r.first.IsZero() || s.Start.Before(r.first) {
+		r.first = s.Start
+	}
+	if s.Start.After(r.last) {
+		r.last = s.Start
+	}
+	who, known := caller{s.User, s.Application}, false
+	if s.caller, known = r.places[who]; !known {
+		s.caller, r.callers = int32(len(r.callers)), append(r.callers, who)
+		r.places[who] = s.caller
+	}
+	s.comment = r.commentOf(s.Text)
+	s.text = r.memo.Get(s.Database, s.Text, func(sum *sqltext.Summary, kept bool) reading { return r.read(sum, s.Database, kept) })
 }
 
 func (r *reader) read(sum *sqltext.Summary, database string, kept bool) reading {

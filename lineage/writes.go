@@ -126,14 +126,14 @@ func (a *attribution) readWrite() bool {
 	}
 	switch {
 	case verb == sqltext.CreateView:
-		if node != none && a.usage.Windows.Views.Contains(s.Start) {
+		if node != none && s.inViews {
 			a.perNode[node].Recreations++
 		}
 		return false
 	case computes && node != none && a.vertices[node].isBuiltTable():
 		a.addBuild(node, a.built())
 		return true
-	case id != none && a.usage.Windows.Tables.Contains(s.Start):
+	case id != none && s.inTables:
 		a.perRelation[id].Writes = append(a.perRelation[id].Writes, s.Start.Add(s.Elapsed))
 	}
 	if !computes && verb != sqltext.Copy && (id != none || s.batch != "") {
@@ -173,7 +173,7 @@ func (a *attribution) noteTarget(ours bool, target source.Relation, working reds
 
 func (a *attribution) addDML(verb sqltext.Verb, id int32, target source.Relation, commented int32) {
 	s, w := &a.current, &a.writes
-	d := dml{session: s.Session, start: s.Start.UnixMicro(), relation: id, verb: verb, counted: a.usage.Windows.Tables.Contains(s.Start)}
+	d := dml{session: s.Session, start: s.Start.UnixMicro(), relation: id, verb: verb, counted: s.inTables}
 	if id == none {
 		if w.names == nil {
 			w.names = map[string]int32{}

@@ -1,6 +1,7 @@
 package sysview
 
 import (
+	"hash/maphash"
 	"strings"
 	"sync"
 
@@ -89,7 +90,15 @@ type StepReader struct {
 	// kinds and relations remember places by the field's text.
 	kinds     [128]placed
 	relations map[string]int64
+	// recent is in front of relations. Each entry is one line of the processor's cache, text and all.
+	recent [1 << 12]struct {
+		place  int32
+		length uint8
+		text   [59]byte
+	}
 }
+
+var seed = maphash.MakeSeed()
 
 type placed struct {
 	text  string
@@ -148,7 +157,13 @@ func (sr *StepReader) knownRelation(text []byte) (place int64, ok bool) {
 	if len(text) == 0 {
 		return 0, true
 	}
-	place, ok = sr.relations[string(text)]
+	slot := &sr.recent[maphash.Bytes(seed, text)%uint64(len(sr.recent))]
+	if string(slot.text[:slot.length]) == string(text) {
+		return int64(slot.place), true
+	}
+	if place, ok = sr.relations[string(text)]; ok && len(text) <= len(slot.text) {
+		slot.place, slot.length = int32(place), uint8(copy(slot.text[:], text))
+	}
 	return place, ok
 }
 

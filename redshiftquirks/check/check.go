@@ -92,7 +92,7 @@ type Input struct {
 	traps   map[*source.Node][]verdict
 	queries map[source.NodeID]*sqltext.Query
 	lower   map[source.NodeID]string
-	tables  []*source.Table
+	tables  []stored
 	actions map[source.NodeID]*plan.Action
 }
 
@@ -112,7 +112,13 @@ func RunContext(ctx context.Context, in Input) ([]Finding, error) {
 func run(ctx context.Context, in Input) []Finding {
 	in.ctx = ctx
 	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
-	in.queries, in.lower, in.tables = map[source.NodeID]*sqltext.Query{}, map[source.NodeID]string{}, in.Graph.Tables()
+	in.queries, in.lower = map[source.NodeID]*sqltext.Query{}, map[source.NodeID]string{}
+	for _, t := range in.Graph.Tables() {
+		// A table outside the project, such as a developer's copy, is not ours to judge unless people read it.
+		if in.Graph.Owner(t.Relation) != nil || in.Usage.Relation(t.Relation).Scans > 0 {
+			in.tables = append(in.tables, in.stored(t))
+		}
+	}
 	findings := []Finding{}
 	for _, rule := range in.Config.Rules {
 		if slices.Contains(in.Config.Off, rule.Code) || rule.Check == nil || ctx.Err() != nil {
@@ -210,12 +216,10 @@ func (s stored) finding(v verdict) Finding {
 
 func tableRule(code source.Code, severity Severity, doc string, test func(*Input, stored) verdict) Rule {
 	return Rule{code, severity, doc, func(in *Input) (findings []Finding) {
-		for _, t := range in.tables {
-			// A table outside the project, such as a developer's copy, is not ours to judge unless people read it.
-			if in.Graph.Owner(t.Relation) == nil && in.Usage.Relation(t.Relation).Scans == 0 || in.ctx.Err() != nil {
-				continue
+		for _, s := range in.tables {
+			if in.ctx.Err() != nil {
+				break
 			}
-			s := in.stored(t)
 			if v := test(in, s); v.message != "" {
 				findings = append(findings, s.finding(v))
 			}
