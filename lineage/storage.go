@@ -2,12 +2,14 @@ package lineage
 
 import "strings"
 
+const chunkSize = 4096
+
 // chunks is a list that grows without copying, so that its elements keep their addresses.
 type chunks[T any] [][]T
 
 func (c *chunks[T]) add(value T) *T {
 	if n := len(*c); n == 0 || len((*c)[n-1]) == cap((*c)[n-1]) {
-		*c = append(*c, make([]T, 0, 4096))
+		*c = append(*c, make([]T, 0, chunkSize))
 	}
 	last := &(*c)[len(*c)-1]
 	*last = append(*last, value)

@@ -42,7 +42,22 @@ func (t *timeline) compare(a, b span) int {
 }
 
 func (t *timeline) sortChunks(ctx context.Context) error {
-	return longrun.Each(ctx, len(t.spans), func(i int) { slices.SortFunc(t.spans[i], t.compare) })
+	return longrun.Each(ctx, len(t.spans), func(i int) { t.sort(t.spans[i]) })
+}
+
+// sort first orders plain numbers, each a start with a place in its low bits. That is far quicker
+// than comparing spans, and leaves only ties to be settled.
+func (t *timeline) sort(chunk []span) {
+	var keys [chunkSize]uint64
+	var unsorted [chunkSize]span
+	for i, s := range chunk {
+		keys[i], unsorted[i] = uint64(s.start)*chunkSize+uint64(i), s
+	}
+	slices.Sort(keys[:len(chunk)])
+	for i := range chunk {
+		chunk[i] = unsorted[keys[i]%chunkSize]
+	}
+	slices.SortFunc(chunk, t.compare)
 }
 
 // Timeline yields the running time of every statement, in order of start.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"golang.org/x/sync/errgroup"
+
 	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -63,29 +65,20 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	}
 	x := &logIndex{history: files[0], all: all, steps: stepIndex{names: sysview.NewNames()}, sessions: sysview.Sessions{}, dropped: map[position]bool{}, reused: map[int64][]sysview.Span{}}
 	rows := map[string]int{}
+	var counting sync.Mutex
 	count := func(t tally) {
+		counting.Lock()
+		defer counting.Unlock()
 		rows[t.file] += t.rows
 		if progress.Done += t.stored; s.options.Progress != nil {
 			s.options.Progress(progress)
 		}
 	}
-	if err := s.indexHistory(ctx, x, count); err != nil {
-		return nil, err
-	}
-	var detail tally
-	var runs [][]run
-	err := scan(ctx, s, sysview.Detail, files[1], x.steps.packer, func(p *packedSteps) error {
-		x.steps.blocks, runs = append(x.steps.blocks, p.data), append(runs, p.runs)
-		detail.see(p.first)
-		detail.see(p.last)
-		count(p.tally)
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	x.steps.runs = slices.Concat(runs...)
-	if err := longrun.Sort(ctx, x.steps.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) }); err != nil {
+	// A fault in the history is reported before one in the detail, whichever is found first.
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.indexHistory(ctx, x, count) })
+	detail, detailErr := s.indexSteps(groupCtx, &x.steps, files[1], count)
+	if err := cmp.Or(group.Wait(), detailErr); err != nil {
 		return nil, err
 	}
 	warnings, err := s.each(ctx, sysview.Connections, x.sessions.Add)

@@ -116,27 +116,6 @@ func (s *splitter) finish(f *sysview.Fields) error {
 	}
 }
 
-// undouble copies a quoted field from i on, eight bytes at a time, with one quote for two. It returns
-// the offset of the closing quote, or one near the end of data.
-func undouble(out, data []byte, i int) ([]byte, int) {
-	const ones = 0x0101010101010101
-	n := len(out)
-	out = slices.Grow(out, len(data)-i)
-	for out = out[:cap(out)]; i+9 <= len(data); {
-		w := binary.LittleEndian.Uint64(data[i : i+8])
-		binary.LittleEndian.PutUint64(out[n:n+8], w)
-		w ^= ones * '"'
-		if quotes := (w - ones) &^ w & (ones << 7); quotes == 0 {
-			i, n = i+8, n+8
-		} else if at := bits.TrailingZeros64(quotes) / 8; data[i+at+1] == '"' {
-			i, n = i+at+2, n+at+1
-		} else {
-			return out[:n+at], i + at
-		}
-	}
-	return out[:n], i
-}
-
 // special copies a quoted or escaped field, and returns the index of what ends it.
 func (s *splitter) special(i int) (int, error) {
 	data := s.data
@@ -147,30 +126,22 @@ func (s *splitter) special(i int) (int, error) {
 	if quoted {
 		i++
 	}
-	if s.quoting == escaped {
+	switch s.quoting {
+	case doubled:
+		s.scratch, i = undouble(s.scratch, data, i)
+	case escaped:
 		for ; i < len(data) && (quoted && data[i] != '"' || !quoted && data[i] != s.separator && data[i] != '\n'); i++ {
 			if data[i] == '\\' && i+1 < len(data) && s.escapes(data[i+1]) {
 				i++
 			}
 			s.scratch = append(s.scratch, data[i])
 		}
-	}
-	if s.quoting == doubled {
-		s.scratch, i = undouble(s.scratch, data, i)
-	}
-	for s.quoting != escaped {
-		n := bytes.IndexByte(data[i:], '"')
-		if n < 0 {
-			return 0, errOpenQuote
-		}
-		s.scratch, i = append(s.scratch, data[i:i+n]...), i+n
-		rest := data[i+1:]
-		if s.quoting == doubled && (len(rest) == 0 || rest[0] != '"') || s.quoting == wrapped && s.endsWrapped(rest) {
-			break
-		}
-		if s.scratch, i = append(s.scratch, '"'), i+1; s.quoting == doubled {
+	default:
+		from := i
+		for i < len(data) && (data[i] != '"' || !s.endsWrapped(data[i+1:])) {
 			i++
 		}
+		s.scratch = append(s.scratch, data[from:i]...)
 	}
 	if !quoted {
 		return i, nil
@@ -185,4 +156,33 @@ func (s *splitter) special(i int) (int, error) {
 		return 0, errAfterQuote
 	}
 	return i, nil
+}
+
+// undouble copies a quoted field from i on, with one quote for two. It returns the offset of the closing quote, or the length.
+func undouble(out, data []byte, i int) ([]byte, int) {
+	const ones = 0x0101010101010101
+	n := len(out)
+	out = slices.Grow(out, len(data)-i)
+	out = out[:cap(out)]
+	for i < len(data) {
+		for i+8 < len(data) { // eight bytes at a time, up to a quote
+			w := binary.LittleEndian.Uint64(data[i : i+8 : i+8])
+			binary.LittleEndian.PutUint64(out[n:n+8:n+8], w)
+			w ^= ones * '"'
+			if quotes := (w - ones) &^ w & (ones << 7); quotes != 0 {
+				at := bits.TrailingZeros64(quotes) / 8
+				i, n = i+at, n+at
+				break
+			}
+			i, n = i+8, n+8
+		}
+		if data[i] == '"' {
+			if i+1 == len(data) || data[i+1] != '"' {
+				break
+			}
+			i++
+		}
+		out[n], i, n = data[i], i+1, n+1
+	}
+	return out[:n], i
 }

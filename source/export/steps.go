@@ -2,8 +2,10 @@ package export
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
@@ -27,6 +29,23 @@ const (
 	newSegment
 	sameSegment
 )
+
+// indexSteps packs the files, and returns the period of their steps.
+func (s *Source) indexSteps(ctx context.Context, x *stepIndex, files []file, count func(tally)) (all tally, err error) {
+	var runs [][]run
+	err = scan(ctx, s, sysview.Detail, files, x.packer, func(p *packedSteps) error {
+		x.blocks, runs = append(x.blocks, p.data), append(runs, p.runs)
+		all.see(p.first)
+		all.see(p.last)
+		count(p.tally)
+		return nil
+	})
+	if err != nil {
+		return all, err
+	}
+	x.runs = slices.Concat(runs...)
+	return all, longrun.Sort(ctx, x.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) })
+}
 
 type packedSteps struct {
 	tally
