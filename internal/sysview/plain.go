@@ -28,6 +28,7 @@ type PlainSteps struct {
 
 // stretch is a run of fields.
 type stretch struct {
+	// cells has the rest of the line's as its capacity.
 	cells []cell
 	// These point at the stretch's own cells, or are nil.
 	kind, table, start, level *cell
@@ -104,7 +105,7 @@ func (p *PlainSteps) line(w *window) (at uint, isStep bool) {
 			continue
 		}
 		if run.startsWithStep && w.word(at)&0xffffff == '-'|'1'<<8|uint64(p.separator)<<16 {
-			if n := bytes.IndexByte(w[at:], '\n'); n > 0 {
+			if n := bytes.IndexByte(w[at:], '\n'); n > 0 && bytes.Count(w[at:][:n], []byte{p.separator}) == cap(run.cells)-1 {
 				return at + uint(n) + 1, false
 			}
 			return 0, false

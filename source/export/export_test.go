@@ -125,6 +125,7 @@ func TestRecordsThatSpanBlocks(t *testing.T) {
 }
 
 func TestBadFilesNameTheCause(t *testing.T) {
+	const object = `{"user_id":100,"query_id":7,"start_time":"2026-01-02 03:04:05","status":"success","query_type":"SELECT","elapsed_time":5}`
 	with := func(old, replacement string) string { return strings.Replace(clean, old, replacement, 1) }
 	for text, want := range map[string]string{
 		with("elapsed_time", "x"):                 "sys_query_history.csv: line 1: missing column elapsed_time",
@@ -143,6 +144,11 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		header + `"` + strings.Repeat("x", 2<<24): "longer than 16 MB",
 		"PAR1":                           "export as CSV",
 		`{"user_id": 100, "query_id": 7`: "line 1: not a whole JSON object",
+		object + "\n7\n":                 "line 2: not a whole JSON object: found number",
+		object + "\n" + object[:30] + "\n" + object: "line 2: not a whole JSON object",
+		"[" + object + ",\n" + object + "\n":        "line 3: the JSON array is not closed",
+		"[[" + object + "]]":                        "not a whole JSON object: found [",
+		`{"query_id": 7}`:                           "missing column user_id",
 	} {
 		if all, err := read(t, files{".csv": text}); err == nil || !strings.Contains(err.Error(), want) || len(all) > 0 {
 			t.Errorf("want %q, got %v after %d rows", want, err, len(all))

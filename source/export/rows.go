@@ -2,8 +2,6 @@ package export
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -59,51 +57,6 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 		}
 	}
 	p.scratch = s.scratch
-	return nil
-}
-
-func (p *parser) objects(fn func(*sysview.Row)) error {
-	row, dec := p.row, json.NewDecoder(bytes.NewReader(p.data))
-	if p.array && len(p.data) > 0 {
-		_, _ = dec.Token() // the bracket that readHeader saw
-	}
-	columns := map[string]int{}
-	for i, c := range row.View.Columns {
-		columns[c.Name] = i + 1
-	}
-	row.Fields, row.Places = sysview.Fields{}, make([]int, len(columns))
-	for dec.More() {
-		start := len(p.data) - len(bytes.TrimLeft(p.data[dec.InputOffset():], ", \t\r\n"))
-		var object map[string]json.RawMessage
-		if err := dec.Decode(&object); err != nil {
-			return p.errorAt(start, fmt.Errorf("not a whole JSON object: %w", err))
-		}
-		row.Reset()
-		for i := range row.Places {
-			row.Places[i] = -1
-		}
-		for key, raw := range object {
-			i := columns[key] - 1
-			if i < 0 {
-				i = columns[columnKey([]byte(key))] - 1
-			}
-			if i >= 0 {
-				var text string // a null leaves it empty
-				if json.Unmarshal(raw, &text) == nil {
-					raw = []byte(text)
-				}
-				row.Places[i] = row.Len()
-				row.Add(raw)
-			}
-		}
-		// Some writers leave out a key whose value is null, so only a row without its first column is wrong.
-		if fn(row); row.Places[0] < 0 || row.Err() != nil {
-			return p.errorAt(start, cmp.Or(missing(row.View, row.Places), row.Err()))
-		}
-	}
-	if _, err := dec.Token(); p.array && len(p.data) > 0 && err != nil {
-		return p.errorAt(len(p.data), errors.New("the JSON array is not closed: the file seems cut off"))
-	}
 	return nil
 }
 
