@@ -1,8 +1,9 @@
 package matadvisor_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -11,9 +12,12 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/internal/pgtest"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/dbt"
+	"github.com/matadvisor/matadvisor/source/export"
 	"github.com/matadvisor/matadvisor/source/history"
+	"github.com/matadvisor/matadvisor/source/redshift"
 )
 
 // shaped makes a project of views over one source, with every tenth model a table and a busy read of each model.
@@ -48,26 +52,129 @@ func statement(i int, reads string) source.Statement {
 	}
 }
 
-func BenchmarkShapes(b *testing.B) {
-	for name, m := range map[string]*source.Memory{
-		"20000 models":  shaped(20_000, true, func(i int) []int { return []int{i / 2, i / 3} }),
-		"chain of 2000": shaped(2001, false, func(i int) []int { return []int{i - 1} }),
-		"200 diamonds": shaped(601, false, func(i int) []int {
-			if i%3 == 0 {
-				return []int{i - 1, i - 2}
-			}
-			return []int{i - i%3}
-		}),
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				check(b, analyze(m.Sources()).WriteJSON(io.Discard))
+// scenario is long work to be timed or cancelled. prepare is not timed.
+type scenario struct {
+	name    string
+	prepare func(*testing.B) func(context.Context) error
+}
+
+func analysing(sources func(*testing.B) source.Sources) func(*testing.B) func(context.Context) error {
+	return func(b *testing.B) func(context.Context) error {
+		s := sources(b)
+		return func(ctx context.Context) error {
+			_, err := matadvisor.Analyze(ctx, s, priced())
+			return err
+		}
+	}
+}
+
+func shape(models int, tables bool, parents func(i int) []int) func(*testing.B) func(context.Context) error {
+	return analysing(func(*testing.B) source.Sources { return shaped(models, tables, parents).Sources() })
+}
+
+var scenarios = []scenario{
+	{"20000 models", shape(20_000, true, func(i int) []int { return []int{i / 2, i / 3} })},
+	{"chain of 2000", shape(2001, false, func(i int) []int { return []int{i - 1} })},
+	{"200 diamonds", shape(601, false, func(i int) []int {
+		if i%3 == 0 {
+			return []int{i - 1, i - 2}
+		}
+		return []int{i - i%3}
+	})},
+	{"500 MB manifest", analysing(largeManifest)},
+	{"history", analysing(func(b *testing.B) source.Sources { return collected(b, busy(300_000, 0)) })},
+	{"live", analysing(func(b *testing.B) source.Sources { return served(b, 300_000) })},
+	{"collect", func(b *testing.B) func(context.Context) error {
+		s := busy(300_000, 0).Sources()
+		return func(ctx context.Context) error {
+			_, err := history.Open(b.TempDir()).Collect(ctx, s, history.Options{})
+			return err
+		}
+	}},
+	{"export", func(b *testing.B) func(context.Context) error {
+		dir := os.Getenv("MATADVISOR_BENCH")
+		if dir == "" {
+			b.Skip("set MATADVISOR_BENCH to a folder with export/ and target/manifest.json")
+		}
+		return func(ctx context.Context) error {
+			s := export.New(os.DirFS(filepath.Join(dir, "export")), export.Options{}).Sources()
+			s.Manifest = dbt.New(os.DirFS(dir), "target/manifest.json")
+			c := matadvisor.DefaultConfig()
+			c.Price.Cluster = 1
+			_, err := matadvisor.Analyze(ctx, s, c)
+			return err
+		}
+	}},
+}
+
+func BenchmarkScale(b *testing.B) {
+	for _, s := range scenarios {
+		b.Run(s.name, func(b *testing.B) {
+			for run := s.prepare(b); b.Loop(); {
+				check(b, run(b.Context()))
 			}
 		})
 	}
 }
 
-func BenchmarkManifest500MB(b *testing.B) {
+// BenchmarkCancel cancels at twenty moments of a run, and reports the longest wait for the call to return.
+func BenchmarkCancel(b *testing.B) {
+	const moments = 20
+	for _, s := range scenarios {
+		b.Run(s.name, func(b *testing.B) {
+			var worst time.Duration
+			for run := s.prepare(b); b.Loop(); {
+				start := time.Now()
+				check(b, run(b.Context()))
+				for i, whole := 0, time.Since(start); i < moments; i++ {
+					deadline := time.Now().Add(whole * time.Duration(2*i+1) / (2 * moments))
+					ctx, cancel := context.WithDeadline(b.Context(), deadline)
+					if err := run(ctx); !errors.Is(err, context.DeadlineExceeded) {
+						check(b, err)
+					}
+					worst = max(worst, time.Since(deadline))
+					cancel()
+				}
+			}
+			b.ReportMetric(float64(worst.Milliseconds()), "worst-ms")
+		})
+	}
+}
+
+// BenchmarkMemory reports how much more is live after the last of ten times the statements, for each of them.
+func BenchmarkMemory(b *testing.B) {
+	const few, many = 40_000, 400_000
+	for name, sources := range map[string]func(b *testing.B, statements int) source.Sources{
+		"history":              func(b *testing.B, n int) source.Sources { return collected(b, busy(n, 0)) },
+		"history with builds":  func(b *testing.B, n int) source.Sources { return collected(b, busy(n, 10)) },
+		"history, builds only": func(b *testing.B, n int) source.Sources { return collected(b, busy(n, 1)) },
+		"live":                 served,
+	} {
+		b.Run(name, func(b *testing.B) {
+			live := func(statements int) (bytes float64) {
+				c := matadvisor.DefaultConfig()
+				c.Progress = func(p source.Progress) {
+					if p.Done == p.Total {
+						var stats runtime.MemStats
+						runtime.GC()
+						runtime.ReadMemStats(&stats)
+						bytes = float64(stats.HeapAlloc)
+					}
+				}
+				if r := must(matadvisor.Analyze(b.Context(), sources(b, statements), c)); r.Coverage.Statements != int64(statements) {
+					b.Fatalf("%d statements were read", r.Coverage.Statements)
+				}
+				return bytes
+			}
+			for b.Loop() {
+				before := live(few)
+				b.ReportMetric((live(many)-before)/(many-few), "B/statement")
+			}
+		})
+	}
+}
+
+func largeManifest(b *testing.B) source.Sources {
 	dir := b.TempDir()
 	f := must(os.Create(filepath.Join(dir, "manifest.json")))
 	sql, description := "select "+strings.Repeat(`coalesce(a, b) as c,\n`, 100)+"d from t", strings.Repeat("What it holds. ", 1370)
@@ -76,35 +183,46 @@ func BenchmarkManifest500MB(b *testing.B) {
 		must(fmt.Fprintf(f, `, "model.m%d": {"resource_type": "model", "name": "m%[1]d", "raw_code": "%s", "compiled_code": "%[2]s", "description": "%s"}`, i, sql, description))
 	}
 	must(f.WriteString("}}"))
-	b.SetBytes(must(f.Stat()).Size())
 	check(b, f.Close())
-	for b.Loop() {
-		analyze(source.Sources{Manifest: dbt.New(os.DirFS(dir), "manifest.json")})
-	}
+	return source.Sources{Manifest: dbt.New(os.DirFS(dir), "manifest.json")}
 }
 
-// BenchmarkHistory reports the memory that is live when the last statement has been read.
-func BenchmarkHistory(b *testing.B) {
-	for _, statements := range []int{30_000, 300_000} {
-		b.Run(fmt.Sprint(statements), func(b *testing.B) {
-			h, m := history.Open(b.TempDir()), shaped(100, true, func(i int) []int { return []int{i / 2} })
-			for i := len(m.Log); i < statements; i++ {
-				m.Log = append(m.Log, statement(i, fmt.Sprint("m", i%100)))
-			}
-			must(h.Collect(b.Context(), m.Sources(), history.Options{}))
-			s, c := h.Sources(), matadvisor.DefaultConfig()
-			s.Manifest, m.Log = m, nil
-			var stats runtime.MemStats
-			c.Progress = func(p source.Progress) {
-				if p.Done == p.Total {
-					runtime.GC()
-					runtime.ReadMemStats(&stats)
-				}
-			}
-			for b.Loop() {
-				must(matadvisor.Analyze(b.Context(), s, c))
-			}
-			b.ReportMetric(float64(stats.HeapAlloc)/1e6, "live-MB")
-		})
+// busy makes a small project with a long log, of which every so many statements is a build.
+func busy(statements, buildEvery int) *source.Memory {
+	m := shaped(100, true, func(i int) []int { return []int{i / 2} })
+	for i := len(m.Log); i < statements; i++ {
+		s := statement(i, fmt.Sprint("m", i%100))
+		if buildEvery > 0 && i%buildEvery == 0 {
+			table := fmt.Sprintf("dw.s.m%d0__dbt_tmp", 1+i/buildEvery%9)
+			s.Type, s.Session, s.Text = source.CTAS, int64(i), "create table "+table+" as "+s.Text
+			s.Segments[0].Steps = append(s.Segments[0].Steps, source.Step{Kind: source.InsertStep, Relation: source.ParseRelation(table), RowsOut: 1e6})
+		}
+		m.Log = append(m.Log, s)
 	}
+	return m
+}
+
+func collected(b *testing.B, m *source.Memory) source.Sources {
+	h := history.Open(b.TempDir())
+	must(h.Collect(b.Context(), m.Sources(), history.Options{}))
+	s := h.Sources()
+	s.Manifest = &source.Memory{DBT: m.DBT}
+	return s
+}
+
+// served puts a log like busy's in PostgreSQL.
+func served(b *testing.B, statements int) source.Sources {
+	db := pgtest.New(b, "")
+	db.LoadExport(b.TempDir())
+	db.Exec(fmt.Sprintf(`insert into sys_query_history (user_id, query_id, database_name, query_type, status, start_time, elapsed_time, query_text)
+		select 100 + i %% 5, i, 'dw', 'SELECT', 'success', '2026-01-01'::timestamp + i * interval '1 s', 6e7, format('select sum(a) from s.m%%s where a > %%s', i %% 100, i)
+		from generate_series(1, %d) as i;
+		insert into sys_query_detail (query_id, step_id, step_name, table_name, duration, input_rows, output_rows)
+		select query_id, 0, 'scan', 'dw.s.m0', 6e7, 1e9, 1e6 from sys_query_history;
+		create index on sys_query_history (start_time); create index on sys_query_detail (query_id); analyze`, statements))
+	live := must(redshift.Open(db.DSN, redshift.Options{}))
+	b.Cleanup(live.Close)
+	s := live.Sources()
+	s.Manifest = busy(0, 0)
+	return s
 }

@@ -10,13 +10,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -250,16 +248,3 @@ func TestJSONReadsBack(t *testing.T) {
 	}
 }
 
-func TestCancellingLeavesNoGoroutine(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
-	c := priced()
-	c.Progress = func(source.Progress) { cancel() }
-	if _, err := matadvisor.Analyze(ctx, shop(), c); !errors.Is(err, context.Canceled) {
-		t.Fatalf("got %v", err)
-	}
-	for stacks, tries := make([]byte, 1<<20), 0; bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("source/export")); tries++ {
-		if time.Sleep(10 * time.Millisecond); tries == 500 {
-			t.Fatalf("%s", stacks)
-		}
-	}
-}

@@ -40,7 +40,7 @@ const (
 	attempts       = 4
 	firstPause     = 100 * time.Millisecond
 	// closeTimeout keeps a cancelled call within its second while the cancel request goes out.
-	closeTimeout = 700 * time.Millisecond
+	closeTimeout = 500 * time.Millisecond
 )
 
 // Source is a live warehouse. It connects when first used, and holds one connection of its own at a
