@@ -116,7 +116,6 @@ func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incrementa
 	in := plan.Input{
 		Graph: e.Graph, Usage: e.Usage, Configs: map[source.NodeID]incremental.Recommendation{},
 		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{},
-		Cost: cost.Allocate(e.timeline(ctx), e.Billing, e.covered(), c.Price),
 	}
 	for _, n := range e.Graph.Nodes() {
 		if c.excludes(n) {
@@ -124,7 +123,9 @@ func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incrementa
 		}
 	}
 	var mu sync.Mutex
-	return in, longrun.Each(ctx, len(tables), func(i int) {
+	var billing sync.WaitGroup
+	billing.Go(func() { in.Cost = cost.Allocate(e.timeline(ctx), e.Billing, e.covered(), c.Price) })
+	err := longrun.Each(ctx, len(tables), func(i int) {
 		if t := &tables[i]; len(t.Builds) > 0 {
 			r := incremental.Recommend(*t, c.Incremental)
 			mu.Lock()
@@ -132,6 +133,8 @@ func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incrementa
 			in.Configs[t.Node.ID] = r
 		}
 	})
+	billing.Wait()
+	return in, cmp.Or(err, ctx.Err())
 }
 
 // timeline ends early if the context does.

@@ -1,10 +1,12 @@
 package lineage
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -181,6 +183,33 @@ func TestTextDecidesWhichViewWasComputed(t *testing.T) {
 	a, b := u.Node("model.a"), u.Node("model.b")
 	if got := fmt.Sprintf("%d %d %d %.2f %.2f %.2f", a.Selects, a.ConfirmedSelects, b.ConfirmedSelects, a.Work.Direct.Mid, b.Work.Unconfirmed, b.Work.Direct.Low); got != "5 2 0 2.50 0.50 0.00" {
 		t.Error(got)
+	}
+}
+
+func TestTheTimelineIsInOrderOverManyChunks(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	var log []source.Statement
+	for range 3*chunkSize + 7 {
+		log = append(log, source.Statement{Start: epoch.AddDate(random.IntN(300)-100, 0, random.IntN(9)), Elapsed: time.Duration(random.IntN(9)) * time.Second})
+	}
+	u, err := Attribute(&Graph{}, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
+	slices.SortFunc(log, func(a, b source.Statement) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Elapsed, b.Elapsed)) })
+	if err != nil || !slices.EqualFunc(log, slices.Collect(u.Timeline()), func(s source.Statement, span Span) bool {
+		return s.Start.Equal(span.Start) && span.End.Sub(span.Start) == s.Elapsed
+	}) {
+		t.Errorf("the timeline is not the sorted log: %v", err)
+	}
+}
+
+func TestARepeatedTextIsReadInItsOwnDatabase(t *testing.T) {
+	var log []source.Statement
+	for i := range 12 {
+		log = append(log, run(source.Select, fmt.Sprint("select 1 from s.v where day > ", i), "scan:dw.s.t"))
+		log[i].Database = []string{"dw", "dev"}[i/4%2]
+	}
+	_, u := attribute([]source.Node{node("t", ""), node("v", source.AsView, "t")}, nil, log...)
+	if v := u.Node("model.v"); v.Selects != 12 || v.ConfirmedSelects != 8 || !slices.Equal(v.Columns, []ColumnUse{{"day", false, 8, 8 * time.Second}}) {
+		t.Errorf("%+v", v)
 	}
 }
 

@@ -64,15 +64,12 @@ func (t *timeline) sort(chunk []span) {
 func (u *Usage) Timeline() iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		t := &u.timeline
-		// The chunks are merged, which needs no copy and can stop at any span. The next is in the last.
-		later := func(a, b []span) int { return t.compare(b[0], a[0]) }
-		for rest := slices.SortedFunc(slices.Values(t.spans), later); len(rest) > 0; {
-			chunk := rest[len(rest)-1]
-			if rest = rest[:len(rest)-1]; len(chunk) > 1 {
-				i, _ := slices.BinarySearchFunc(rest, chunk[1:], later)
-				rest = slices.Insert(rest, i, chunk[1:])
+		// The chunks are merged through a heap, which needs no copy and can stop at any span.
+		for heap := slices.SortedFunc(slices.Values(t.spans), func(a, b []span) int { return t.compare(a[0], b[0]) }); len(heap) > 0; t.sink(heap) {
+			s := heap[0][0]
+			if heap[0] = heap[0][1:]; len(heap[0]) == 0 {
+				heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
 			}
-			s := chunk[0]
 			out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: t.callers[s.caller].user, Application: t.callers[s.caller].application}
 			if s.node != none {
 				out.Model = t.nodes[s.node].ID
@@ -81,5 +78,22 @@ func (u *Usage) Timeline() iter.Seq[Span] {
 				return
 			}
 		}
+	}
+}
+
+// sink moves the top of a heap of chunks down to its place.
+func (t *timeline) sink(heap [][]span) {
+	before := func(i, j int) bool {
+		a, b := &heap[i][0], &heap[j][0]
+		return a.start < b.start || a.start == b.start && t.compare(*a, *b) < 0
+	}
+	for parent, child := 0, 1; child < len(heap); parent, child = child, 2*child+1 {
+		if child+1 < len(heap) && before(child+1, child) {
+			child++
+		}
+		if !before(child, parent) {
+			return
+		}
+		heap[parent], heap[child] = heap[child], heap[parent]
 	}
 }

@@ -34,9 +34,38 @@ func TestReads(t *testing.T) {
 	}
 }
 
+func show(sum *Summary, _ bool) string {
+	sum.QueryPos = 0
+	return fmt.Sprint(sum)
+}
+
+// FuzzMemo has a memo learn a text, and then asks it about the same with other digits.
+func FuzzMemo(f *testing.F) {
+	for sql := range reads {
+		f.Add(sql+" where a1 > 1 -- 11", uint8(7))
+	}
+	f.Fuzz(func(t *testing.T, sql string, n uint8) {
+		var m Memo[string]
+		for _, text := range []string{sql, sql, strings.ReplaceAll(sql, "1", fmt.Sprint(n))} {
+			if got, want := m.Get("", text, show), show(new(Summarizer).Summarize(text), false); got != want {
+				t.Errorf("%q: %s, want %s", text, got, want)
+			}
+		}
+	})
+}
+
+func TestCommentsNestAndShareNoCharacter(t *testing.T) {
+	for sql, want := range map[string]string{
+		"/**/a": "a ", "/*/a": "", "/*/*/*/a": "", "/*/**/*/a": "a ", "/* /* */*/a": "a ", "/***/a/* * / */b": "a b ", "/* */*a": "* a ", "/*a*": "",
+	} {
+		if got := Lex(sql).Key(); got != want {
+			t.Errorf("%s: %q, want %q", sql, got, want)
+		}
+	}
+}
+
 func TestAMemoChangesNoAnswer(t *testing.T) {
 	var m Memo[string]
-	show := func(sum *Summary, _ bool) string { sum.QueryPos = 0; return fmt.Sprint(sum) }
 	for i := range 30 {
 		for _, format := range []string{"select a from t%d where b > 1", "select a from t where b > %d", `select a from "t %d"`, `select a from "%d"`, "create table t as select %d"} {
 			sql := fmt.Sprintf(format, i/3*7)

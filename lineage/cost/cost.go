@@ -50,7 +50,7 @@ const minimumCharge = time.Minute
 
 // slice is a stretch of time with its cost: scaled to the bill, and at list price for what was used.
 type slice struct {
-	start, end time.Time
+	start, end instant
 	usd, used  float64
 }
 
@@ -67,7 +67,7 @@ func Allocate(timeline iter.Seq[lineage.Span], periods []source.BillingPeriod, c
 		a.slices = serverless(periods, price.RPU)
 	case !a.serverless && price.Cluster > 0:
 		for _, w := range covered {
-			a.slices = append(a.slices, slice{start: w.From, end: w.To, usd: w.To.Sub(w.From).Hours() * price.Cluster})
+			a.slices = append(a.slices, slice{start: at(w.From), end: at(w.To), usd: w.To.Sub(w.From).Hours() * price.Cluster})
 		}
 	default:
 		return nil
@@ -88,119 +88,16 @@ func serverless(periods []source.BillingPeriod, price float64) (out []slice) {
 		if used > 0 {
 			billed = p.Used * charged / used
 		}
-		out = append(out, slice{p.Start, p.End, billed / 3600 * price, min(p.Used, billed) / 3600 * price})
+		out = append(out, slice{at(p.Start), at(p.End), billed / 3600 * price, min(p.Used, billed) / 3600 * price})
 	}
 	return out
-}
-
-type allocation struct {
-	serverless bool
-	slices     []slice
-	// busy is each slice's seconds with a statement running, and bursts the stretches without a pause of a minute.
-	busy                []float64
-	bursts              []source.Window
-	unattributed        float64
-	models              map[source.NodeID]*ModelCost
-	users, applications map[string]float64
-}
-
-// overlaps calls fn for each slice that shares time with from..to.
-func (a *allocation) overlaps(from, to time.Time, fn func(i int, seconds float64)) {
-	i, _ := slices.BinarySearchFunc(a.slices, from, func(s slice, t time.Time) int { return s.end.Compare(t) })
-	for ; i < len(a.slices) && a.slices[i].start.Before(to); i++ {
-		s := a.slices[i]
-		if d := min(to.Sub(s.start), s.end.Sub(from), to.Sub(from), s.end.Sub(s.start)); d > 0 {
-			fn(i, d.Seconds())
-		}
-	}
-}
-
-func (a *allocation) measure(timeline iter.Seq[lineage.Span]) {
-	a.busy = make([]float64, len(a.slices))
-	var until time.Time
-	for s := range timeline {
-		if !s.End.After(until) {
-			continue
-		}
-		if until.IsZero() || s.Start.Sub(until) >= minimumCharge {
-			a.bursts = append(a.bursts, source.Window{From: s.Start})
-		}
-		if s.Start.After(until) {
-			until = s.Start
-		}
-		a.overlaps(until, s.End, func(i int, seconds float64) { a.busy[i] += seconds })
-		until, a.bursts[len(a.bursts)-1].To = s.End, s.End
-	}
-}
-
-// running is a statement under way, with the meters' readings when it started.
-type running struct {
-	lineage.Span
-	usd, cash float64
-}
-
-// share sweeps the timeline with two meters: what one running statement has cost so far, and how
-// much of that it ran up alone.
-func (a *allocation) share(timeline iter.Seq[lineage.Span]) {
-	var active []running // latest end first
-	var now time.Time
-	var usd, cash float64
-	burst := 0
-	tick := func(to time.Time) {
-		for burst < len(a.bursts)-1 && a.bursts[burst].To.Before(to) {
-			burst++
-		}
-		a.overlaps(now, to, func(i int, seconds float64) {
-			s, over := a.slices[i], a.busy[i]
-			if !a.serverless {
-				over = s.end.Sub(s.start).Seconds()
-			}
-			if usd += s.usd * seconds / over / float64(len(active)); len(active) == 1 {
-				length := a.bursts[burst].To.Sub(a.bursts[burst].From)
-				cash += s.used * seconds / over * max(0, 1-minimumCharge.Seconds()/length.Seconds())
-			}
-		})
-		now = to
-	}
-	finishUntil := func(t time.Time) {
-		for n := len(active); n > 0 && (t.IsZero() || !active[n-1].End.After(t)); n = len(active) {
-			r := active[n-1]
-			tick(r.End)
-			a.book(r.Span, usd-r.usd, cash-r.cash)
-			active = active[:n-1]
-		}
-	}
-	for s := range timeline {
-		if finishUntil(s.Start); len(active) > 0 {
-			tick(s.Start)
-		}
-		now = s.Start
-		i, _ := slices.BinarySearchFunc(active, s.End, func(r running, end time.Time) int { return end.Compare(r.End) })
-		active = slices.Insert(active, i, running{s, usd, cash})
-	}
-	finishUntil(time.Time{})
-}
-
-func (a *allocation) book(s lineage.Span, usd, cash float64) {
-	a.users[s.User] += usd
-	a.applications[s.Application] += usd
-	if s.Model == "" {
-		a.unattributed += usd
-		return
-	}
-	if a.models[s.Model] == nil {
-		a.models[s.Model] = &ModelCost{Model: s.Model}
-	}
-	m := a.models[s.Model]
-	m.USD, m.CashUSD = m.USD+usd, m.CashUSD+cash
-	a.overlaps(s.Start, s.End, func(_ int, seconds float64) { m.Seconds += seconds })
 }
 
 func (a *allocation) report() *Report {
 	r := &Report{UnattributedUSD: a.unattributed, Models: []ModelCost{}, Users: ranked(a.users), Applications: ranked(a.applications)}
 	for i, s := range a.slices {
-		if r.TotalUSD += s.usd; !a.serverless && s.end.After(s.start) {
-			r.IdleUSD += s.usd * (1 - a.busy[i]/s.end.Sub(s.start).Seconds())
+		if r.TotalUSD += s.usd; !a.serverless && s.end > s.start {
+			r.IdleUSD += s.usd * (1 - a.busy[i]/(s.end-s.start).Seconds())
 		} else if a.busy[i] == 0 {
 			r.IdleUSD += s.usd
 		}

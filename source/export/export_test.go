@@ -159,6 +159,14 @@ func TestBadFilesNameTheCause(t *testing.T) {
 	}
 }
 
+func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
+	z, _ := zstd.NewWriter(nil)
+	blank := z.EncodeAll(bytes.Repeat([]byte(strings.Repeat(" ", 1023)+"\n"), 8<<10), nil)
+	if _, err := read(t, files{".zst": strings.Repeat(string(blank), 1000)}); err == nil || !strings.Contains(err.Error(), "expands to more than 1000 times") {
+		t.Error(err)
+	}
+}
+
 func TestDoubtfulExportsWarn(t *testing.T) {
 	text := header
 	for i := range editorRows {
