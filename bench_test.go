@@ -13,6 +13,7 @@ import (
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/internal/pgtest"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/dbt"
 	"github.com/matadvisor/matadvisor/source/export"
@@ -187,14 +188,15 @@ func largeManifest(b *testing.B) source.Sources {
 	return source.Sources{Manifest: dbt.New(os.DirFS(dir), "manifest.json")}
 }
 
-// busy makes a small project with a long log, of which every so many statements is a build.
+// busy makes a small project with a long log, of which every so many statements is a build, by turns whole and incremental.
 func busy(statements, buildEvery int) *source.Memory {
 	m := shaped(100, true, func(i int) []int { return []int{i / 2} })
 	for i := len(m.Log); i < statements; i++ {
 		s := statement(i, fmt.Sprint("m", i%100))
 		if buildEvery > 0 && i%buildEvery == 0 {
-			table := fmt.Sprintf("dw.s.m%d0__dbt_tmp", 1+i/buildEvery%9)
-			s.Type, s.Session, s.Text = source.CTAS, int64(i), "create table "+table+" as "+s.Text
+			model := fmt.Sprintf("m%d0", 1+i/buildEvery%9)
+			table := []string{"dw.s." + model + "__dbt_tmp", fmt.Sprint(model, "__dbt_tmp", i)}[i/buildEvery%2]
+			s.Type, s.Session, s.Text = source.CTAS, int64(i), redshiftquirks.Comment{NodeID: "model." + model}.String()+"create table "+table+" as "+s.Text
 			s.Segments[0].Steps = append(s.Segments[0].Steps, source.Step{Kind: source.InsertStep, Relation: source.ParseRelation(table), RowsOut: 1e6})
 		}
 		m.Log = append(m.Log, s)

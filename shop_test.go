@@ -247,4 +247,3 @@ func TestJSONReadsBack(t *testing.T) {
 		t.Error("a manifest was read as a report")
 	}
 }
-

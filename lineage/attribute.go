@@ -26,7 +26,7 @@ func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statem
 		Graph: g, usage: &Usage{Windows: w}, perNode: make([]nodeTally, len(g.vertices)), perRelation: make([]RelationUsage, len(g.relations)),
 		reads: make([]readTally, len(g.vertices)), scanned: make([]scanTally, len(g.relations)), current: statement{places: make([]int32, len(g.relations))},
 		perClass: make([]classTally, len(g.classes)), failures: map[Failure]int64{},
-		profiles: map[uint64]*profile{}, targets: map[string]bool{},
+		profiles: map[uint64]*profile{}, targets: map[string]bool{}, writes: writeLog{clues: map[clue]*clue{}, names: map[string]int32{}},
 	}
 	r := newReader(g, w)
 	if err := r.readAll(ctx, log, a.add); err != nil {

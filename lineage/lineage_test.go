@@ -193,7 +193,9 @@ func TestTheTimelineIsInOrderOverManyChunks(t *testing.T) {
 		log = append(log, source.Statement{Start: epoch.AddDate(random.IntN(300)-100, 0, random.IntN(9)), Elapsed: time.Duration(random.IntN(9)) * time.Second})
 	}
 	u, err := Attribute(&Graph{}, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
-	slices.SortFunc(log, func(a, b source.Statement) int { return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Elapsed, b.Elapsed)) })
+	slices.SortFunc(log, func(a, b source.Statement) int {
+		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Elapsed, b.Elapsed))
+	})
 	if err != nil || !slices.EqualFunc(log, slices.Collect(u.Timeline()), func(s source.Statement, span Span) bool {
 		return s.Start.Equal(span.Start) && span.End.Sub(span.Start) == s.Elapsed
 	}) {

@@ -82,10 +82,6 @@ type trace struct {
 
 func (t *trace) reset() { t.steps, t.segments = t.steps[:0], t.segments[:0] }
 
-func (t *trace) clone() trace {
-	return trace{steps: slices.Clone(t.steps), segments: slices.Clone(t.segments)}
-}
-
 func (t *trace) add(s *source.Step, relation int32, stored bool) {
 	in := s.RowsIn
 	if in == 0 { // not exported, or not reported for this kind of step

@@ -21,9 +21,10 @@ const sessionSpan = 24 * time.Hour
 // writeLog holds the writes that can only be judged beside the rest of their session.
 type writeLog struct {
 	dml     []dml
-	pending []pendingBuild
-	// sessions holds the starts of each node's builds, by session.
-	sessions map[[2]int64][]time.Time
+	builds  []sessionBuild
+	pending chunks[pendingBuild]
+	clues   map[clue]*clue
+	scratch []byte
 	// elsewhere holds the first few relations, in order, into which dbt built the manifest's models instead.
 	elsewhere []source.Relation
 	names     map[string]int32
@@ -38,12 +39,14 @@ type dml struct {
 	byDBT, foreign, small, counted bool
 }
 
-// pendingBuild is a statement that computed some model into a table whose schema the log does not give.
-type pendingBuild struct {
-	built
-	name   redshiftquirks.WorkingName
-	node   int32 // by dbt's comment
-	target string
+// sessionBuild is a build's place in its session.
+type sessionBuild struct {
+	session, start int64 // microseconds
+	node           int32
+}
+
+func (r sessionBuild) compare(o sessionBuild) int {
+	return cmp.Or(cmp.Compare(r.session, o.session), cmp.Compare(r.node, o.node), cmp.Compare(r.start, o.start))
 }
 
 // built is all that a build adds to its node.
@@ -110,9 +113,10 @@ func (a *attribution) readWrite() bool {
 			return false // somebody's scratch table
 		}
 		b := a.built()
-		b.Batch, b.trace = working.Role == redshiftquirks.Batch, b.trace.clone()
-		working.Base = strings.Clone(working.Base) // so as not to hold the statement's text
-		a.writes.pending = append(a.writes.pending, pendingBuild{b, working, commented, s.comment.Target})
+		if !s.inViews { // only that window needs them
+			b.scans, b.trace = nil, trace{}
+		}
+		a.writes.postpone(b, clue{working, commented, s.comment.Target})
 		return true
 	}
 	id := a.finalRelation(target, working, commented)
@@ -175,9 +179,6 @@ func (a *attribution) addDML(verb sqltext.Verb, id int32, target source.Relation
 	s, w := &a.current, &a.writes
 	d := dml{session: s.Session, start: s.Start.UnixMicro(), relation: id, verb: verb, counted: s.inTables}
 	if id == none {
-		if w.names == nil {
-			w.names = map[string]int32{}
-		}
 		if _, ok := w.names[target.Name]; !ok {
 			w.names[strings.Clone(target.Name)] = int32(len(w.names))
 		}
@@ -205,11 +206,7 @@ func (a *attribution) built() built {
 func (a *attribution) addBuild(node int32, b built) {
 	t, w := &a.perNode[node], a.usage.Windows
 	b.span.node = node
-	if a.writes.sessions == nil {
-		a.writes.sessions = map[[2]int64][]time.Time{}
-	}
-	key := [2]int64{b.session, int64(node)}
-	if a.writes.sessions[key] = append(a.writes.sessions[key], b.Start); w.Tables.Contains(b.Start) {
+	if a.writes.builds = append(a.writes.builds, sessionBuild{b.session, b.Start.UnixMicro(), node}); w.Tables.Contains(b.Start) {
 		t.Builds = append(t.Builds, b.Build)
 		if r := &a.perRelation[a.vertices[node].relation]; !b.Batch {
 			r.Writes = append(r.Writes, b.Start.Add(b.Elapsed))
@@ -250,13 +247,16 @@ func (a *attribution) settleWrites(ctx context.Context) {
 	for name, i := range w.names {
 		names[i] = name
 	}
-	for _, p := range w.pending {
-		if ctx.Err() != nil {
-			return
+	for _, chunk := range w.pending {
+		for i := 0; i < len(chunk) && ctx.Err() == nil; i++ {
+			b := chunk[i].unpack()
+			if node := a.decide(chunk[i].clue, &b, names); node != none && a.vertices[node].isBuiltTable() {
+				a.addBuild(node, b)
+			}
 		}
-		if node := a.decide(p, names); node != none && a.vertices[node].isBuiltTable() {
-			a.addBuild(node, p.built)
-		}
+	}
+	if longrun.Sort(ctx, w.builds, sessionBuild.compare) != nil {
+		return
 	}
 	for _, d := range w.dml {
 		if ctx.Err() != nil {
@@ -266,7 +266,6 @@ func (a *attribution) settleWrites(ctx context.Context) {
 			continue
 		}
 		t, node := &a.perRelation[d.relation], a.relations[d.relation].node
-		inRun := func(build time.Time) bool { return build.Sub(time.UnixMicro(d.start)).Abs() < sessionSpan }
 		if d.byDBT && d.verb == sqltext.Truncate {
 			continue
 		}
@@ -274,7 +273,7 @@ func (a *attribution) settleWrites(ctx context.Context) {
 		if d.verb == sqltext.Truncate {
 			d.verb = sqltext.Other // it counts as a delete upstream, but scoring's DML is the four types alone
 		}
-		if !d.byDBT && (d.foreign || d.session == 0 || !slices.ContainsFunc(w.sessions[[2]int64{d.session, int64(node)}], inRun)) {
+		if !d.byDBT && (d.foreign || d.session == 0 || !w.builtNear(d, node)) {
 			if t.ExternalDML.count(d.verb); d.small {
 				t.SmallInserts++
 			}
@@ -292,25 +291,10 @@ func (a *attribution) settleWrites(ctx context.Context) {
 	}
 }
 
-// decide finds a pending build's node: by the session's next write to a table of that name, or else by dbt's comment.
-func (a *attribution) decide(p pendingBuild, names []string) int32 {
-	list, start := a.writes.dml, p.Start.UnixMicro()
-	i, _ := slices.BinarySearchFunc(list, p, func(d dml, _ pendingBuild) int {
-		return cmp.Or(cmp.Compare(d.session, p.session), cmp.Compare(d.start, start))
-	})
-	for ; i < len(list) && list[i].session == p.session && list[i].start-start < (sessionSpan+p.Elapsed).Microseconds(); i++ {
-		d := list[i]
-		if d.relation == none && p.name.Matches(names[d.name]) {
-			return none
-		}
-		if d.relation != none && p.name.Matches(a.relations[d.relation].name.Name) {
-			return a.relations[d.relation].node
-		}
-	}
-	if ours, seen := a.targets[p.target]; p.node == none || seen && !ours {
-		return none
-	}
-	return p.node
+// builtNear reports whether a write's session built a node within sessionSpan of it.
+func (w *writeLog) builtNear(d dml, node int32) bool {
+	i, _ := slices.BinarySearchFunc(w.builds, sessionBuild{d.session, d.start - sessionSpan.Microseconds() + 1, node}, sessionBuild.compare)
+	return i < len(w.builds) && w.builds[i].compare(sessionBuild{d.session, d.start + sessionSpan.Microseconds(), node}) < 0
 }
 
 func (d *DML) count(verb sqltext.Verb) {
