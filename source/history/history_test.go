@@ -2,6 +2,7 @@ package history
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"math/rand/v2"
@@ -194,6 +195,30 @@ func TestAnotherWarehouseIsRefused(t *testing.T) {
 }
 
 // The folder was written in format version 1, and must open in every later release.
+func TestADayFileThatLostRowsIsRefusedUntilTheyAreCollectedAgain(t *testing.T) {
+	h, half := Open(t.TempDir()), days(0, 1)
+	half.Log = half.Log[:perDay/2]
+	collect(t, h, half, Options{})
+	name := h.path(dayFile(statementsDir, dayOf(epoch)))
+	stale, err := os.ReadFile(name)
+	collect(t, h, days(0, 1), Options{})
+	if err := errors.Join(err, os.WriteFile(name, stale, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	var readErr error
+	for _, readErr = range h.Statements(t.Context(), source.Window{}) {
+		continue
+	}
+	_, collectErr := h.Collect(t.Context(), half.Sources(), Options{})
+	for _, err := range []error{readErr, collectErr} {
+		if err == nil || !strings.Contains(err.Error(), "has 100 statements, and history.json counts 200") {
+			t.Error(err)
+		}
+	}
+	collect(t, h, days(0, 1), Options{})
+	holds(t, h, 1)
+}
+
 func TestVersion1Opens(t *testing.T) {
 	h := Open(filepath.Join(t.TempDir(), "copy"))
 	if err := os.CopyFS(h.dir, os.DirFS("testdata/v1")); err != nil {

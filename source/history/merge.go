@@ -105,9 +105,11 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 		}
 	}
 	for _, day := range slices.Sorted(maps.Keys(in.spools)) {
-		if st.Days[day], err = in.merge(ctx, day, result); err != nil {
+		count, err := in.merge(ctx, day, result)
+		if err := cmp.Or(err, h.holds(st, day, count)); err != nil {
 			return err
 		}
+		st.Days[day] = count
 	}
 	// A live log moves on between the two calls.
 	covered.First, covered.Last = earliest(covered.First, in.first), latest(covered.Last, in.last)

@@ -1,6 +1,7 @@
 package history
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,14 @@ func (h *History) whole() (*state, error) {
 		}
 	}
 	return st, nil
+}
+
+// holds checks a day file's count of statements, which only ever grows.
+func (h *History) holds(st *state, day string, count int64) error {
+	if count < st.Days[day] {
+		return fmt.Errorf("the history is incomplete, so copy all of its folder again: %s has %d statements, and %s counts %d", h.path(dayFile(statementsDir, day)), count, stateFile, st.Days[day])
+	}
+	return nil
 }
 
 func (st *state) coverage() source.Coverage {
@@ -79,7 +88,9 @@ func (h *History) statements(ctx context.Context, w source.Window, yield func(so
 		if !inWindow(day, w) {
 			continue
 		}
+		var count int64
 		err := h.lines(ctx, dayFile(statementsDir, day), func(line []byte) error {
+			count++
 			var r record
 			if err := json.Unmarshal(line, &r); err != nil {
 				return err
@@ -90,7 +101,7 @@ func (h *History) statements(ctx context.Context, w source.Window, yield func(so
 			}
 			return nil
 		})
-		if err != nil {
+		if err := cmp.Or(err, h.holds(st, day, count)); err != nil {
 			return err
 		}
 	}

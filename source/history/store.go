@@ -8,6 +8,7 @@ package history
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -164,6 +165,9 @@ func (h *History) lines(ctx context.Context, name string, fn func(line []byte) e
 	scanner := bufio.NewScanner(z)
 	scanner.Buffer(nil, maxLine)
 	for number := 1; scanner.Scan() && ctx.Err() == nil; number++ {
+		if len(bytes.TrimSpace(scanner.Bytes())) == 0 {
+			continue
+		}
 		if err := fn(scanner.Bytes()); err != nil {
 			return fmt.Errorf("%s: line %d: %w", f.Name(), number, err)
 		}
