@@ -215,6 +215,14 @@ func TestARepeatedTextIsReadInItsOwnDatabase(t *testing.T) {
 	}
 }
 
+func TestAnOverlongTextCountsAsCut(t *testing.T) {
+	long := run(source.Select, "select "+strings.Repeat("a, ", maxText)+"b from s.v", "scan:dw.s.t")
+	_, u := attribute([]source.Node{node("t", ""), node("v", source.AsView, "t")}, nil, long)
+	if v := u.Node("model.v"); v.Selects != 1 || v.ConfirmedSelects != 0 || v.Work.Unconfirmed == 0 {
+		t.Errorf("%+v", v)
+	}
+}
+
 func BenchmarkAttribute(b *testing.B) {
 	nodes, log := []source.Node{node("n0", "")}, []source.Statement{}
 	for i := 1; i <= 2000; i++ {

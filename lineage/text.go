@@ -119,6 +119,10 @@ func newReader(g *Graph, w Windows) *reader {
 	return &reader{Graph: g, windows: w, places: map[caller]int32{}, comments: map[string]redshiftquirks.Comment{}}
 }
 
+// maxText is how much of a statement is read: sixteen times what sys_query_history holds. Matching
+// its predicates to its aliases takes time by the square of their number.
+const maxText = 1 << 16
+
 func (r *reader) prepare(s *logged) {
 	if r.first.IsZero() || s.Start.Before(r.first) {
 		r.first = s.Start
@@ -131,7 +135,9 @@ func (r *reader) prepare(s *logged) {
 		s.caller, r.callers = int32(len(r.callers)), append(r.callers, who)
 		r.places[who] = s.caller
 	}
-	s.comment = r.commentOf(s.Text)
+	if s.comment = r.commentOf(s.Text); len(s.Text) > maxText {
+		s.Text, s.TextCut = s.Text[:maxText], true
+	}
 	s.text = r.memo.Get(s.Database, s.Text, func(sum *sqltext.Summary, kept bool) reading { return r.read(sum, s.Database, kept) })
 }
 

@@ -54,6 +54,14 @@ func FuzzMemo(f *testing.F) {
 	})
 }
 
+func TestUsingNamesOnlyItsOwnColumns(t *testing.T) {
+	for sql, want := range map[string]int{`select 1 from a join b using (x, "y") order by z`: 2, "select 1 from a " + strings.Repeat("join b using (", 100): 99} {
+		if got := len(new(Summarizer).Summarize(sql).Predicates); got != want {
+			t.Errorf("%.60s: %d predicates, want %d", sql, got, want)
+		}
+	}
+}
+
 func TestCommentsNestAndShareNoCharacter(t *testing.T) {
 	for sql, want := range map[string]string{
 		"/**/a": "a ", "/*/a": "", "/*/*/*/a": "", "/*/**/*/a": "a ", "/* /* */*/a": "a ", "/***/a/* * / */b": "a b ", "/* */*a": "* a ", "/*a*": "",

@@ -255,10 +255,8 @@ func (s *Summarizer) keyword(i int, f *frame) bool {
 		f.clause, f.wantName = inFrom, true
 	case "using":
 		if ts.At(i+1).Is("(") && !ts.At(i+2).IsAny("select", "with") {
-			for _, column := range ts.Inside(i + 1) {
-				if column.IsName() {
-					s.sum.Predicates = append(s.sum.Predicates, Predicate{Column: column.Text, Join: true})
-				}
+			for j := i + 2; ts.At(j).IsName() && (j == i+2 || ts[j-1].Is(",")); j += 2 {
+				s.sum.Predicates = append(s.sum.Predicates, Predicate{Column: ts[j].Text, Join: true})
 			}
 		} else {
 			f.clause, f.wantName = inFrom, true
