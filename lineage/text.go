@@ -130,11 +130,13 @@ func (r *reader) prepare(s *logged) {
 	if s.Start.After(r.last) {
 		r.last = s.Start
 	}
-	who, known := caller{s.User, s.Application}, false
-	if s.caller, known = r.places[who]; !known {
-		s.caller, r.callers = int32(len(r.callers)), append(r.callers, who)
-		r.places[who] = s.caller
+	who := caller{s.User, s.Application}
+	place, known := r.places[who]
+	if !known {
+		place, r.callers = int32(len(r.callers)), append(r.callers, who)
+		r.places[who] = place
 	}
+	s.caller = place
 	if s.comment = r.commentOf(s.Text); len(s.Text) > maxText {
 		s.Text, s.TextCut = s.Text[:maxText], true
 	}

@@ -40,7 +40,7 @@ func (a *Assembler) Segments(rows []StepRow) []source.Segment {
 		return nil
 	}
 	for i := 1; i < len(rows); i++ {
-		if x, y := &rows[i-1], &rows[i]; !(sameSegment(x, y) && x.Step < y.Step) && compareSegments(x, y) >= 0 {
+		if x, y := &rows[i-1], &rows[i]; (x.Step >= y.Step || !sameSegment(x, y)) && compareSegments(x, y) >= 0 {
 			rows = a.order(rows)
 			break
 		}

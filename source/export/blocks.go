@@ -34,11 +34,14 @@ type cutter struct {
 	current *fileCutter
 }
 
-// next reads a block into a buffer, or into more memory if a record needs it. After the last it returns io.EOF.
+// errNoMore is not io.EOF, which a file that is cut off can cause.
+var errNoMore = errors.New("no more blocks")
+
+// next reads a block into a buffer, or into more memory if a record needs it. After the last it returns errNoMore.
 func (c *cutter) next(buffer []byte) (block, error) {
 	if c.current == nil {
 		if len(c.files) == 0 {
-			return block{}, io.EOF
+			return block{}, errNoMore
 		}
 		in, err := c.source.open(c.files[0])
 		if err != nil {

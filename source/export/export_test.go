@@ -159,6 +159,22 @@ func TestBadFilesNameTheCause(t *testing.T) {
 	}
 }
 
+func TestACompressedPartThatIsCutAnywhereIsRefused(t *testing.T) {
+	var named bytes.Buffer
+	z := gzip.NewWriter(&named)
+	z.Name = "part"
+	_, _ = z.Write([]byte(header + first))
+	_ = z.Close()
+	zstdWriter, _ := zstd.NewWriter(nil)
+	for _, whole := range [][]byte{named.Bytes(), zstdWriter.EncodeAll([]byte(header+first), nil)} {
+		for n := 1; n < len(whole); n++ {
+			if all, err := read(t, files{"_1": string(whole[:n]), "_2": header + second}); err == nil {
+				t.Errorf("%d bytes of %d gave %d statements", n, len(whole), len(all))
+			}
+		}
+	}
+}
+
 func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
 	z, _ := zstd.NewWriter(nil)
 	blank := z.EncodeAll(bytes.Repeat([]byte(strings.Repeat(" ", 1023)+"\n"), 8<<10), nil)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"runtime"
 	"sync"
 
@@ -76,7 +75,7 @@ func scan[T any](ctx context.Context, s *Source, v *sysview.View, files []file, 
 			return err
 		}
 	}
-	if errors.Is(readErr, io.EOF) {
+	if errors.Is(readErr, errNoMore) {
 		return ctx.Err()
 	}
 	return cmp.Or(ctx.Err(), readErr)

@@ -117,7 +117,8 @@ func (x *stepIndex) unpack(steps []sysview.StepRow, queryID int64, hint int, own
 	for ; i < len(x.runs) && x.runs[i].queryID == queryID; i++ {
 		var s sysview.StepRow
 		var ours bool
-		for data, at, n := x.blocks[x.runs[i].block], int(x.runs[i].offset), 0; data[at] != endOfRun; at += n {
+		var n int
+		for data, at := x.blocks[x.runs[i].block], int(x.runs[i].offset); data[at] != endOfRun; at += n {
 			if at++; data[at-1] == newSegment {
 				var change int64
 				s.Child, s.Stream, s.Segment, s.Duration, change, _, n = (*group)(data[at:]).read()
