@@ -31,6 +31,9 @@ const (
 	hWarehouse
 )
 
+// TextColumn is the place of query_text in History.
+const TextColumn = hText
+
 // Heading is what identifies a row of sys_query_history.
 type Heading struct {
 	User, QueryID int64

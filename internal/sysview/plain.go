@@ -132,7 +132,7 @@ func readCells(w *window, at uint, cells []cell, separators uint64) uint {
 		if c.number == nil {
 			for c.from = uint16(at); at < maxPlainLine; at += 8 {
 				text := w.word(at)
-				if ends := (((text^separators)-ones)&^(text^separators) | (text-ones*('\r'+1))&^text) & highs; ends != 0 {
+				if ends := (((text ^ separators) - ones) | (text - ones*('\r'+1))) &^ text & highs; ends != 0 {
 					at += uint(bits.TrailingZeros64(ends)) / 8
 					break
 				}

@@ -22,6 +22,8 @@ type block struct {
 	// stored is how many bytes of the file were read to make it.
 	stored int64
 	data   []byte
+	// quoteless says that data is known to hold no quote.
+	quoteless bool
 }
 
 // cutter reads a view's files, one after another, into blocks.
@@ -115,6 +117,7 @@ func (c *fileCutter) next(buffer []byte) (block, error) {
 		return block{}, fmt.Errorf("line %d: a record is longer than %d MB: a quote is not closed, or JSON is one array and not JSON Lines", c.line, maxRecord>>20)
 	}
 	b := c.block
+	b.quoteless = !c.sawQuote && c.quoting != escaped
 	b.data, b.stored, c.read = data[:end], c.in.stored.n-c.read, c.in.stored.n
 	c.line += bytes.Count(b.data, []byte{'\n'})
 	return b, nil

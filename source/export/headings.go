@@ -39,7 +39,7 @@ func headingReader() decoder[*headings] {
 	var entries []entry
 	return func(p *parser) (*headings, error) {
 		out := &headings{tally: tallyOf(p.block), users: map[int64]bool{}, warehouses: map[string]bool{}}
-		entries = entries[:0]
+		entries, p.briefText = entries[:0], true
 		err := p.rows(func(r *sysview.Row) {
 			h, at := r.Heading(), position{int32(p.number), int32(out.rows)}
 			if out.rows++; h.Ignored {

@@ -23,7 +23,12 @@ type splitter struct {
 	scratch []byte
 	// quote is the offset of the next quote, once that is beyond pos.
 	quote int
+	// brief is the place, from 1, of a field of which only the lead is wanted.
+	brief int
 }
+
+// briefLength is how much of a brief field is kept, as it is written.
+const briefLength = 64
 
 // unquoted returns how many bytes come before the next that may be quoted or escaped.
 func (s *splitter) unquoted() int {
@@ -95,7 +100,7 @@ func (s *splitter) finish(f *sysview.Fields) error {
 		start := i
 		var err error
 		if s.quoting == escaped || s.quoting != bare && i < len(data) && (data[i] == '"' || data[i] == ' ' && i+1 < len(data) && data[i+1] == '"') {
-			if i, err = s.special(i); err != nil {
+			if i, err = s.special(i, f.Len()+1 == s.brief); err != nil {
 				return err
 			}
 		} else {
@@ -117,7 +122,7 @@ func (s *splitter) finish(f *sysview.Fields) error {
 }
 
 // special copies a quoted or escaped field, and returns the index of what ends it.
-func (s *splitter) special(i int) (int, error) {
+func (s *splitter) special(i int, brief bool) (int, error) {
 	data := s.data
 	if s.quoting != escaped && data[i] == ' ' {
 		i++
@@ -126,10 +131,13 @@ func (s *splitter) special(i int) (int, error) {
 	if quoted {
 		i++
 	}
-	switch s.quoting {
-	case doubled:
+	switch from := i; {
+	case s.quoting == doubled && brief:
+		i = closingQuote(data, i)
+		s.scratch = append(s.scratch, data[from:min(i, from+briefLength)]...)
+	case s.quoting == doubled:
 		s.scratch, i = undouble(s.scratch, data, i)
-	case escaped:
+	case s.quoting == escaped:
 		for ; i < len(data) && (quoted && data[i] != '"' || !quoted && data[i] != s.separator && data[i] != '\n'); i++ {
 			if data[i] == '\\' && i+1 < len(data) && s.escapes(data[i+1]) {
 				i++
@@ -137,7 +145,6 @@ func (s *splitter) special(i int) (int, error) {
 			s.scratch = append(s.scratch, data[i])
 		}
 	default:
-		from := i
 		for i < len(data) && (data[i] != '"' || !s.endsWrapped(data[i+1:])) {
 			i++
 		}
@@ -156,6 +163,19 @@ func (s *splitter) special(i int) (int, error) {
 		return 0, errAfterQuote
 	}
 	return i, nil
+}
+
+// closingQuote returns the offset of the first quote from i on that is not doubled, or the length.
+func closingQuote(data []byte, i int) int {
+	for {
+		n := bytes.IndexByte(data[i:], '"')
+		if n < 0 {
+			return len(data)
+		}
+		if i += n + 2; i > len(data) || data[i-1] != '"' {
+			return i - 2
+		}
+	}
 }
 
 // undouble copies a quoted field from i on, with one quote for two. It returns the offset of the closing quote, or the length.

@@ -13,6 +13,8 @@ type parser struct {
 	*block
 	row     *sysview.Row
 	scratch []byte
+	// briefText says that only the lead of query_text is wanted.
+	briefText bool
 	// shortCut, if set, is offered the rest of the block before each record, with the offset of the
 	// first byte that may be quoted or escaped. It returns the length of the lines that it has dealt with.
 	shortCut func(rest []byte, limit int) int
@@ -30,6 +32,12 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 		return p.objects(fn)
 	}
 	row, s := p.row, splitter{dialect: p.dialect, data: p.data, scratch: p.scratch}
+	if p.briefText && p.places != nil {
+		s.brief = p.places[sysview.TextColumn] + 1
+	}
+	if p.quoteless {
+		s.quote = len(s.data)
+	}
 	for row.Places = p.places; s.pos < len(s.data); {
 		if p.shortCut != nil {
 			if s.pos += p.shortCut(s.data[s.pos:], s.unquoted()); s.pos == len(s.data) {
