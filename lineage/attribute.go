@@ -218,7 +218,8 @@ func (a *attribution) finish(ctx context.Context) error {
 		u.Failures = append(u.Failures, Failure{f.Code, f.Node, a.failures[f]})
 	}
 	a.warn()
-	return u.timeline.sortChunks(ctx)
+	u.timeline.close()
+	return nil
 }
 
 func (a *attribution) warn() {

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unique"
 
+	"github.com/matadvisor/matadvisor/internal/loan"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -54,8 +55,9 @@ type use struct {
 	join   bool
 }
 
-// So many batches of so many statements are under way at once.
-const batches, batchSize = 8, 256
+// So many batches are under way at once, each for so many of the statements yielded, in the windows
+// or not. No segment is kept beyond its batch.
+const batches, batchSize = 8, loan.Statements / 8
 
 // readAll calls add for each statement in a window, one at a time and in order. Reading texts
 // changes no tally, so it runs beside add, on another processor.
@@ -75,19 +77,18 @@ func (r *reader) readAll(ctx context.Context, log iter.Seq2[source.Statement, er
 			free <- batch[:0]
 		}
 	})
-	batch := <-free
+	batch, yielded := <-free, 0
 	for s, err := range log {
 		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
-		inViews, inTables := r.windows.Views.Contains(s.Start), r.windows.Tables.Contains(s.Start)
-		if !inViews && !inTables {
-			continue
+		if inViews, inTables := r.windows.Views.Contains(s.Start), r.windows.Tables.Contains(s.Start); inViews || inTables {
+			batch = slices.Grow(batch, 1)[:len(batch)+1]
+			next := &batch[len(batch)-1]
+			next.Statement, next.inViews, next.inTables = s, inViews, inTables
+			r.prepare(next)
 		}
-		batch = slices.Grow(batch, 1)[:len(batch)+1]
-		next := &batch[len(batch)-1]
-		next.Statement, next.inViews, next.inTables = s, inViews, inTables
-		if r.prepare(next); len(batch) == batchSize {
+		if yielded++; yielded%batchSize == 0 {
 			full <- batch
 			batch = <-free
 		}

@@ -2,12 +2,11 @@ package lineage
 
 import (
 	"cmp"
-	"context"
 	"iter"
 	"slices"
+	"sync"
 	"time"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -19,11 +18,13 @@ type Span struct {
 	User, Application string
 }
 
-// timeline keeps 24 bytes a statement. Once the log is read, each of its chunks is in order.
+// timeline keeps 24 bytes a statement. Only a priced analysis needs it in order, so each chunk
+// merely starts with its earliest span, and the rest is sorted when a merge first gets past that.
 type timeline struct {
 	spans   chunks[span]
 	callers []caller
 	nodes   []*source.Node
+	sorted  []sync.Once
 }
 
 type span struct {
@@ -41,8 +42,22 @@ func (t *timeline) compare(a, b span) int {
 	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
 }
 
-func (t *timeline) sortChunks(ctx context.Context) error {
-	return longrun.Each(ctx, len(t.spans), func(i int) { t.sort(t.spans[i]) })
+// close ends the adding of spans.
+func (t *timeline) close() {
+	t.sorted = make([]sync.Once, len(t.spans))
+	for _, chunk := range t.spans {
+		for i, s := range chunk {
+			if s.start <= chunk[0].start && t.compare(s, chunk[0]) < 0 {
+				chunk[0], chunk[i] = s, chunk[0]
+			}
+		}
+	}
+}
+
+// remainder is what a merge has left of a chunk.
+type remainder struct {
+	spans  []span
+	sorted *sync.Once
 }
 
 // sort first orders plain numbers, each a start with a place in its low bits. That is far quicker
@@ -65,10 +80,16 @@ func (u *Usage) Timeline() iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		t := &u.timeline
 		// The chunks are merged through a heap, which needs no copy and can stop at any span.
-		for heap := slices.SortedFunc(slices.Values(t.spans), func(a, b []span) int { return t.compare(a[0], b[0]) }); len(heap) > 0; t.sink(heap) {
-			s := heap[0][0]
-			if heap[0] = heap[0][1:]; len(heap[0]) == 0 {
-				heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
+		heap := make([]remainder, len(t.spans))
+		for i, chunk := range t.spans {
+			heap[i] = remainder{chunk, &t.sorted[i]}
+		}
+		for slices.SortFunc(heap, func(a, b remainder) int { return t.compare(a.spans[0], b.spans[0]) }); len(heap) > 0; t.sink(heap) {
+			top := &heap[0]
+			s := top.spans[0]
+			top.spans = top.spans[1:]
+			if top.sorted.Do(func() { t.sort(top.spans) }); len(top.spans) == 0 {
+				*top, heap = heap[len(heap)-1], heap[:len(heap)-1]
 			}
 			out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: t.callers[s.caller].user, Application: t.callers[s.caller].application}
 			if s.node != none {
@@ -82,9 +103,9 @@ func (u *Usage) Timeline() iter.Seq[Span] {
 }
 
 // sink moves the top of a heap of chunks down to its place.
-func (t *timeline) sink(heap [][]span) {
+func (t *timeline) sink(heap []remainder) {
 	before := func(i, j int) bool {
-		a, b := &heap[i][0], &heap[j][0]
+		a, b := &heap[i].spans[0], &heap[j].spans[0]
 		return a.start < b.start || a.start == b.start && t.compare(*a, *b) < 0
 	}
 	for parent, child := 0, 1; child < len(heap); parent, child = child, 2*child+1 {

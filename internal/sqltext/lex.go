@@ -139,6 +139,8 @@ const (
 	letter
 	digit
 	foldable
+	dollar
+	lone // a symbol that starts no longer token
 )
 
 var classes = func() (c [256]uint8) {
@@ -152,6 +154,10 @@ var classes = func() (c [256]uint8) {
 			c[i] = letter | foldable
 		case i >= '0' && i <= '9':
 			c[i] = digit
+		case i == '$':
+			c[i] = dollar
+		case strings.ContainsRune("(),.;*+=", rune(i)):
+			c[i] = lone
 		}
 	}
 	return c
@@ -164,24 +170,25 @@ func lex(ts Tokens, sql string, comments bool) Tokens {
 			i++
 			continue
 		}
-		t, end := Token{Pos: int32(i), Kind: Word}, i+1
-		if class&letter != 0 {
-			for ; end < len(sql) && (classes[sql[end]]&(letter|digit) != 0 || sql[end] == '$'); end++ {
-				class |= classes[sql[end]]
-			}
-		} else {
-			t.Kind, end, t.Open = scan(sql, i)
-		}
-		t.Text, t.End, i = sql[i:end], int32(end), end
+		start, kind, open := i, Symbol, false
 		switch {
-		case class&foldable != 0:
-			t.Text = strings.ToLower(t.Text)
-		case t.Kind == Quoted:
-			t.Text = strings.ToLower(unquote(t))
-		case t.Kind == Comment && !comments:
-			continue
+		case class&letter != 0:
+			for kind, i = Word, i+1; i < len(sql) && classes[sql[i]]&(letter|digit|dollar) != 0; i++ {
+				class |= classes[sql[i]]
+			}
+		case class&lone != 0:
+			i++
+		default:
+			if kind, i, open = scan(sql, i); kind == Comment && !comments {
+				continue
+			}
 		}
-		ts = append(ts, t)
+		ts = append(ts, Token{sql[start:i], int32(start), int32(i), kind, open})
+		if t := &ts[len(ts)-1]; class&foldable != 0 {
+			t.Text = strings.ToLower(t.Text)
+		} else if kind == Quoted {
+			t.Text = strings.ToLower(unquote(*t))
+		}
 	}
 	return ts
 }

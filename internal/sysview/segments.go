@@ -24,14 +24,42 @@ func sameSegment(a, b *StepRow) bool {
 	return a.Segment == b.Segment && a.Duration == b.Duration && a.Stream == b.Stream && a.Child == b.Child
 }
 
-// assemblerChunk is how many steps or segments are allocated at once.
-const assemblerChunk = 256
+// arena hands out zeroed lists from chunks.
+type arena[T any] struct {
+	chunks [][]T
+	// used counts the chunks that were begun, and free is what is left of the last.
+	used int
+	free []T
+}
+
+const arenaChunk = 256
+
+// room returns space for at least n, of which take must then claim what was used.
+func (a *arena[T]) room(n int) []T {
+	if len(a.free) < n {
+		if a.used == len(a.chunks) {
+			a.chunks = append(a.chunks, nil)
+		}
+		if clear(a.chunks[a.used]); len(a.chunks[a.used]) < n {
+			a.chunks[a.used] = make([]T, max(n, arenaChunk))
+		}
+		a.free, a.used = a.chunks[a.used], a.used+1
+	}
+	return a.free
+}
+
+func (a *arena[T]) take(n int) { a.free = a.free[n:] }
 
 // Assembler groups steps into segments, drawing on shared blocks of memory.
 type Assembler struct {
 	Names    *Names
-	segments []source.Segment
-	steps    []source.Step
+	segments arena[source.Segment]
+	steps    arena[source.Step]
+}
+
+// Reuse lets the Assembler overwrite all that it has returned.
+func (a *Assembler) Reuse() {
+	a.segments.used, a.segments.free, a.steps.used, a.steps.free = 0, nil, 0, nil
 }
 
 // Segments orders one statement's steps. A step that overlapping exports repeat is kept once, in its latest state.
@@ -39,35 +67,40 @@ func (a *Assembler) Segments(rows []StepRow) []source.Segment {
 	if len(rows) == 0 {
 		return nil
 	}
+	count := 1
 	for i := 1; i < len(rows); i++ {
-		if x, y := &rows[i-1], &rows[i]; (x.Step >= y.Step || !sameSegment(x, y)) && compareSegments(x, y) >= 0 {
+		x, y := &rows[i-1], &rows[i]
+		if !sameSegment(x, y) {
+			count++
+		} else if x.Step < y.Step {
+			continue
+		}
+		if compareSegments(x, y) >= 0 {
 			rows = a.order(rows)
+			count = len(rows)
 			break
 		}
 	}
-	if len(a.steps) < len(rows) {
-		a.steps = make([]source.Step, max(len(rows), assemblerChunk))
-	}
-	if len(a.segments) < len(rows) {
-		a.segments = make([]source.Segment, max(len(rows), assemblerChunk))
-	}
-	steps, segments, from := a.steps, a.segments[:0], 0
+	steps, segments, from := a.steps.room(len(rows))[:len(rows)], a.segments.room(count)[:0], 0
+	kinds, relations := a.Names.Kinds, a.Names.Relations
 	for i := range rows {
 		r, step := &rows[i], &steps[i]
-		if step.Kind, step.RowsIn, step.RowsOut, step.Bytes = a.Names.Kinds[r.Kind], r.RowsIn, r.RowsOut, r.Bytes; r.Relation != 0 {
-			step.Relation = a.Names.Relations[r.Relation]
+		if step.Kind, step.RowsIn, step.RowsOut, step.Bytes = kinds[r.Kind], r.RowsIn, r.RowsOut, r.Bytes; r.Relation != 0 {
+			step.Relation = relations[r.Relation]
 		}
 		if i+1 < len(rows) && sameSegment(r, &rows[i+1]) {
 			continue
 		}
 		segments = segments[:len(segments)+1]
 		segment := &segments[len(segments)-1]
-		if segment.Duration, segment.Steps = redshiftquirks.Microseconds(r.Duration), steps[from:i+1:i+1]; rows[from].Start != 0 {
-			segment.Start = time.UnixMicro(rows[from].Start).UTC()
+		segment.Duration, segment.Steps = redshiftquirks.Microseconds(r.Duration), steps[from:i+1:i+1]
+		if start := rows[from].Start; start != 0 {
+			segment.Start = time.UnixMicro(start).UTC()
 		}
 		from = i + 1
 	}
-	a.steps, a.segments = steps[len(rows):], a.segments[len(segments):]
+	a.steps.take(len(rows))
+	a.segments.take(len(segments))
 	return slices.Clip(segments)
 }
 

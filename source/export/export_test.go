@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/matadvisor/matadvisor/internal/loan"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -119,6 +121,31 @@ func TestRecordsThatSpanBlocks(t *testing.T) {
 		for _, s := range all {
 			if s.QueryID >= rows/2 && s.Text != "a\n\"b\",\nc" {
 				t.Fatalf("%s: %+v", separator, s)
+			}
+		}
+	}
+}
+
+func TestSegmentsAreReusedOnlyAsPromised(t *testing.T) {
+	const rows = 12 * loan.Statements
+	history, steps := bytes.NewBufferString(header), bytes.NewBufferString("query_id,step_id,step_name,table_name,duration,output_rows,output_bytes\n")
+	for i := range rows {
+		fmt.Fprintf(history, "100,%d,2026-01-02 03:04:05,success,SELECT,5,f,0,%300d\n", i, i)
+		fmt.Fprintf(steps, "%d,0,scan,%s,9,%[1]d,0\n", i, []string{"dw.s.t", "", ""}[i%3])
+	}
+	s := open(files{".csv": history.String(), "sys_query_detail.csv": steps.String()})
+	for name, c := range map[string]struct {
+		ctx  context.Context
+		held int
+	}{"plain": {t.Context(), rows}, "wrapped": {loan.Ask(t.Context(), struct{ *Source }{s}), rows}, "lent": {loan.Ask(t.Context(), s), loan.Statements}} {
+		var all []source.Statement
+		for st, err := range s.Statements(c.ctx, source.Window{}) {
+			if all = append(all, st); err != nil {
+				t.Fatal(err)
+			}
+			oldest := all[max(len(all)-c.held, 0)]
+			if step := oldest.Segments[0].Steps[0]; step.RowsOut != oldest.QueryID || (step.Relation.Name == "t") != (oldest.QueryID%3 == 0) {
+				t.Fatalf("%s: statement %d has %+v", name, oldest.QueryID, step)
 			}
 		}
 	}
