@@ -60,9 +60,9 @@ type usageError struct{ error }
 func wrongCall(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func main() {
-	// Most of the heap is packed numbers, which cost little to collect: this saves a fifth of the peak.
+	// Most of the heap is packed numbers, which cost little to collect: collecting sooner lowers the peak.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(70)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
