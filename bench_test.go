@@ -82,6 +82,7 @@ var scenarios = []scenario{
 		}
 		return []int{i - i%3}
 	})},
+	{"huge models", analysing(hugeModels)},
 	{"500 MB manifest", analysing(largeManifest)},
 	{"history", analysing(func(b *testing.B) source.Sources { return collected(b, busy(300_000, 0)) })},
 	{"live", analysing(func(b *testing.B) source.Sources { return served(b, 300_000) })},

@@ -177,7 +177,7 @@ func (in *inspection) noteOrigin(c *Definition, expr sqltext.Tokens) {
 
 func (in *inspection) read(c *Definition) {
 	q := c.query()
-	if c.node.SQL == "" {
+	if !sqltext.Readable(c.node.SQL) {
 		in.add("unchecked_sql", c, sqltext.Token{})
 		return
 	}
@@ -223,11 +223,12 @@ func (in *inspection) grain(c *Definition, b *sqltext.Block) {
 	if b.Distinct && !inGrain && !b.Nested {
 		in.add("aggregate", c, b.Select)
 	}
+	key := item.Expr.Key()
 	isFilter := func(expr sqltext.Tokens) bool {
 		if len(expr) == 1 && len(b.From) == 1 && len(item.Expr) == 3 && item.Expr[1].Is(".") {
 			return expr[0].Text == item.Expr[2].Text
 		}
-		return expr.Key() == item.Expr.Key()
+		return len(expr) == len(item.Expr) && expr.Key() == key
 	}
 	for _, w := range b.Own.Windows() {
 		if inGrain && slices.ContainsFunc(w.Partition, isFilter) {
@@ -244,13 +245,20 @@ func (in *inspection) joins(c *Definition, b *sqltext.Block) {
 	} else if b.Nested && len(b.From) > 0 {
 		in.add("join", c, b.Select)
 	}
+	aliases, testedForNull := map[string]bool{}, map[string]bool{}
+	for i, t := range b.Where {
+		if t.IsName() && b.Where.At(i+1).Is(".") && b.Where.At(i+3).Is("is") && b.Where.At(i+4).Is("null") {
+			testedForNull[t.Text] = true
+		}
+	}
 	for i, src := range b.From {
 		if src.Recursive {
 			in.add("recursive_cte", c, src.At)
 		}
-		unnests := slices.ContainsFunc(b.From[:i], func(s sqltext.Source) bool {
-			return src.Name.Schema != "" && s.Alias == src.Name.Schema && s.Alias != s.Name.Name
-		})
+		unnests := src.Name.Schema != "" && aliases[src.Name.Schema]
+		if src.Alias != src.Name.Name {
+			aliases[src.Alias] = true
+		}
 		if i == 0 || unnests {
 			continue
 		}
@@ -258,10 +266,8 @@ func (in *inspection) joins(c *Definition, b *sqltext.Block) {
 		if first := b.From[0]; src.Name.Name != "" && src.Name == first.Name {
 			in.add("self_join", c, src.At)
 		}
-		for j, t := range b.Where {
-			if src.Outer && t.IsName() && t.Text == src.Alias && b.Where.At(j+1).Is(".") && b.Where.At(j+3).Is("is") && b.Where.At(j+4).Is("null") {
-				in.add("anti_join", c, src.At)
-			}
+		if src.Outer && testedForNull[src.Alias] {
+			in.add("anti_join", c, src.At)
 		}
 		in.add("join", c, src.At)
 	}

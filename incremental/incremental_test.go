@@ -43,6 +43,11 @@ func TestStrategyAndReadiness(t *testing.T) {
 	filter := func(name, kind string) func(*Table) {
 		return func(t *Table) { t.Columns[1].Name, t.Columns[1].Type = name, kind }
 	}
+	over := func(view string) func(*Table) {
+		return func(t *Table) {
+			t.Definition = NewDefinition(&t.Node, NewDefinition(&source.Node{ID: "view", Materialized: source.AsView, SQL: view}))
+		}
+	}
 	keyless := func(t *Table) { t.Key = Key{} }
 	deletes := func(t *Table) { t.ExternalDML.Deletes = 1 }
 	rehearsed := func(v Verdict) func(*Table) { return func(t *Table) { t.Rehearsal = &Rehearsal{Verdict: v} } }
@@ -71,6 +76,9 @@ func TestStrategyAndReadiness(t *testing.T) {
 		{[]func(*Table){rehearsed(Same), func(t *Table) { t.Rehearsal.NullFilterRows = new(int64(1)) }}, "merge blocked"},
 		{[]func(*Table){rehearsed(Same), sql("select * from t limit 5")}, "merge blocked"},
 		{[]func(*Table){rehearsed(Same), sql("")}, "merge review"},
+		{[]func(*Table){rehearsed(Same), over("select * from t")}, "merge ready"},
+		{[]func(*Table){rehearsed(Same), over("")}, "merge review"},
+		{[]func(*Table){rehearsed(Same), over("select * from t" + strings.Repeat(" ", 2<<20))}, "merge review"},
 		{[]func(*Table){sql("select id, date_trunc('month', at) as loaded_at, sum(n) from t group by 1, 2")}, "merge review month"},
 	} {
 		subject := table(1, 1, 1, 1, 1)

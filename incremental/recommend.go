@@ -127,7 +127,7 @@ func Recommend(t Table, c Config) Recommendation {
 	switch severity := worst(r.Hazards); {
 	case severity == Block:
 		r.Readiness = Blocked
-	case severity == NeedsReview && (!same || t.Node.SQL == ""):
+	case severity == NeedsReview && (!same || slices.ContainsFunc(r.Hazards, func(h Hazard) bool { return h.Code == "unchecked_sql" })):
 		r.Readiness = Review
 	default:
 		r.Readiness = Ready

@@ -73,6 +73,8 @@ type workload struct {
 	joins, aggregates, windows, limits, calls int
 	filters, computes                         bool
 	volatile                                  string
+	// unread is the first model whose SQL is absent or too long, or nil.
+	unread *source.Node
 }
 
 const manyOperators = 1 << 20
@@ -81,7 +83,7 @@ func (w *workload) add(o workload) {
 	sum := func(a, b int) int { return min(a+b, manyOperators) }
 	*w = workload{
 		sum(w.joins, o.joins), sum(w.aggregates, o.aggregates), sum(w.windows, o.windows), sum(w.limits, o.limits),
-		sum(w.calls, o.calls), w.filters || o.filters, w.computes || o.computes, cmp.Or(w.volatile, o.volatile),
+		sum(w.calls, o.calls), w.filters || o.filters, w.computes || o.computes, cmp.Or(w.volatile, o.volatile), cmp.Or(w.unread, o.unread),
 	}
 }
 
@@ -130,7 +132,7 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 	g.bind(inv.Dependencies)
 	err = longrun.Each(ctx, len(nodes), func(i int) {
 		v := &g.vertices[i]
-		if v.own = (sqltext.Shape{Joins: max(len(v.parents)-1, 0)}); v.SQL != "" {
+		if v.own = (sqltext.Shape{Joins: max(len(v.parents)-1, 0)}); sqltext.Readable(v.SQL) {
 			v.own = sqltext.Parse(v.SQL).Shape()
 		}
 	})

@@ -147,5 +147,9 @@ func (g *Graph) OnlyRenames(id source.NodeID) bool { return g.vertex(id).own.Ren
 // Volatile returns the first clock, random or current-user value in a model or what is inlined in it, or "".
 func (g *Graph) Volatile(id source.NodeID) string { return g.vertex(id).work.volatile }
 
+// Unread returns the first model, of this one and those inlined in it, whose compiled SQL is absent
+// or too long to read, or nil. Volatile cannot speak for that SQL.
+func (g *Graph) Unread(id source.NodeID) *source.Node { return g.vertex(id).work.unread }
+
 // Joins counts the joins in a model, with those of each view and ephemeral as often as it is inlined.
 func (g *Graph) Joins(id source.NodeID) int { return g.vertex(id).work.joins }

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -66,7 +67,10 @@ func (g *Graph) findTerminals(ctx context.Context) error {
 		}
 		v, o := &g.vertices[i], &g.outlines[i]
 		s := v.own
-		v.work, terminals = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile}, terminals[:0]
+		v.work, terminals = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile, nil}, terminals[:0]
+		if !sqltext.Readable(v.SQL) {
+			v.work.unread = v.Node
+		}
 		for _, p := range v.parents {
 			if terminals = append(terminals, g.scans(p)...); g.outlines[p].inlined {
 				v.work.add(g.vertices[p].work)

@@ -37,7 +37,7 @@ func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 		return r, errors.New("the manifest holds no compiled SQL for the model")
 	}
 	if sqltext.Parse(model).Unreadable {
-		return r, errors.New("the model's SQL is not one complete query")
+		return r, errors.New("the model's SQL is not one complete query, or is too long or deep")
 	}
 	stored, err := open(ctx, w, t.Node.Relation)
 	if err != nil {

@@ -22,7 +22,9 @@ type Token struct {
 	// Text is in lower case for a Word, unquoted and in lower case for a Quoted, and else as written.
 	Text     string
 	Pos, End int32
-	Kind     Kind
+	// reach is how many tokens after an opening parenthesis its closing one comes.
+	reach int32
+	Kind  Kind
 	// Open marks a string, quoted name or comment that the text ends inside.
 	Open bool
 }
@@ -55,17 +57,21 @@ func (ts Tokens) At(i int) Token {
 }
 
 // Close returns the index of the parenthesis that closes the one at i, or len(ts).
-func (ts Tokens) Close(i int) int {
-	for depth := 0; i < len(ts); i++ {
-		if ts[i].Is("(") {
-			depth++
-		} else if ts[i].Is(")") {
-			if depth--; depth == 0 {
-				return i
-			}
+func (ts Tokens) Close(i int) int { return min(i+int(ts.At(i).reach), len(ts)) }
+
+// pair tells each opening parenthesis where it is closed. A run that loses tokens from between two must be paired again.
+func (ts Tokens) pair() Tokens {
+	open := make([]int, 0, 16)
+	for i := range ts {
+		switch t, last := &ts[i], len(open)-1; {
+		case t.Kind != Symbol:
+		case t.Text == "(":
+			t.reach, open = int32(len(ts)-i), append(open, i)
+		case t.Text == ")" && last >= 0:
+			ts[open[last]].reach, open = int32(i-open[last]), open[:last]
 		}
 	}
-	return len(ts)
+	return ts
 }
 
 // Inside returns what the parenthesis at i encloses.
@@ -183,14 +189,14 @@ func lex(ts Tokens, sql string, comments bool) Tokens {
 				continue
 			}
 		}
-		ts = append(ts, Token{sql[start:i], int32(start), int32(i), kind, open})
+		ts = append(ts, Token{sql[start:i], int32(start), int32(i), 0, kind, open})
 		if t := &ts[len(ts)-1]; class&foldable != 0 {
 			t.Text = strings.ToLower(t.Text)
 		} else if kind == Quoted {
 			t.Text = strings.ToLower(unquote(*t))
 		}
 	}
-	return ts
+	return ts.pair()
 }
 
 // unquote returns the content of a string or quoted name as written.

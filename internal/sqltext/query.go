@@ -5,6 +5,12 @@ import "slices"
 // maxDepth is how deeply Parse follows nested queries. Real models stay far below it.
 const maxDepth = 200
 
+// maxLength is the most bytes that Parse reads, as it cannot be cancelled.
+const maxLength = 2 << 20
+
+// Readable reports whether there is a text, and Parse reads it. Of a longer one it gives not even tokens.
+func Readable(sql string) bool { return sql != "" && len(sql) <= maxLength }
+
 // Query is a model's SQL cut into its SELECT blocks. It is an outline, not a syntax tree:
 // expressions stay tokens.
 type Query struct {
@@ -16,7 +22,7 @@ type Query struct {
 	Blocks []*Block
 	// Operators holds the keywords that join or trim whole queries: UNION, EXCEPT, LIMIT and the like.
 	Operators []Operator
-	// Unreadable says that the text is not one complete query, so that the outline may have holes.
+	// Unreadable says that the text is not one complete query within the limits, so that the outline may have holes.
 	Unreadable bool
 }
 
@@ -42,6 +48,8 @@ type Block struct {
 	Within string
 	// Nested marks a block inside an expression, and Negated one under NOT IN or NOT EXISTS.
 	Nested, Negated bool
+	// Output marks one of the query's Output.
+	Output bool
 }
 
 // Item is one entry of a select list.
@@ -67,14 +75,14 @@ type Source struct {
 }
 
 type cte struct {
-	name      string
 	blocks    []*Block
 	recursive bool
 }
 
 // scope is what a nested query inherits.
 type scope struct {
-	ctes            []*cte
+	// ctes holds the names of each WITH clause so far, the innermost last.
+	ctes            []map[string]cte
 	within          string
 	depth           int
 	nested, negated bool
@@ -82,6 +90,9 @@ type scope struct {
 
 // Parse outlines a query.
 func Parse(sql string) *Query {
+	if !Readable(sql) {
+		return &Query{SQL: sql, Unreadable: true}
+	}
 	q := &Query{SQL: sql, Tokens: Lex(sql)}
 	ts := q.Tokens
 	for len(ts) > 0 && ts[len(ts)-1].Is(";") {
@@ -100,6 +111,9 @@ func Parse(sql string) *Query {
 		}
 	}
 	q.Output = q.query(ts, scope{})
+	for _, b := range q.Output {
+		b.Output = true
+	}
 	q.Unreadable = q.Unreadable || depth != 0 || len(q.Output) == 0
 	return q
 }
@@ -147,9 +161,10 @@ func (q *Query) query(ts Tokens, sc scope) (output []*Block) {
 
 // with reads a WITH clause into the scope, and returns the query that follows it.
 func (q *Query) with(ts Tokens, sc *scope) Tokens {
-	sc.ctes = slices.Clip(sc.ctes)
+	defined := map[string]cte{}
+	sc.ctes = append(slices.Clip(sc.ctes), defined)
 	for i := ts.skip(1, "recursive"); i < len(ts); i++ {
-		c := &cte{name: ts[i].Text}
+		name := ts[i].Text
 		if i++; ts.At(i).Is("(") {
 			i = ts.Close(i) + 1
 		}
@@ -158,13 +173,12 @@ func (q *Query) with(ts Tokens, sc *scope) Tokens {
 		}
 		inner := *sc
 		if inner.within == "" {
-			inner.within = c.name
+			inner.within = name
 		}
-		if c.recursive = ts.At(1).Is("recursive"); c.recursive {
-			inner.ctes = append(slices.Clip(inner.ctes), c)
+		if ts.At(1).Is("recursive") {
+			defined[name] = cte{recursive: true}
 		}
-		c.blocks, c.recursive = q.query(ts.Inside(i), inner), false
-		sc.ctes = append(sc.ctes, c)
+		defined[name] = cte{blocks: q.query(ts.Inside(i), inner)}
 		if i = ts.Close(i) + 1; !ts.At(i).Is(",") {
 			return ts[min(i, len(ts)):]
 		}
@@ -203,6 +217,7 @@ func (q *Query) block(ts Tokens, sc scope) *Block {
 		}
 	}
 	flush(len(ts))
+	b.Own.pair()
 	return b
 }
 
@@ -285,8 +300,8 @@ func (q *Query) source(b *Block, src Source, ts Tokens, sc scope) {
 		src.Blocks = q.query(inside, sc)
 	}
 	src.Name, src.Alias = name, name.Name
-	for _, c := range slices.Backward(sc.ctes) {
-		if name == (Name{Name: c.name}) {
+	for _, defined := range slices.Backward(sc.ctes) {
+		if c, ok := defined[name.Name]; ok && name == (Name{Name: name.Name}) {
 			src.Blocks, src.Recursive = c.blocks, c.recursive
 			break
 		}

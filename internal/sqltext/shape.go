@@ -1,6 +1,9 @@
 package sqltext
 
-import "strings"
+import (
+	"maps"
+	"strings"
+)
 
 // ephemeralPrefix starts the name of the common table expression in which dbt inlines an ephemeral model.
 const ephemeralPrefix = "__dbt__cte__"
@@ -64,7 +67,7 @@ func (s *Shape) add(b *Block) (plain bool) {
 	}
 	specs := map[string]bool{}
 	for _, w := range b.Own.Windows() {
-		specs[w.Spec.Key()] = true
+		specs[w.Spec[:min(len(w.Spec), 256)].Key()] = true // bounded, as one can hold others
 	}
 	s.Windows += len(specs)
 	s.Filters = s.Filters || len(b.Where) > 0
@@ -88,17 +91,19 @@ func renames(b *Block) map[string]string {
 			inner = renames(src.Blocks[0])
 		}
 	}
-	outer := map[string]string{}
+	outer, star := map[string]string{}, false
 	for _, item := range b.Items {
 		if item.Star {
-			for name, origin := range inner {
-				outer[name] = origin
-			}
+			star = true
 		} else if column, _ := item.Expr.Column(); inner[column.Name] != "" {
 			outer[item.Name] = inner[column.Name]
 		} else {
 			outer[item.Name] = column.Name
 		}
 	}
-	return outer
+	if !star {
+		return outer
+	}
+	maps.Copy(inner, outer)
+	return inner
 }

@@ -90,6 +90,7 @@ func TestShape(t *testing.T) {
 		`select md5(a), sum(b) over (partition by c) from t join u on t.a = u.a where d`:        "{1 0 1 0 0 1 true map[] }",
 		`select a, count(*), getdate() from t group by 1 union all select 1, 2, null limit 3`:   "{0 1 0 1 1 1 false map[] getdate}",
 		`with __dbt__cte__e as (select max(a) as a from t) select * from __dbt__cte__e as user`: "{0 0 0 0 0 0 false map[*:*] }",
+		"with s as (select *, id as a from t) select a as b, * from s":                          "{0 0 0 0 0 0 false map[*:* a:id b:id] }",
 	} {
 		if got := fmt.Sprint(Parse(sql).Shape()); got != want {
 			t.Errorf("%s: %s", sql, got)
@@ -110,11 +111,46 @@ func TestMask(t *testing.T) {
 	}
 }
 
+func TestAQueryBeyondTheLimitsIsUnreadable(t *testing.T) {
+	long := func(n int) string { return "select " + strings.Repeat(" ", n) + "getdate()" }
+	deep := func(n int) string { return "select " + strings.Repeat("(", n) + "getdate()" + strings.Repeat(")", n) }
+	for i, c := range []struct {
+		sql        string
+		unreadable bool
+		volatile   string
+	}{{long(maxLength - 16), false, "getdate"}, {long(maxLength - 15), true, ""}, {deep(maxDepth - 1), false, "getdate"}, {deep(maxDepth), true, "getdate"}} {
+		if q := Parse(c.sql); q.Unreadable != c.unreadable || q.Shape().Volatile != c.volatile {
+			t.Errorf("case %d: unreadable %v, %+v", i, q.Unreadable, q.Shape())
+		}
+	}
+}
+
+// checkPairs compares Close with a count of parentheses.
+func checkPairs(t *testing.T, ts Tokens) {
+	for i := range ts {
+		end := i
+		for depth := 0; ts[i].Is("(") && end < len(ts); end++ {
+			if ts[end].Is("(") {
+				depth++
+			} else if ts[end].Is(")") {
+				depth--
+			}
+			if depth == 0 {
+				break
+			}
+		}
+		if ts.Close(i) != end {
+			t.Fatalf("token %d of %s closes at %d, not %d", i, ts.Key(), end, ts.Close(i))
+		}
+	}
+}
+
 func FuzzSQL(f *testing.F) {
 	for sql := range reads {
 		f.Add(sql)
 	}
 	f.Add("with recursive r as (select 1 union select * from r) select distinct top 1 rank() over (partition by a order by b) x from (r) where not exists (select")
+	f.Add("select max((select min(a) from t), (b)) over (), ')' from (t join u on (a in (select 1)))")
 	f.Fuzz(func(t *testing.T, sql string) {
 		end := int32(0)
 		for _, token := range Lex(sql) {
@@ -124,7 +160,12 @@ func FuzzSQL(f *testing.F) {
 			end = token.End
 		}
 		new(Summarizer).Summarize(sql)
-		Parse(sql).Shape()
+		q := Parse(sql)
+		q.Shape()
+		checkPairs(t, q.Tokens)
+		for _, b := range q.Blocks {
+			checkPairs(t, b.Own)
+		}
 		if masked, _ := Mask("select 'secret' " + sql); strings.Count(masked, "secret") > strings.Count(sql, "secret") {
 			t.Errorf("a literal is left in %q", masked)
 		}

@@ -75,9 +75,9 @@ func (p *planner) describeView(i int, saving Saving, state *node) Action {
 	if volatile := p.Graph.Volatile(n.ID); volatile != "" {
 		a.Readiness = incremental.Review
 		a.Reason += " For review: its SQL uses " + volatile + ", which a table would freeze."
-	} else if n.SQL == "" {
+	} else if unread := p.Graph.Unread(n.ID); unread != nil {
 		a.Readiness = incremental.Review
-		a.Reason += " For review: without compiled SQL it was not checked for values that a table would freeze."
+		a.Reason += " For review: the compiled SQL of " + unread.Name + " is absent or too long, so it was not checked for values that a table would freeze."
 	}
 	a.Settings = append(a.Settings, incremental.NewSetting("materialized", string(source.AsTable)))
 	// A name in a reader's text is only a key if the catalog confirms the column.

@@ -5,6 +5,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -122,6 +123,30 @@ func TestActionsAndSuggestions(t *testing.T) {
 	w.Days = 29
 	if got := append(suggestions(exposed), suggestions(w.Analyze(t, matadvisor.DefaultConfig()))...); slices.Contains(got, "unread retire") || !slices.Contains(got, "unread table_to_view") {
 		t.Errorf("with an exposure, or 29 days: %v", got)
+	}
+}
+
+func TestAViewIsForReviewWhenAnySQLInlinedInItWasNotRead(t *testing.T) {
+	for name, sql := range map[string]string{"absent": "", "too long": "select a from raw" + strings.Repeat(" ", 2<<20)} {
+		for _, unread := range []string{"staged", "heavy"} {
+			s, _ := sourcetest.Warehouse{Models: []model{
+				{Name: "raw", Rows: 100e6},
+				{Name: "other", Rows: 1e6},
+				{Name: "staged", Parents: []string{"raw"}},
+				{Name: "heavy", Parents: []string{"staged", "other"}, Rows: 1e6, Work: 2 * time.Minute, ReadsPerDay: 10},
+			}}.Sources()
+			nodes := s.Manifest.(*source.Memory).DBT.Nodes
+			nodes[slices.IndexFunc(nodes, func(n source.Node) bool { return n.Name == unread })].SQL = sql
+			r, err := matadvisor.Analyze(t.Context(), s, matadvisor.DefaultConfig())
+			if err != nil {
+				t.Fatal(err)
+			}
+			t.Run(unread+" "+name, func(t *testing.T) {
+				if sourcetest.Expect(t, r, "heavy view_to_table review"); !t.Failed() && !strings.Contains(r.Plan.Actions[0].Reason, "SQL of "+unread) {
+					t.Error(r.Plan.Actions[0].Reason)
+				}
+			})
+		}
 	}
 }
 

@@ -42,6 +42,10 @@ func findings(t *testing.T, code source.Code, changes ...change) []Finding {
 	return slices.DeleteFunc(Run(f.Input), func(found Finding) bool { return found.Code != code })
 }
 
+func goesStale(f *fixture) {
+	f.Plan.Actions = []plan.Action{{Kind: plan.ViewToTable, Model: lineage.Model{ID: "view"}, StaleHours: new(24.0)}}
+}
+
 func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 	model := func(sql string) change { return func(f *fixture) { f.model.SQL = sql } }
 	view := func(sql string) change { return func(f *fixture) { f.view.SQL = sql } }
@@ -79,9 +83,8 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 		{"incremental_key_unproven", asIncremental(func(f *fixture) { f.model.Config.UniqueKey = []string{"id"} }), func(f *fixture) { f.Keys = map[source.NodeID]incremental.Key{"model": {Columns: []string{"id"}}} }},
 		{"incremental_without_filter", asIncremental(func(f *fixture) { f.model.Unfiltered = true }), func(f *fixture) { f.model.Config.Strategy = "microbatch" }},
 		{"incremental_mostly_refreshed", asIncremental(func(f *fixture) { f.builds = []lineage.Build{{}, {}, {}, {Batch: true}} }), func(f *fixture) { f.builds[0].Batch = true }},
-		{"materialized_view_alternative", func(f *fixture) {
-			f.Plan.Actions = []plan.Action{{Kind: plan.ViewToTable, Model: lineage.Model{ID: "view"}, StaleHours: new(24.0)}}
-		}, view("select 1 from a left join b on true")},
+		{"materialized_view_alternative", goesStale, view("select 1 from a left join b on true")},
+		{"materialized_view_alternative", goesStale, view("select 1 from a; select 2")},
 		{"append_alternative", asIncremental(func(f *fixture) { f.builds = []lineage.Build{{Batch: true, Rows: new(int64(5_000_001))}} }), func(f *fixture) { *f.builds[0].Rows-- }},
 		{"missing_sort_key", func(f *fixture) { f.use.RowsIn, f.use.RowsOut = 100, 24 }, func(f *fixture) { f.use.RowsOut++ }},
 		{"interleaved_sort_key", func(f *fixture) { f.table.SortKey = "INTERLEAVED(day)" }, func(f *fixture) { f.table.SortKey = "INTERLEAVED(n)" }},

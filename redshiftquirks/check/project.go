@@ -144,7 +144,7 @@ func (in *Input) action(n *source.Node, kind plan.Kind) *plan.Action {
 
 // materializedView keeps to what Redshift refreshes incrementally: inner joins and plain aggregates, over stored tables that dbt never drops.
 func materializedView(in *Input, n *source.Node) verdict {
-	if a := in.action(n, plan.ViewToTable); a == nil || a.StaleHours == nil || n.SQL == "" || in.Graph.Volatile(n.ID) != "" {
+	if a := in.action(n, plan.ViewToTable); a == nil || a.StaleHours == nil || in.Graph.Volatile(n.ID) != "" {
 		return verdict{}
 	}
 	models := []*source.Node{n}
@@ -153,7 +153,7 @@ func materializedView(in *Input, n *source.Node) verdict {
 	}
 	for _, m := range models {
 		q := in.query(m)
-		if m.SQL == "" || m != n && m.Config.LateBinding || len(q.Operators) > 0 || q.Tokens.Index("distinct") >= 0 || len(q.Tokens.Windows()) > 0 {
+		if q.Unreadable || m != n && m.Config.LateBinding || len(q.Operators) > 0 || q.Tokens.Index("distinct") >= 0 || len(q.Tokens.Windows()) > 0 {
 			return verdict{}
 		}
 		for _, b := range q.Blocks {

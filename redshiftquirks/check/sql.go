@@ -17,7 +17,7 @@ type trap struct {
 	code     string
 	severity Severity
 	doc      string
-	find     func(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool)
+	find     func(n *source.Node, b *sqltext.Block) (sqltext.Token, bool)
 	clues    []string
 }
 
@@ -62,7 +62,7 @@ func findTraps(n *source.Node, verdicts []verdict) {
 			continue
 		}
 		for _, b := range ownBlocks(parse()) {
-			if at, ok := t.find(n, b, slices.Contains(parse().Output, b)); ok {
+			if at, ok := t.find(n, b); ok {
 				e := knownError(t.code)
 				verdicts[i] = found(e.Remedy, "Line %d of its compiled SQL: %s (SQLSTATE %s).", sqltext.Line(n.SQL, at), e.Cause, e.SQLState)
 				break
@@ -75,10 +75,10 @@ func isCTAS(n *source.Node) bool {
 	return (n.Is(source.AsTable) || n.Is(source.AsIncremental)) && !n.Config.Contract
 }
 
-func uncastOID(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool) {
+func uncastOID(n *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
 	for _, item := range b.Items {
 		column, plain := item.Expr.Column()
-		if !output || !isCTAS(n) || !plain || item.Expr.Index("::") >= 0 || item.Expr[0].Is("cast") {
+		if !b.Output || !isCTAS(n) || !plain || item.Expr.Index("::") >= 0 || item.Expr[0].Is("cast") {
 			continue
 		}
 		for _, src := range b.From {
@@ -93,7 +93,7 @@ func uncastOID(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bo
 	return sqltext.Token{}, false
 }
 
-func distinctWindow(_ *source.Node, b *sqltext.Block, _ bool) (sqltext.Token, bool) {
+func distinctWindow(_ *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
 	for _, w := range b.Own.Windows() {
 		if w.Call.At(2).Is("distinct") && !w.Call[0].Is("listagg") { // LISTAGG's window form does take it
 			return w.Call[0], true
@@ -102,7 +102,7 @@ func distinctWindow(_ *source.Node, b *sqltext.Block, _ bool) (sqltext.Token, bo
 	return sqltext.Token{}, false
 }
 
-func superJoin(_ *source.Node, b *sqltext.Block, _ bool) (sqltext.Token, bool) {
+func superJoin(_ *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
 	aliases, unnested := map[string]bool{}, map[string]bool{}
 	for _, src := range b.From {
 		for i, t := range src.On {
@@ -121,10 +121,10 @@ func superJoin(_ *source.Node, b *sqltext.Block, _ bool) (sqltext.Token, bool) {
 }
 
 // uncastCase wants a branch that is a bare literal and one that concatenates: a CASE of literals alone is sized by the longest.
-func uncastCase(n *source.Node, b *sqltext.Block, output bool) (sqltext.Token, bool) {
+func uncastCase(n *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
 	for _, item := range b.Items {
 		e := item.Expr
-		if !output || !isCTAS(n) || !e.At(0).Is("case") || !e.At(len(e)-1).Is("end") {
+		if !b.Output || !isCTAS(n) || !e.At(0).Is("case") || !e.At(len(e)-1).Is("end") {
 			continue
 		}
 		var literal, joined, inResult bool
