@@ -5,11 +5,14 @@ import (
 	"errors"
 	"sync/atomic"
 	"testing"
-	"testing/synctest"
 	"time"
+
+	"go.uber.org/goleak"
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/history"
+	"github.com/matadvisor/matadvisor/source/redshift"
 	"github.com/matadvisor/matadvisor/source/sourcetest"
 )
 
@@ -19,6 +22,9 @@ type fuse struct {
 	cancel context.CancelFunc
 	left   atomic.Int64
 }
+
+// plenty is more questions than any call asks.
+const plenty = 1 << 30
 
 func newFuse(t *testing.T, questions int64) *fuse {
 	f := &fuse{}
@@ -42,7 +48,6 @@ func TestACancelledAnalysisGivesNoReport(t *testing.T) {
 		{Name: "facts", Parents: []string{"daily"}, Materialized: source.AsTable, BuildsPerDay: 4, NewRowsPerDay: 1e4, Key: []string{"id"}},
 	}}.Sources()), matadvisor.DefaultConfig()
 	c.Price.Cluster = 1
-	const plenty = 1 << 30
 	counter := newFuse(t, plenty)
 	want, asked := string(asJSON(must(matadvisor.Analyze(counter, s, c)))), plenty-counter.left.Load()
 	for questions := range asked {
@@ -54,13 +59,38 @@ func TestACancelledAnalysisGivesNoReport(t *testing.T) {
 	}
 }
 
-// synctest fails a test that leaves a goroutine waiting.
 func TestCancellingLeavesNoGoroutine(t *testing.T) {
-	for _, questions := range []int64{0, 1, 100, 3000} {
-		synctest.Test(t, func(t *testing.T) {
-			if _, err := matadvisor.Analyze(newFuse(t, questions), shop(), priced()); !errors.Is(err, context.Canceled) {
-				t.Errorf("at question %d: %v", questions, err)
+	db, _ := shopDatabase(t)
+	h, manifest := history.Open(t.TempDir()), shop().Manifest
+	must(h.Collect(t.Context(), shop(), history.Options{}))
+	run := func(ctx context.Context, s source.Sources) error {
+		c := priced()
+		s.Manifest, c.Rehearse = manifest, s.Warehouse != nil
+		_, err := matadvisor.Analyze(ctx, s, c)
+		return err
+	}
+	for name, call := range map[string]func(context.Context) error{
+		"export":  func(ctx context.Context) error { return run(ctx, shop()) },
+		"history": func(ctx context.Context) error { return run(ctx, h.Sources()) },
+		"live": func(ctx context.Context) error {
+			live := must(redshift.Open(db.DSN, redshift.Options{}))
+			defer live.Close()
+			return run(ctx, live.Sources())
+		},
+		"collect": func(ctx context.Context) error {
+			_, err := history.Open(t.TempDir()).Collect(ctx, shop(), history.Options{})
+			return err
+		},
+	} {
+		before, counter := goleak.IgnoreCurrent(), newFuse(t, plenty)
+		check(t, call(counter))
+		asked := plenty - counter.left.Load()
+		for _, questions := range []int64{0, 1, 30, asked / 2, asked - 5} {
+			ctx := newFuse(t, questions)
+			if err := call(ctx); errors.Is(err, context.Canceled) != (ctx.left.Load() < 0) {
+				t.Errorf("%s, at question %d of %d: %v", name, questions, asked, err)
 			}
-		})
+			goleak.VerifyNone(t, before)
+		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"strings"
-	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -55,8 +55,8 @@ type Source struct {
 	turn chan struct{}
 	conn *pgx.Conn
 
-	mu      sync.Mutex
-	dialect *redshiftquirks.Dialect
+	// dialect has no lock, for which a caller would wait beyond its context. Several may ask the server at once.
+	dialect atomic.Pointer[redshiftquirks.Dialect]
 }
 
 // Open reads the warehouse at a DSN.
@@ -252,10 +252,8 @@ func (s *Source) transact(ctx context.Context, conn *pgconn.PgConn, r request) e
 }
 
 func (s *Source) detect(ctx context.Context, conn *pgconn.PgConn) (redshiftquirks.Dialect, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.dialect != nil {
-		return *s.dialect, nil
+	if known := s.dialect.Load(); known != nil {
+		return *known, nil
 	}
 	var dialect redshiftquirks.Dialect
 	err := s.send(ctx, conn, "select version()", nil, func(row [][]byte) error {
@@ -263,24 +261,19 @@ func (s *Source) detect(ctx context.Context, conn *pgconn.PgConn) (redshiftquirk
 		return nil
 	})
 	if err == nil {
-		s.dialect = &dialect
+		s.dialect.Store(&dialect)
 	}
 	return dialect, err
 }
 
 // Dialect implements source.Warehouse.
 func (s *Source) Dialect(ctx context.Context) (redshiftquirks.Dialect, error) {
-	known := func() *redshiftquirks.Dialect {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		return s.dialect
-	}
-	if known() == nil {
+	if s.dialect.Load() == nil {
 		if err := s.run(ctx, request{sql: "select 1"}); err != nil {
 			return 0, err
 		}
 	}
-	return *known(), nil
+	return *s.dialect.Load(), nil
 }
 
 // Query implements source.Warehouse.

@@ -1,8 +1,6 @@
 package redshift
 
 import (
-	"context"
-	"errors"
 	"io"
 	"net"
 	"net/url"
@@ -20,7 +18,7 @@ func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
 const statements = 2*sliceRows + 5000
 
-func warehouse(t *testing.T) *pgtest.DB {
+func warehouse(t testing.TB) *pgtest.DB {
 	db := pgtest.New(t, "")
 	db.LoadExport(t.TempDir())
 	db.Exec(`alter table sys_query_history alter query_text type text, drop username;
@@ -32,7 +30,7 @@ func warehouse(t *testing.T) *pgtest.DB {
 	return db
 }
 
-func open(t *testing.T, dsn string, options Options) *Source {
+func open(t testing.TB, dsn string, options Options) *Source {
 	s, err := Open(dsn, options)
 	if err != nil {
 		t.Fatal(err)
@@ -41,8 +39,8 @@ func open(t *testing.T, dsn string, options Options) *Source {
 	return s
 }
 
-// cutting relays to the test's server, and cuts each connection after as many bytes as limit says.
-func cutting(t *testing.T, dsn string, limit func(connection int64) int64) (string, *atomic.Int64) {
+// cutting relays to the test's server. Each connection gets as many bytes as limit says, and is cut when pause returns.
+func cutting(t testing.TB, dsn string, limit func(connection int64) int64, pause func()) (string, *atomic.Int64) {
 	u, _ := url.Parse(dsn)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -56,6 +54,7 @@ func cutting(t *testing.T, dsn string, limit func(connection int64) int64) (stri
 				go func() { _, _ = io.Copy(upstream, client) }()
 				go func() {
 					_, _ = io.CopyN(client, upstream, limit(connections.Add(1)))
+					pause()
 					_, _ = client.Close(), upstream.Close()
 				}()
 			}
@@ -67,7 +66,7 @@ func cutting(t *testing.T, dsn string, limit func(connection int64) int64) (stri
 
 func TestACutConnectionNeitherRepeatsNorDropsARow(t *testing.T) {
 	db := warehouse(t)
-	dsn, connections := cutting(t, db.DSN, func(n int64) int64 { return n * 1_300_000 })
+	dsn, connections := cutting(t, db.DSN, func(n int64) int64 { return n * 1_300_000 }, func() {})
 	seen := map[int64]bool{}
 	for s, err := range open(t, dsn, Options{}).Statements(t.Context(), source.Window{}) {
 		if err != nil || seen[s.QueryID] || len(s.Segments) != 1 || len(s.Segments[0].Steps) != 1 {
@@ -78,7 +77,7 @@ func TestACutConnectionNeitherRepeatsNorDropsARow(t *testing.T) {
 	if len(seen) != statements || connections.Load() < 3 {
 		t.Errorf("%d statements over %d connections", len(seen), connections.Load())
 	}
-	dsn, _ = cutting(t, db.DSN, func(int64) int64 { return 100_000 })
+	dsn, _ = cutting(t, db.DSN, func(int64) int64 { return 100_000 }, func() {})
 	for s, err := range open(t, dsn, Options{}).Statements(t.Context(), source.Window{}) {
 		if err == nil {
 			t.Fatalf("a slice that never arrives whole gave %+v", s)
@@ -124,11 +123,6 @@ func TestReadsAreReadOnlyBoundedAndDiscreet(t *testing.T) {
 		if _, err := s.Query(t.Context(), "", sql); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", sql, err)
 		}
-	}
-	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
-	defer cancel()
-	if _, err := open(t, db.DSN, Options{}).Query(ctx, "", "select pg_sleep(600)"); !errors.Is(err, context.DeadlineExceeded) {
-		t.Error(err)
 	}
 	_, malformed := Open("postgres://u:hunter2%zz@127.0.0.1/x", Options{})
 	_, refused := open(t, strings.Replace(db.DSN, "postgres@", "nobody:hunter2@", 1), Options{}).Coverage(t.Context())
