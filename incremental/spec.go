@@ -62,11 +62,13 @@ type Setting struct {
 // String writes name=value.
 func (s Setting) String() string { return s.Name + "=" + s.Value }
 
+var jinjaText = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "{", `\x7b`, "}", `\x7d`)
+
 // NewSetting writes one string, or a list of several, so that Jinja takes them as text.
 func NewSetting(name string, values ...string) Setting {
 	quoted := make([]string, len(values))
 	for i, v := range values {
-		quoted[i] = "'" + strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "{", `\x7b`, "}", `\x7d`).Replace(v) + "'"
+		quoted[i] = "'" + jinjaText.Replace(v) + "'"
 	}
 	if len(values) == 1 {
 		return Setting{name, quoted[0]}
