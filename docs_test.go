@@ -14,6 +14,7 @@ import (
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/codes.md")
@@ -37,9 +38,12 @@ func TestCodesPage(t *testing.T) {
 		row(h.Code, h.Severity, h.Message, h.Remedy)
 	}
 	page.WriteString("\n## Warnings\n\n| Code | Means |\n|---|---|\n")
+	var declared []source.Code
 	for _, w := range regexp.MustCompile(`Code = "(\w+)" +// (.*)`).FindAllStringSubmatch(string(must(os.ReadFile("source/warning.go"))), -1) {
 		row(w[1], w[2])
+		declared = append(declared, source.Code(w[1]))
 	}
+	same(t, "WarningCodes", declared, source.WarningCodes())
 	page.WriteString("\n## Known errors\n\nThese explain failed statements in the log, and failures of the live source.\n\n| SQLSTATE | Cause | Remedy |\n|---|---|---|\n")
 	for _, e := range redshiftquirks.KnownErrors() {
 		fmt.Fprintf(&page, "| %s | %s | %s |\n", e.SQLState, e.Cause, strings.ReplaceAll(e.Remedy, "<", "&lt;"))

@@ -32,6 +32,15 @@ const (
 	PartialBill       Code = "partial_bill"       // billing covers less than the log
 )
 
+// WarningCodes lists the codes of the warnings that this module gives.
+func WarningCodes() []Code {
+	return []Code{
+		MissingInput, NoCompiledSQL, NoTestResults, SkippedNode, OtherAdapter, InferredLineage, LogMismatch, EmptyLog,
+		ShortLog, LogGap, StaleLog, OwnQueriesOnly, RowLimit, PeriodMismatch, DatabaseNotRead, UnconfirmedReads,
+		AssumedRates, NewHistory, ProbeFailed, RehearsalsSkipped, UnknownModel, UnknownCheck, PartialBill,
+	}
+}
+
 // Warning names evidence that is missing or doubtful, what that costs, and how to supply it.
 type Warning struct {
 	Code    Code   `json:"code"`

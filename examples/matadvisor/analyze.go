@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/matadvisor/matadvisor"
@@ -133,6 +134,7 @@ func (c *call) report(ctx context.Context, s source.Sources, use func(*matadviso
 	if c.close(); err != nil {
 		return err
 	}
+	runtime.GC() // the output can then take the memory of an export's index, which lowers the peak
 	if c.history != "" {
 		if err := c.compareAndRecord(ctx, r); err != nil {
 			return err
@@ -142,7 +144,7 @@ func (c *call) report(ctx context.Context, s source.Sources, use func(*matadviso
 		return err
 	}
 	for _, code := range c.failOn {
-		if r.Has(source.Code(code)) {
+		if r.Has(code) {
 			return fmt.Errorf("the report holds %s", code)
 		}
 	}

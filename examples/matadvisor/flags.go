@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
+	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/export"
 	"github.com/matadvisor/matadvisor/source/history"
 	"github.com/matadvisor/matadvisor/source/redshift"
@@ -21,7 +23,8 @@ type call struct {
 
 	manifest, export, dsn, history string
 	format, out, project, table    string
-	models, failOn                 []string
+	models                         []string
+	failOn                         []source.Code
 	record                         bool
 
 	config      matadvisor.Config
@@ -68,11 +71,20 @@ func (c *call) flags() *flag.FlagSet {
 	f.Float64Var(&c.config.Price.Cluster, "cluster-price", 0, "`USD` for an hour of a provisioned cluster")
 	f.StringVar(&c.format, "format", "text", "text or json; for a report also csv, markdown or html")
 	f.StringVar(&c.out, "out", "", "write to this `PATH`, a folder for csv")
-	f.Func("fail-on", "exit 1 on a warning or finding with this `CODE` (repeatable)", appendTo(&c.failOn))
+	f.Func("fail-on", "exit 1 on a warning or finding with this `CODE` (repeatable)", c.addFailOn)
 	f.StringVar(&c.project, "project", "", "`DIR` of the dbt project")
 	f.Func("model", "a model's `NAME`", appendTo(&c.models))
 	f.StringVar(&c.table, "table", "", "a table's `SCHEMA.NAME`")
 	return f
+}
+
+func (c *call) addFailOn(value string) error {
+	code := source.Code(value)
+	if !slices.Contains(source.WarningCodes(), code) && !slices.ContainsFunc(c.config.Checks.Rules, func(r check.Rule) bool { return r.Code == code }) {
+		return errors.New("no warning or finding has that code")
+	}
+	c.failOn = append(c.failOn, code)
+	return nil
 }
 
 func (c *call) setAsOf(value string) (err error) {
