@@ -81,6 +81,15 @@ func TestCancellingStopsTheStatementOnTheServer(t *testing.T) {
 	await(0)
 }
 
+func TestAnExpiredDeadlineIsReportedAsOne(t *testing.T) {
+	s := open(t, pgtest.New(t, "").DSN, Options{})
+	ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	if _, err := s.Query(ctx, "", "select pg_sleep(600)"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Error(err)
+	}
+}
+
 // stalling is a log's destination that calls a function at each line.
 type stalling func()
 
