@@ -104,7 +104,8 @@ func (e *Evidence) tables(c *Config) []incremental.Table {
 	for i := range tables {
 		t := &tables[i]
 		if probed, ok := e.Probes[t.Node.ID]; ok {
-			t.Key, t.Columns, t.Rehearsal = probed.Key, probed.Columns, probed.Rehearsal
+			t.Key, t.Columns = probed.Key, probed.Columns
+			t.Rehearsal, t.Cursors = probed.Rehearsal, probed.Cursors
 		} else {
 			t.Key = probe.Prove(*t, counts[t.Node.Relation], c.Incremental)
 		}

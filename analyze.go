@@ -6,9 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -30,7 +27,7 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	if err != nil || !c.Probe && !c.Rehearse {
 		return r, err
 	}
-	if err := e.ask(ctx, s.Warehouse, &c, e.candidates(&c, r)); err != nil {
+	if err := (&inquiry{Evidence: e, warehouse: s.Warehouse, config: &c}).ask(ctx, e.candidates(&c, r)); err != nil {
 		return nil, err
 	}
 	return advise(ctx, e, c)
@@ -52,48 +49,6 @@ func (e *Evidence) candidates(c *Config, r *Report) []incremental.Table {
 	tables := slices.DeleteFunc(e.tables(c), func(t incremental.Table) bool { return rank[t.Node.ID] == 0 })
 	slices.SortFunc(tables, func(a, b incremental.Table) int { return cmp.Compare(rank[a.Node.ID], rank[b.Node.ID]) })
 	return tables
-}
-
-// ask probes the tables, and rehearses those that nothing blocks. One that fails gets a reason, and the others go on.
-func (e *Evidence) ask(ctx context.Context, w source.Warehouse, c *Config, tables []incremental.Table) error {
-	var group errgroup.Group
-	var mu sync.Mutex
-	failures, done := make([]error, len(tables)), int64(0)
-	group.SetLimit(max(c.Probes.Concurrency, 1))
-	for i := range tables {
-		group.Go(func() error {
-			tables[i], failures[i] = probe.FindKey(ctx, w, tables[i], c.Incremental, c.Probes)
-			mu.Lock()
-			defer mu.Unlock()
-			done++
-			c.progress("probing keys", done, int64(len(tables)))
-			return ctx.Err()
-		})
-	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	e.Probes = map[source.NodeID]Probed{}
-	wanted := 0
-	for i, t := range tables {
-		if failures[i] != nil {
-			e.warn(source.ProbeFailed, "%s could not be probed: %v", t.Node.Name, failures[i])
-			t.Key.Evidence += "; the probe failed: " + failures[i].Error()
-		} else if c.Rehearse && incremental.Recommend(t, c.Incremental).Readiness != incremental.Blocked {
-			if wanted++; wanted <= c.Probes.MaxRehearsals {
-				c.progress("rehearsing", int64(i), int64(len(tables)))
-				rehearsal, err := probe.Rehearse(ctx, w, t, c.Incremental, c.Probes)
-				if t.Rehearsal = &rehearsal; err != nil {
-					return err
-				}
-			}
-		}
-		e.Probes[t.Node.ID] = Probed{t.Key, t.Columns, t.Rehearsal}
-	}
-	if wanted > c.Probes.MaxRehearsals {
-		e.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", wanted-c.Probes.MaxRehearsals, c.Probes.MaxRehearsals)
-	}
-	return nil
 }
 
 // Rehearse probes the key of one table model, named by name or unique id, and rehearses its config,
@@ -118,6 +73,7 @@ func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, mo
 	t, err := probe.FindKey(ctx, w, tables[0], c.Incremental, c.Probes)
 	rehearsal := incremental.Rehearsal{Verdict: incremental.Inconclusive, Reason: fmt.Sprintf("it could not run: %v", err)}
 	if err == nil {
+		t = (&inquiry{Evidence: &Evidence{}, warehouse: w, config: &c}).countCursors(ctx, t)
 		rehearsal, _ = probe.Rehearse(ctx, w, t, c.Incremental, c.Probes) // its only error is the context's
 	}
 	t.Rehearsal = &rehearsal

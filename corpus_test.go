@@ -28,6 +28,7 @@ func corpus(t *testing.T, name string) string {
 
 func TestPublicManifests(t *testing.T) {
 	dir, shares := corpus(t, "manifests"), map[incremental.Severity]int{}
+	parsed := 0
 	for _, line := range strings.Split(strings.TrimSpace(string(must(os.ReadFile(dir+"/INDEX.tsv")))), "\n")[1:] {
 		fields, counts := strings.Split(line, "\t"), map[source.Materialization]int{}
 		c := matadvisor.DefaultConfig()
@@ -37,8 +38,12 @@ func TestPublicManifests(t *testing.T) {
 				continue
 			}
 			counts[n.Materialized]++
-			if slices.ContainsFunc(incremental.NewDefinition(n).Hazards(""), func(h incremental.Hazard) bool { return h.Code == "unreadable_sql" }) {
-				t.Errorf("%s: %s is unreadable", fields[0], n.ID)
+			if adapter := e.Graph.Project().Adapter; n.SQL == "" || adapter != "redshift" && adapter != "postgres" {
+				continue
+			}
+			parsed++
+			if _, err := e.Graph.ColumnLineage(n.ID); err != nil {
+				t.Errorf("%s: %v", fields[0], err)
 			}
 		}
 		var got []string
@@ -54,7 +59,7 @@ func TestPublicManifests(t *testing.T) {
 					worst = h.Severity
 				}
 			}
-			if table.Node.SQL != "" {
+			if adapter := e.Graph.Project().Adapter; table.Node.SQL != "" && (adapter == "redshift" || adapter == "postgres") {
 				shares[worst]++
 			}
 		}
@@ -62,6 +67,7 @@ func TestPublicManifests(t *testing.T) {
 			t.Log(fields[0], f.Code, f.Model, f.Message)
 		}
 	}
+	t.Log("compiled Redshift and PostgreSQL models, all parsed and bound:", parsed)
 	t.Log("compiled table models by the worst hazard in their SQL:", shares)
 }
 

@@ -132,7 +132,7 @@ func TestProbesAndRehearsalsOnTheShop(t *testing.T) {
 		same(t, name, []string{"event_id", "order_id", "order_id,line_number", "payment_id,attempt"}, []string{keys["fct_events"], keys["fct_orders"], keys["fct_order_lines"], keys["fct_payments"]})
 	}
 	orders := r.Configs[slices.IndexFunc(r.Configs, func(c incremental.Recommendation) bool { return c.Name == "fct_orders" })]
-	same(t, "a table is missing, the cap is met, and a join is lifted", []any{true, true, incremental.Same, incremental.Ready},
+	same(t, "a table is missing, the cap is met, and a rehearsal that matches lifts no join", []any{true, true, incremental.Same, incremental.Review},
 		[]any{r.Has(source.ProbeFailed), r.Has(source.RehearsalsSkipped), orders.Rehearsal.Verdict, orders.Readiness})
 }
 

@@ -35,6 +35,7 @@ type Probed struct {
 	Key       incremental.Key
 	Columns   []source.Column
 	Rehearsal *incremental.Rehearsal
+	Cursors   []incremental.CursorCount
 }
 
 func (e *Evidence) warn(code source.Code, format string, args ...any) {

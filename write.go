@@ -85,7 +85,12 @@ func (r *Report) page() render.Page {
 		action := render.Action{
 			Model: a.Name, Change: changeNames[a.Kind], Readiness: string(a.Readiness), Confidence: string(a.Confidence),
 			Saved: a.Seconds, Low: a.Low, High: a.High, Money: money(a.Saving), Reason: a.Reason, Assumptions: a.Assumptions,
-			Config: *cmp.Or(a.Template, new("")), Rollout: *cmp.Or(a.Rollout, new("")), Self: nodes[a.ID], Children: children[a.ID],
+			Config: configOf(a), Rollout: *cmp.Or(a.Rollout, new("")), Self: nodes[a.ID], Children: children[a.ID],
+		}
+		for _, premise := range a.Premises {
+			action.Premises = append(action.Premises, render.Premise{
+				Statement: premise.Statement, Holds: premise.Evidence != nil, Why: *cmp.Or(premise.Evidence, premise.Missing, new("")),
+			})
 		}
 		for _, parent := range parents[a.ID] {
 			action.Parents = append(action.Parents, nodes[parent])
@@ -100,6 +105,14 @@ func (r *Report) page() render.Page {
 	}
 	p.Findings, p.Tables = len(r.Findings), r.pageTables()
 	return p
+}
+
+func configOf(a plan.Action) string {
+	template := *cmp.Or(a.Template, new(""))
+	if a.ProjectYAML == nil {
+		return template
+	}
+	return "# In dbt_project.yml\n" + *a.ProjectYAML + template
 }
 
 func examples(list []Advice) string {

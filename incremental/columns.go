@@ -5,32 +5,45 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// The groups of filter column, by what the name says of the time that it holds.
-const (
-	updateTime = iota
-	loadTime
-	eventTime
-	otherTime
-)
-
-func (c Config) filterGroup(name string) int {
-	name = strings.ToLower(name)
-	for group, parts := range [][]string{c.UpdateNames, c.LoadNames, c.EventNames} {
-		if slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) }) {
-			return group
-		}
-	}
-	return otherTime
+func (c Config) names() proof.Names {
+	return proof.Names{Update: c.UpdateNames, Load: c.LoadNames, Event: c.EventNames}
 }
 
-// FilterColumns ranks a table's dates and timestamps as the column of an incremental filter.
+// FilterColumns ranks a table's dates and timestamps as the column of an incremental filter, by their names
+// alone: a loader's stamp, a load time, an update time, an event time, and then any other. [Specs] goes by
+// the stored columns that they come from.
 func FilterColumns(columns []source.Column, c Config) []source.Column {
 	times := slices.DeleteFunc(slices.Clone(columns), func(col source.Column) bool { return !col.Class().IsTime() })
-	slices.SortStableFunc(times, func(a, b source.Column) int { return cmp.Compare(c.filterGroup(a.Name), c.filterGroup(b.Name)) })
+	role := func(col source.Column) proof.Role { return c.names().RoleOf("", col.Name) }
+	slices.SortStableFunc(times, func(a, b source.Column) int { return cmp.Compare(role(a), role(b)) })
 	return times
+}
+
+// Grain returns the columns that the model's SQL groups by, or nil. It is the first candidate for a key.
+func Grain(t Table) (names []string) {
+	t.define()
+	rows, err := t.Definition.model.Rows()
+	if err != nil {
+		return nil
+	}
+	for _, column := range rows.Grain() {
+		names = append(names, column.Name)
+	}
+	return names
+}
+
+// ChangingColumns returns the columns whose value the SQL or the log shows to change for a row. None can be part of a key.
+func ChangingColumns(t Table, c Config) []string {
+	t.define()
+	names := make([]string, len(t.Columns))
+	for i, column := range t.Columns {
+		names[i] = column.Name
+	}
+	return t.Definition.prover().Changing(t.claim(Spec{}, c), names)
 }
 
 func (c Config) keyGroup(name string) int {

@@ -1,9 +1,13 @@
-// Package incremental decides which tables should be incremental, with what config, and what could
-// make that config drift from a full rebuild. It is pure: [Score] and [Recommend] take a [Table],
+// Package incremental decides which tables should be incremental, with what config, and whether that
+// config is proven to leave the same rows as a full rebuild. It is pure: [Score] and [Recommend] take a [Table],
 // which can be written as a literal.
 package incremental
 
 import (
+	"sync"
+
+	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -23,7 +27,8 @@ type Config struct {
 	LargeGB   float64
 	// OverlapDays is how far before the newest row a keyed config reads again, to catch late rows.
 	OverlapDays int
-	// UpdateNames, LoadNames and EventNames are the parts of names that rank a filter column, best first.
+	// UpdateNames, LoadNames and EventNames tell what a stored time means. The first two are endings, which
+	// count alone or after a word for the whole row: last_updated_at does, and password_updated_at does not.
 	UpdateNames, LoadNames, EventNames []string
 	// KeyNames ranks key columns by groups of patterns, in which a leading * matches any prefix.
 	KeyNames [][]string
@@ -31,7 +36,9 @@ type Config struct {
 	Models map[string]Override
 }
 
-// Override is the user's own choice for one model. The key is tried first, and still needs proof.
+// Override is the user's own choice for one model. The key is tried first, and must still be counted unique.
+// Naming a column vouches that the key never changes, or that the filter moves with every change, unless the
+// SQL, the log or a probe shows otherwise.
 type Override struct {
 	Key          []string
 	FilterColumn string
@@ -39,13 +46,12 @@ type Override struct {
 
 // DefaultConfig returns the defaults of dbt-cost-optimization.
 func DefaultConfig() Config {
+	names := proof.DefaultNames()
 	return Config{
 		LookbackDays: 60, MinBuildSeconds: 300, MinSizeGB: 2, MinWasteScore: 5, MinWasteAvgBuildSeconds: 30, MinQualifiedDays: 3,
 		StrongRate: 0.9, CandidateRate: 0.7, ModerateRate: 0.5, LargeRows: 10_000_000, LargeGB: 10, OverlapDays: 3,
-		UpdateNames: []string{"updated_at", "modified_at"},
-		LoadNames:   []string{"loaded_at", "ingested_at", "inserted_at", "synced_at"},
-		EventNames:  []string{"created_at", "event_date", "event_time"},
-		KeyNames:    [][]string{{"surrogate_key", "primary_key"}, {"*_sk"}, {"id"}, {"*_id"}, {"*_key"}},
+		UpdateNames: names.Update, LoadNames: names.Load, EventNames: names.Event,
+		KeyNames: [][]string{{"surrogate_key", "primary_key"}, {"*_sk"}, {"id"}, {"*_id"}, {"*_key"}},
 	}
 }
 
@@ -66,7 +72,8 @@ type Table struct {
 	// Builds is in order of time, over CoveredDays.
 	Builds      []lineage.Build
 	CoveredDays float64
-	// ExternalDML wrote the table itself, and UpstreamDML its terminal ancestors.
+	// ExternalDML wrote the table itself, and UpstreamDML its terminal ancestors. A Definition from [Tables]
+	// has finer evidence on those, which is used instead.
 	ExternalDML, UpstreamDML lineage.DML
 	// Definition is the model's SQL with its ancestors'. When nil, Node.SQL is read alone.
 	Definition *Definition
@@ -75,23 +82,32 @@ type Table struct {
 	Sort, Dist string
 	// Rehearsal is nil until one has been tried.
 	Rehearsal *Rehearsal
+	// Cursors holds what probes have measured.
+	Cursors []CursorCount
+	// Installed marks a model of an installed package, whose file dbt deps overwrites.
+	Installed bool
+}
+
+// define gives a table that was written as a literal the Definition of its own SQL.
+func (t *Table) define() {
+	if t.Definition == nil {
+		node := t.Node
+		t.Definition = NewDefinition(&node)
+	}
 }
 
 // Tables gathers the evidence on each table model, but for its key and rehearsal.
 func Tables(g *lineage.Graph, u *lineage.Usage) (tables []Table) {
-	code := map[source.NodeID]*Definition{}
+	prover := sync.OnceValue(func() *proof.Prover { return proof.New(g, u) })
 	for _, n := range g.Nodes() {
-		var parents []*Definition
-		for _, p := range g.Parents(n.ID) {
-			parents = append(parents, code[p.ID])
-		}
-		if code[n.ID] = NewDefinition(n, parents...); !n.Is(source.AsTable) {
+		if !n.Is(source.AsTable) {
 			continue
 		}
 		stored, usage := g.Table(n.Relation), u.Node(n.ID)
 		t := Table{
 			Node: *n, Columns: g.Columns(n), Bytes: stored.Bytes, Rows: stored.RowCount(), Builds: usage.Builds,
-			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML, Definition: code[n.ID],
+			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML,
+			Definition: define(sqlbind.Find(g, n.ID), prover), Installed: g.Project().Installed(n),
 		}
 		for _, terminal := range g.Terminals(n.ID) {
 			d := u.Relation(terminal).DML

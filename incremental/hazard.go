@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -20,7 +22,7 @@ const (
 
 func (s Severity) rank() int { return slices.Index([]Severity{Block, NeedsReview, Note}, s) }
 
-// Hazard is a reason why incremental runs could drift from a full rebuild.
+// Hazard is a reason why the proof of a config fails, or a note.
 type Hazard struct {
 	Code     source.Code   `json:"code"`
 	Severity Severity      `json:"severity"`
@@ -44,7 +46,7 @@ var kinds = []Hazard{
 	kind("rehearsal_differs", Block, "a rehearsal left other rows than a full rebuild", "Give every change a newer filter value, or keep the table."),
 	kind("build_time_filter", Block, "the filter column holds the time of the build, so every row is always new", "Filter on a time that comes from the source."),
 	kind("window", Block, "a window function spans the cutoff, so new rows change old ones", "Partition it by the filter column. Or: "+moveDownstream),
-	kind("aggregate", Block, "an aggregate or DISTINCT has no time bucket in its grain, so new rows change old ones", "Add a time bucket to the grain. Or: "+moveDownstream),
+	kind("aggregate", Block, "an aggregate does not carry the filter column, so new rows change old ones unseen", "Select the max() of the load time, or add it to the grain. Or: "+moveDownstream),
 	kind("rolling_window", Block, "a condition uses the clock, and no strategy removes the rows that age out", moveDownstream),
 	kind("clock", Block, "a clock value would freeze in old rows", moveDownstream),
 	kind("random", Block, "a random value differs at each build", "Derive the value from the row, as with md5 of its key."),
@@ -52,29 +54,45 @@ var kinds = []Hazard{
 	kind("set_difference", Block, "EXCEPT, MINUS or INTERSECT lets a new row remove or admit an old one", moveDownstream),
 	kind("anti_join", Block, "an anti-join lets a new row remove an old one", moveDownstream),
 	kind("self_join", Block, "a self-join makes old rows depend on new ones", moveDownstream),
-	kind("recursive_cte", Block, "a recursive CTE needs all rows", "Keep the recursion in a table of its own."),
+	kind("recursive_cte", Block, "a recursive CTE or CONNECT BY needs all rows", "Keep the recursion in a table of its own."),
 	kind("no_filter_column", Block, "no date or timestamp column is known to tell new rows from old", "Add a load or update time to the model's output, and supply svv_columns or catalog.json."),
 	kind("null_filter", Block, "the filter column holds NULLs, and those rows would be skipped", "Coalesce it to a load time."),
 	kind("append_on_updates", Block, "append on an update time adds a row at each update", "Prove a unique key."),
-	kind("append_on_bucket", Block, "append on a date or bucket never adds the rest of the newest one", "Prove a unique key, or use the alternative config."),
+	kind("append_on_bucket", Block, "once a day or bucket is partly loaded, append skips its later rows", "Prove a unique key, or use the alternative config."),
 	kind("unchecked_sql", NeedsReview, "the compiled SQL is absent or too long, so it was not checked", "Use the manifest of a whole production dbt build, and keep a model under 2 MB."),
-	kind("unreadable_sql", NeedsReview, "the SQL is not one complete query, or is nested too deeply, so it was not fully checked", "Read it, or rehearse it."),
+	kind("unreadable_sql", NeedsReview, "the SQL could not be parsed, so nothing about it is proven", "Use a manifest and a catalog of the same day. If the SQL is valid, check the model by hand."),
+	kind("no_rule", NeedsReview, "the SQL does something that no rule of the proof covers", "Check by hand that old rows cannot change."),
+	kind("unknown_function", NeedsReview, "a function is not built in, and may give another value at another run", "Check that it depends on its arguments alone."),
 	kind("shrinking_or_unknown_growth", NeedsReview, "the row count falls, or is known for too few days", "Find out whether rows leave the table; no strategy removes them."),
-	kind("upstream_deletes", NeedsReview, "the log shows DELETEs on a table that it reads, and no strategy removes those rows", "Refresh fully on a schedule, or delete them in a hook."),
+	kind("upstream_deletes", NeedsReview, "the log shows rows leaving a table that it reads, and no strategy removes them", "Refresh fully on a schedule, or delete them in a hook."),
+	kind("source_view", NeedsReview, "a source is a view, or may be one, so its rows can change or leave with no write", "Read the tables under it, and supply svv_tables."),
+	kind("upstream_snapshot", NeedsReview, "a snapshot closes a version without moving dbt_updated_at", "Keep the table, or filter on the greater of dbt_updated_at and dbt_valid_to by hand."),
+	kind("upstream_incremental", NeedsReview, "an incremental model above it is not proven to keep every row and move its times", "Check that model's own filter and key."),
+	kind("writes_unseen", NeedsReview, "the log cannot show how an input is written", "Supply a log of all users, with the loaders' statements in full."),
 	kind("external_dml", NeedsReview, "other jobs write the table, and a rebuild would no longer undo that", "Check that their changes are meant to last."),
 	kind("no_key", NeedsReview, "no unique key is proven, so changed and late rows cannot be replaced", "Add unique and not_null tests, or probe the table."),
+	kind("changing_key", NeedsReview, "the key can change for a row, which would then be in the table twice", "Make the key of columns that never change."),
 	kind("accidental_key", NeedsReview, "the key holds a measure or long text, which may change", "Name the real key in the model's settings."),
-	kind("event_time_filter", NeedsReview, "the filter column does not look like a load or update time, so late and changed rows can be missed", "Add a load time, or rehearse it."),
-	kind("upstream_updates", NeedsReview, "the log shows updates of a table that it reads, and the filter column is no update time", "Filter on a time that each update moves."),
+	kind("event_time_filter", NeedsReview, "the filter column is not shown to be a load or update time, so late and changed rows can be missed", "Select the source's load time, or set its loaded_at_field."),
+	kind("late_rows", NeedsReview, "rows have been seen to arrive later than the lookback", "Filter on the load time, or set a lookback that covers the latest rows."),
+	kind("hidden_null", NeedsReview, "the filter column would hide a NULL in the time that it comes from", "Add a not_null test to that source column, or probe it."),
+	kind("uneven_inputs", NeedsReview, "inputs that share one watermark may not keep pace with each other", "Set a lookback of twice the slowest input's interval."),
+	kind("upstream_updates", NeedsReview, "rows of a table that it reads are updated, and the filter column may not move with them", "Filter on a time that each update moves."),
 	kind("upstream_rebuild", NeedsReview, "a table that it reads is rebuilt by SQL that can change old rows", "Check that such changes move the filter column."),
-	kind("join", NeedsReview, "the other side of a join or subquery can change without moving the filter column", "Filter on the greatest of both sides' update times, or rehearse it."),
+	kind("join", NeedsReview, "the other side of a join or subquery can change without moving the filter column", "Filter on the greatest of both sides' update times."),
 	kind("union", NeedsReview, "each branch of a UNION has its own lag", "Make the lookback cover the slowest branch."),
 	kind("bucketed_aggregate", NeedsReview, "an aggregate or window by time misses rows that arrive after the lookback", "Make the lookback cover the latest arrivals."),
-	kind("mutable_filter", NeedsReview, "a row can stop passing a WHERE, and would stay", "Keep the flag as a column, and filter downstream."),
+	kind("mutable_filter", NeedsReview, "a row can stop passing a condition, and would stay", "Keep the flag as a column, and filter downstream."),
+	kind("changing_grain", NeedsReview, "a row can move from one group to another, which leaves the old group wrong", "Group by columns that never change."),
 	kind("current_user", NeedsReview, "a value depends on who runs the build", moveDownstream),
 	kind("hooks", NeedsReview, "a hook or sql_header may assume a fresh table", "Check that it can run on existing rows."),
 	kind("jinja_columns", NeedsReview, "Jinja generates columns from the warehouse, and new ones are not backfilled", "Refresh fully when they change."),
-	kind("filter_may_be_null", Note, "the filter column is not declared NOT NULL, and rows with a NULL would be skipped", "Add a not_null test."),
+	kind("jinja_clock", NeedsReview, "Jinja writes the run's time into the SQL, so old rows would keep an old value", moveDownstream),
+	kind("jinja_query", NeedsReview, "Jinja writes a query's result into the SQL, so old rows would keep an old value", moveDownstream),
+	kind("jinja_variable", NeedsReview, "the SQL may differ from run to run", "Check that each run is given the same variables."),
+	kind("dormant_branch", NeedsReview, "the code already tests for an incremental run, and that branch would come alive unchecked", "Remove the branch, or check it by hand."),
+	kind("package_model", NeedsReview, "the file belongs to an installed package, and dbt deps would undo the edit", "Disable the model in dbt_project.yml, and copy it into your project."),
+	kind("filter_may_be_null", Note, "the filter column is not declared NOT NULL, and append would skip rows with a NULL", "Add a not_null test."),
 	kind("text_layout_key", Note, "dbt cannot widen a varchar that is a sort or distribution key", "Cast it to a fixed width."),
 	kind("no_full_refresh", Note, "full_refresh=false makes dbt ignore --full-refresh", "Remove it for the rollout and the periodic refresh."),
 }
@@ -83,13 +101,35 @@ func kindOf(code source.Code) int {
 	return slices.IndexFunc(kinds, func(h Hazard) bool { return h.Code == code })
 }
 
-func newHazard(code source.Code, n *source.Node, line int) Hazard {
-	h, place := kinds[kindOf(code)], cmp.Or(n.Name, "the model")
-	if h.Model = n.ID; line > 0 {
-		h.Line, place = &line, fmt.Sprintf("%s, line %d", place, line)
+func hazardsOf(failures []proof.Failure) (hazards []Hazard) {
+	for _, f := range failures {
+		h, place := kinds[kindOf(f.Code)], cmp.Or(f.Model.Name, "the model")
+		h.Model = f.Model.ID
+		if f.Line > 0 {
+			h.Line = &f.Line
+			place = fmt.Sprintf("%s, line %d", place, f.Line)
+		}
+		h.Message = strings.TrimSpace(fmt.Sprintf("In %s, %s. %s", place, h.Message, f.Detail))
+		hazards = append(hazards, h)
 	}
-	h.Message = "In " + place + ", " + h.Message + "."
-	return h
+	return hazards
+}
+
+// maxPerKind is how many hazards of one kind a row lists.
+const maxPerKind = 3
+
+// ranked puts the gravest hazards first, and drops repeats.
+func ranked(hazards []Hazard) []Hazard {
+	kept, counts := []Hazard{}, map[source.Code]int{}
+	for _, h := range hazards {
+		isRepeat := slices.ContainsFunc(kept, func(other Hazard) bool { return other.Message == h.Message })
+		if !isRepeat && counts[h.Code] < maxPerKind {
+			counts[h.Code]++
+			kept = append(kept, h)
+		}
+	}
+	slices.SortStableFunc(kept, func(a, b Hazard) int { return cmp.Compare(kindOf(a.Code), kindOf(b.Code)) })
+	return kept
 }
 
 func worst(hazards []Hazard) Severity {
@@ -100,45 +140,4 @@ func worst(hazards []Hazard) Severity {
 		}
 	}
 	return severity
-}
-
-// hazards lists what stands against a spec, gravest first.
-func hazards(t Table, growth Candidate, s Spec, c Config) []Hazard {
-	column, _ := source.FindColumn(t.Columns, s.Filter)
-	group, filtered := c.filterGroup(s.Filter), s.Filter != ""
-	found := t.Definition.inspect(s.Filter, filtered && group == updateTime)
-	list := append([]Hazard{}, found.hazards...)
-	has := func(names []string, test func(source.Column) bool) bool {
-		return slices.ContainsFunc(names, func(name string) bool {
-			col, ok := source.FindColumn(t.Columns, name)
-			return ok && test(col)
-		})
-	}
-	declared := slices.ContainsFunc(t.Node.Keys, func(k source.DeclaredKey) bool { return len(k.Columns) == len(t.Key.Columns) && !k.Refuted }) || c.For(&t.Node).Key != nil
-	r := cmp.Or(t.Rehearsal, &Rehearsal{})
-	for code, holds := range map[source.Code]bool{
-		"no_filter_column":            !filtered,
-		"append_on_updates":           filtered && s.Strategy == Append && group == updateTime,
-		"append_on_bucket":            s.Strategy == Append && (column.Class() == source.Date || found.bucket != ""),
-		"rehearsal_differs":           r.Verdict == Differs,
-		"null_filter":                 r.NullFilterRows != nil && *r.NullFilterRows > 0,
-		"shrinking_or_unknown_growth": !growth.GrowthReliable,
-		"upstream_deletes":            t.UpstreamDML.Deletes > 0,
-		"upstream_updates":            filtered && group != updateTime && t.UpstreamDML.Updates+t.UpstreamDML.Merges > 0,
-		"external_dml":                t.ExternalDML.Deletes > 0 || s.Strategy == Append && t.ExternalDML.Total() > 0,
-		"no_key":                      s.Strategy == Append,
-		"accidental_key":              !declared && has(s.Key, func(col source.Column) bool { return isPayload(col) && c.keyGroup(col.Name) < 0 }),
-		"event_time_filter":           filtered && group >= eventTime,
-		"hooks":                       t.Node.Config.Hooks,
-		"jinja_columns":               generatesColumns(t.Node.Template),
-		"filter_may_be_null":          filtered && !column.NotNull && r.NullFilterRows == nil,
-		"text_layout_key":             has(append([]string{s.Dist}, s.Sort...), func(col source.Column) bool { return col.Class() == source.Text }),
-		"no_full_refresh":             t.Node.Config.NoFullRefresh,
-	} {
-		if holds {
-			list = append(list, newHazard(code, &t.Node, 0))
-		}
-	}
-	slices.SortStableFunc(list, func(a, b Hazard) int { return cmp.Compare(kindOf(a.Code), kindOf(b.Code)) })
-	return list
 }

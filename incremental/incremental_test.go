@@ -70,10 +70,19 @@ func TestStrategyAndReadiness(t *testing.T) {
 		{[]func(*Table){func(t *Table) { t.Builds = nil }}, "merge review"},
 		{[]func(*Table){func(t *Table) { t.Node.Config.Hooks = true }}, "merge review"},
 		{[]func(*Table){func(t *Table) { t.Columns[1].NotNull = false }}, "merge ready"},
-		{[]func(*Table){keyless, rehearsed(Same)}, "append ready"},
+		{[]func(*Table){keyless, rehearsed(Same)}, "append review"},
 		{[]func(*Table){keyless, rehearsed(Inconclusive)}, "append review"},
 		{[]func(*Table){rehearsed(Differs)}, "merge blocked"},
-		{[]func(*Table){rehearsed(Same), func(t *Table) { t.Rehearsal.NullFilterRows = new(int64(1)) }}, "merge blocked"},
+		{[]func(*Table){rehearsed(Same), func(t *Table) { t.Rehearsal.NullFilterRows = new(int64(1)) }}, "merge ready"},
+		{[]func(*Table){keyless, rehearsed(Same), func(t *Table) { t.Rehearsal.NullFilterRows = new(int64(1)) }}, "append blocked"},
+		{[]func(*Table){rehearsed(Same), func(t *Table) { t.Builds = t.Builds[:1] }}, "merge ready"},
+		{[]func(*Table){rehearsed(Same), func(t *Table) { t.UpstreamDML.Deletes = 1 }}, "merge review"},
+		{[]func(*Table){rehearsed(Same), func(t *Table) { t.Rehearsal.Spec = &Spec{Strategy: Merge, Filter: "loaded_at", OverlapDays: 14} }}, "merge review"},
+		{[]func(*Table){rehearsed(Same), func(t *Table) {
+			t.Columns = append(t.Columns, source.Column{Name: "created_at", Type: "timestamp"})
+			t.Rehearsal.Spec = &Spec{Strategy: Merge, Filter: "created_at", OverlapDays: 3}
+		}}, "merge review"},
+		{[]func(*Table){func(t *Table) { t.Builds[1].Rows = new(int64(2)) }}, "merge review"},
 		{[]func(*Table){rehearsed(Same), sql("select * from t limit 5")}, "merge blocked"},
 		{[]func(*Table){rehearsed(Same), sql("")}, "merge review"},
 		{[]func(*Table){rehearsed(Same), over("select * from t")}, "merge ready"},
@@ -116,7 +125,7 @@ func TestColumnRanking(t *testing.T) {
 	for _, c := range FilterColumns(columns, DefaultConfig()) {
 		got = append(got, c.Name)
 	}
-	if want := "primary_key b_sk id a_id x_key Modified_At _synced_at created_at seen d_key"; strings.Join(got, " ") != want {
+	if want := "primary_key b_sk id a_id x_key _synced_at Modified_At created_at seen d_key"; strings.Join(got, " ") != want {
 		t.Error(got)
 	}
 }
@@ -128,7 +137,7 @@ var hazardCases = map[string]string{
 	"select * from t qualify row_number() over (partition by id order by at desc) = 1":          "window",
 	"select session_id, min(ts) as at from t group by 1":                                        "aggregate",
 	"with d as (select ts::date as day, sum(n) from t group by 1) select day as at from d":      "bucketed_aggregate",
-	"with d as (select at, max(ts) as ts from t group by 1) select ts as at from d":             "aggregate",
+	"with d as (select at, max(ts) as ts from t group by 1) select ts as at from d":             "",
 	"select distinct id, at from t":                                                             "",
 	"select at, n / (select sum(n) from t) from t":                                              "aggregate join",
 	"select top 5 at from t":                                                                 "limit",
@@ -149,7 +158,7 @@ func TestHazards(t *testing.T) {
 	for sql, want := range hazardCases {
 		view := &source.Node{ID: "v", Name: "v", Materialized: source.AsView, Relation: source.ParseRelation("d.s.v"), SQL: "\n" + sql}
 		var codes []string
-		for _, h := range NewDefinition(&source.Node{ID: "m", SQL: `select x.at as loaded_at from "d"."s"."v" as x`}, NewDefinition(view)).Hazards("loaded_at") {
+		for _, h := range NewDefinition(&source.Node{ID: "m", SQL: `select x.*, x.at as loaded_at from "d"."s"."v" as x`}, NewDefinition(view)).Hazards("loaded_at") {
 			if codes = append(codes, string(h.Code)); h.Model != "v" || h.Line != nil && *h.Line != 2 || h.Remedy == "" {
 				t.Errorf("%s: %+v", sql, h)
 			}
@@ -158,7 +167,7 @@ func TestHazards(t *testing.T) {
 			t.Errorf("%s: %v, want %s", sql, codes, want)
 		}
 	}
-	above := NewDefinition(&source.Node{ID: "t", Materialized: source.AsTable, SQL: "select rank() over () from u"})
+	above := NewDefinition(&source.Node{ID: "t", Materialized: source.AsTable, SQL: "select at, rank() over () from u"})
 	if got := NewDefinition(&source.Node{SQL: "select * from t"}, above).Hazards("at"); len(got) != 1 || got[0].Code != "upstream_rebuild" {
 		t.Errorf("%+v", got)
 	}
@@ -190,10 +199,11 @@ func ExampleSpec_Template() {
 	// <existing model SQL>
 	// ) as src
 	// {% if is_incremental() %}
-	// where src."{{ '{' }}{{ '{' }} at }}" >= (
+	// where (src."{{ '{' }}{{ '{' }} at }}" >= (
 	//     select coalesce(max(t."{{ '{' }}{{ '{' }} at }}"), '1900-01-01') - interval '3 days'
 	//     from {{ this }} as t
-	// )
+	//     where t."{{ '{' }}{{ '{' }} at }}" <= getdate()
+	// ) or src."{{ '{' }}{{ '{' }} at }}" is null)
 	// {% endif %}
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -30,15 +31,21 @@ type Recommendation struct {
 	BestKey       *string   `json:"best_unique_key"`
 	KeyCandidates []string  `json:"unique_key_candidates"`
 	Key
-	DailyRedundantGB *float64 `json:"est_daily_redundant_gb_scanned"`
-	Notes            string   `json:"strategy_notes"`
-	Hazards          []Hazard `json:"hazards"`
-	ValidateSQL      *string  `json:"validate_uniqueness_sql"`
+	DailyRedundantGB *float64  `json:"est_daily_redundant_gb_scanned"`
+	Notes            string    `json:"strategy_notes"`
+	Hazards          []Hazard  `json:"hazards"`
+	Premises         []Premise `json:"premises"`
+	// Cursors holds what probes measured of the stored columns behind the filter.
+	Cursors     []CursorCount `json:"cursor_counts"`
+	ValidateSQL *string       `json:"validate_uniqueness_sql"`
 	// Template and Spec are nil on a blocked row.
 	Template    *string      `json:"dbt_config_template"`
 	Spec        *Spec        `json:"config"`
 	Alternative *Alternative `json:"alternative"`
 	Rehearsal   *Rehearsal   `json:"rehearsal"`
+	// ComputesAll says that the filter stands above an aggregate or a join of changing tables, so that a run
+	// still computes every row, and only writes fewer.
+	ComputesAll bool `json:"computes_all_rows"`
 }
 
 // Alternative replaces whole time buckets, and so needs no row key. It is always for review.
@@ -55,17 +62,41 @@ func Rank(rows []Recommendation) {
 	})
 }
 
-// Specs returns the documented config for each of a table's filter columns, best first.
+// Specs returns the config for each of a table's filter columns, best first: those that are proven, and
+// then by what the stored column behind each says of its row.
 func Specs(t Table, c Config) (specs []Spec) {
-	for _, filter := range filters(t, c) {
-		s := Spec{Strategy: strategy(t, c, true), Key: t.Key.Columns, Filter: filter.Name}
-		if s.Strategy != Append {
-			s.OverlapDays = c.OverlapDays
-		}
-		specs = append(specs, withLayout(s, t))
+	t.define()
+	for _, tried := range t.trials(measure(t, c), c) {
+		specs = append(specs, tried.spec)
 	}
 	return specs
 }
+
+// maxFilters is how many of a table's times are tried as its filter column.
+const maxFilters = 16
+
+func (t *Table) trials(growth Candidate, c Config) (trials []trial) {
+	var specs []Spec
+	roles := map[string]proof.Role{}
+	for _, column := range filters(*t, c) {
+		s := Spec{Strategy: strategy(*t, c, true), Key: t.Key.Columns, Filter: column.Name}
+		if s.Strategy != Append {
+			s.OverlapDays = c.OverlapDays
+		}
+		filter := t.Definition.prover().Describe(t.claim(s, c))
+		s.FilterNotNull, roles[s.Filter] = filter.NotNull, filter.Role
+		specs = append(specs, withLayout(s, *t))
+	}
+	slices.SortStableFunc(specs, func(a, b Spec) int { return cmp.Compare(roles[a.Filter], roles[b.Filter]) })
+	for _, s := range specs[:min(len(specs), maxFilters)] {
+		trials = append(trials, t.try(s, growth, c))
+	}
+	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.doubts(), b.doubts()) })
+	return trials
+}
+
+// doubts ranks a trial: proven, for review, or blocked.
+func (t trial) doubts() int { return Note.rank() - worst(t.hazards).rank() }
 
 func filters(t Table, c Config) []source.Column {
 	columns := FilterColumns(t.Columns, c)
@@ -98,15 +129,20 @@ func strategy(t Table, c Config, hasFilter bool) Strategy {
 	return Merge
 }
 
-// Recommend chooses a table's config, and says how far it can be trusted.
+var readinessOf = map[Severity]Readiness{Block: Blocked, NeedsReview: Review, Note: Ready}
+
+// Recommend chooses a table's config, and says how far it can be trusted. It is ready only if the rules
+// prove it exact, and every premise of that proof has evidence.
 func Recommend(t Table, c Config) Recommendation {
-	if t.Definition == nil {
-		t.Definition = NewDefinition(&t.Node)
-	}
-	growth, specs := measure(t, c), Specs(t, c)
+	t.define()
+	growth := measure(t, c)
+	best := t.bestTrial(growth, c)
+	spec := best.spec
 	r := Recommendation{
-		Model: growth.Model, Strategy: strategy(t, c, len(specs) > 0), KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key,
-		DailyRedundantGB: growth.DailyRedundantGB, Rehearsal: t.Rehearsal,
+		Model: growth.Model, Strategy: spec.Strategy, Readiness: readinessOf[worst(best.hazards)],
+		KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key, DailyRedundantGB: growth.DailyRedundantGB,
+		Hazards: best.hazards, Premises: best.premises, Cursors: append([]CursorCount{}, t.Cursors...), Rehearsal: t.Rehearsal,
+		ComputesAll: t.Definition.prover().Describe(t.claim(spec, c)).ComputesAll,
 	}
 	if len(r.KeyCandidates) > 0 {
 		r.BestKey, r.ValidateSQL = &r.KeyCandidates[0], new(validateSQL(t.Node.Relation, r.KeyCandidates[:1]))
@@ -114,29 +150,27 @@ func Recommend(t Table, c Config) Recommendation {
 	if len(r.Columns) > 0 {
 		r.ValidateSQL = new(validateSQL(t.Node.Relation, r.Columns))
 	}
-	spec := append(specs, Spec{Strategy: r.Strategy})[0]
-	r.Hazards = hazards(t, growth, spec, c)
-	same := t.Rehearsal != nil && t.Rehearsal.Verdict == Same
-	if same && t.Rehearsal.Spec != nil && worst(r.Hazards) != Block {
-		spec = *t.Rehearsal.Spec
-		r.Hazards = hazards(t, growth, spec, c)
-	}
 	if spec.Filter != "" {
 		r.FilterColumn = &spec.Filter
-	}
-	switch severity := worst(r.Hazards); {
-	case severity == Block:
-		r.Readiness = Blocked
-	case severity == NeedsReview && (!same || slices.ContainsFunc(r.Hazards, func(h Hazard) bool { return h.Code == "unchecked_sql" })):
-		r.Readiness = Review
-	default:
-		r.Readiness = Ready
 	}
 	if r.Readiness != Blocked {
 		r.Spec, r.Template = &spec, new(spec.Template())
 	}
 	r.Alternative, r.Notes = alternative(t, c), notes(r, spec, growth)
 	return r
+}
+
+// bestTrial takes the config that a rehearsal matched, as the better ones then did not. That config needs its own proof.
+func (t *Table) bestTrial(growth Candidate, c Config) trial {
+	trials := t.trials(growth, c)
+	if len(trials) == 0 {
+		return t.try(Spec{Strategy: strategy(*t, c, false), Key: t.Key.Columns}, growth, c)
+	}
+	matched := t.Rehearsal != nil && t.Rehearsal.Verdict == Same && t.Rehearsal.Spec != nil
+	if matched && worst(trials[0].hazards) != Block {
+		return t.try(*t.Rehearsal.Spec, growth, c)
+	}
+	return trials[0]
 }
 
 func validateSQL(table source.Relation, key []string) string {
@@ -147,18 +181,23 @@ func validateSQL(table source.Relation, key []string) string {
 
 func alternative(t Table, c Config) *Alternative {
 	for _, column := range FilterColumns(t.Columns, c) {
-		found := t.Definition.inspect(column.Name, false)
-		if found.bucket == "" && column.Class() == source.Date {
-			found.bucket = "day"
+		filter := t.Definition.prover().Describe(t.claim(Spec{Filter: column.Name}, c))
+		bucket := filter.Bucket
+		if bucket == "" && column.Class() == source.Date {
+			bucket = "day"
 		}
 		// A row moves out of the bucket of its update time, and would then be there twice.
-		if found.bucket == "" || worst(found.hazards) == Block || c.filterGroup(column.Name) == updateTime || len(t.Key.Columns) > 0 && !found.grouped {
+		rowsMove := filter.Role == proof.UpdateTime
+		keyWouldDo := len(t.Key.Columns) > 0 && !filter.Grouped
+		if bucket == "" || rowsMove || keyWouldDo || worst(t.Definition.Hazards(column.Name)) == Block {
 			continue
 		}
-		s := withLayout(Spec{Strategy: DeleteInsert, Key: []string{column.Name}, Filter: column.Name, OverlapDays: c.OverlapDays, Bucket: found.bucket}, t)
+		s := Spec{Strategy: DeleteInsert, Key: []string{column.Name}, Filter: column.Name, OverlapDays: c.OverlapDays, Bucket: bucket}
+		s.FilterNotNull = true // a NULL key replaces nothing, so reading such rows again would double them
+		s = withLayout(s, t)
 		return &Alternative{s, s.Template(), fmt.Sprintf(
 			"Replaces whole %ss of %s, so it needs no row key. Review that the column is never NULL, that a row never changes its %[1]s, that no %[1]s empties, and that nothing arrives more than %[3]d days late.",
-			found.bucket, column.Name, c.OverlapDays)}
+			bucket, column.Name, c.OverlapDays)}
 	}
 	return nil
 }

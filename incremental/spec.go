@@ -26,6 +26,8 @@ type Spec struct {
 	Strategy Strategy `json:"strategy"`
 	Key      []string `json:"unique_key"`
 	Filter   string   `json:"filter_column"`
+	// FilterNotNull says that the filter column holds no NULL. Otherwise a keyed run reads such rows every time.
+	FilterNotNull bool `json:"filter_not_null"`
 	// OverlapDays is ignored without a key, where reading a row twice would double it.
 	OverlapDays int `json:"lookback_days"`
 	// Bucket is the unit, such as day, to which the cutoff is truncated when the key is a time bucket.
@@ -50,7 +52,11 @@ func (s Spec) Condition(column, newest string, wrap func(cutoff string) string) 
 	if s.Bucket != "" {
 		cutoff = "date_trunc(" + redshiftquirks.QuoteString(s.Bucket) + ", " + cutoff + ")"
 	}
-	return column + " >= " + wrap(cutoff)
+	condition := column + " >= " + wrap(cutoff)
+	if s.FilterNotNull {
+		return condition
+	}
+	return "(" + condition + " or " + column + " is null)"
 }
 
 // Setting is one argument of dbt's config(), with its value in Jinja.
@@ -121,7 +127,8 @@ func (s Spec) Wrapper() (before, after string) {
 	name := strings.ReplaceAll(redshiftquirks.QuoteNameIfNeeded(s.Filter), "{", "{{ '{' }}")
 	// Qualified, or a column that the table lacks would bind to the outer query.
 	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string {
-		return "(\n    select " + cutoff + "\n    from {{ this }} as t\n)"
+		// One row that is dated far ahead would otherwise hold the watermark there for good.
+		return "(\n    select " + cutoff + "\n    from {{ this }} as t\n    where t." + name + " <= getdate()\n)"
 	})
 	return "select * from (\n", "\n) as src\n{% if is_incremental() %}\nwhere " + condition + "\n{% endif %}\n"
 }

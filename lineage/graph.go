@@ -1,6 +1,6 @@
 // Package lineage builds the graph of a dbt project, and attributes a query log to it in one pass.
 //
-// It is pure, and imports only source, redshiftquirks and the SQL tokenizer.
+// It is pure, and imports only source, redshiftquirks and the SQL packages.
 package lineage
 
 import (
@@ -16,13 +16,15 @@ import (
 	"gonum.org/v1/gonum/graph/topo"
 
 	"github.com/matadvisor/matadvisor/internal/longrun"
-	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
 )
 
 // Graph is a project's lineage with what the catalog says of each relation. It is safe for
 // concurrent use. Do not change the slices and records that it returns.
 type Graph struct {
+	shelf
 	project  *source.Project
 	nodes    []*source.Node // parents first
 	vertices []vertex
@@ -42,6 +44,9 @@ type Graph struct {
 	anchors [][]anchor
 }
 
+// shelf holds each node's parsed SQL for this module's other packages.
+type shelf = sqlbind.Shelf
+
 // none stands for no node, relation or step.
 const none = -1
 
@@ -53,8 +58,10 @@ type vertex struct {
 	terminals []int32
 	class     int32
 	// own is the work in the node's SQL, and work the same with its views and ephemerals inlined.
-	own  sqltext.Shape
-	work workload
+	own sqlast.Shape
+	// parsed says that its SQL is there, and was read in full.
+	parsed bool
+	work   workload
 }
 
 type relation struct {
@@ -72,8 +79,8 @@ type class struct{ terminals, views []int32 }
 type workload struct {
 	joins, aggregates, windows, limits, calls int
 	filters, computes                         bool
-	volatile                                  string
-	// unread is the first model whose SQL is absent or too long, or nil.
+	volatile, unknownFunction                 string
+	// unread is the first model whose SQL is absent or could not be parsed, or nil.
 	unread *source.Node
 }
 
@@ -83,7 +90,8 @@ func (w *workload) add(o workload) {
 	sum := func(a, b int) int { return min(a+b, manyOperators) }
 	*w = workload{
 		sum(w.joins, o.joins), sum(w.aggregates, o.aggregates), sum(w.windows, o.windows), sum(w.limits, o.limits),
-		sum(w.calls, o.calls), w.filters || o.filters, w.computes || o.computes, cmp.Or(w.volatile, o.volatile), cmp.Or(w.unread, o.unread),
+		sum(w.calls, o.calls), w.filters || o.filters, w.computes || o.computes,
+		cmp.Or(w.volatile, o.volatile), cmp.Or(w.unknownFunction, o.unknownFunction), cmp.Or(w.unread, o.unread),
 	}
 }
 
@@ -130,16 +138,33 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 	g.describe(p.Tables)
 	g.describe(inv.Tables)
 	g.bind(inv.Dependencies)
-	err = longrun.Each(ctx, len(nodes), func(i int) {
-		v := &g.vertices[i]
-		if v.own = (sqltext.Shape{Joins: max(len(v.parents)-1, 0)}); sqltext.Readable(v.SQL) {
-			v.own = sqltext.Parse(v.SQL).Shape()
-		}
-	})
-	if err = cmp.Or(err, g.findTerminals(ctx)); err != nil {
+	if err = cmp.Or(g.parse(ctx), g.findTerminals(ctx)); err != nil {
 		return nil, err
 	}
 	return g, nil
+}
+
+// parse reads each model's SQL, side by side.
+func (g *Graph) parse(ctx context.Context) error {
+	models := make([]*sqlbind.Model, len(g.vertices))
+	for i, v := range g.vertices {
+		parents := make([]*sqlbind.Model, len(v.parents))
+		for j, parent := range v.parents {
+			parents[j] = models[parent]
+		}
+		models[i] = sqlbind.NewModel(v.Node, parents, g.Table)
+	}
+	g.shelf = sqlbind.NewShelf(models...)
+	return longrun.Each(ctx, len(models), func(i int) {
+		v := &g.vertices[i]
+		query, err := models[i].Syntax()
+		v.parsed = err == nil
+		if v.parsed {
+			v.own = sqlast.Measure(query, v.SQL)
+		} else {
+			v.own = sqlast.Shape{Joins: max(len(v.parents)-1, 0)}
+		}
+	})
 }
 
 func parentsFirst(list []source.Node) ([]*source.Node, error) {

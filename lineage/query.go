@@ -53,6 +53,18 @@ func (g *Graph) Table(name source.Relation) *source.Table {
 	return &source.Table{Relation: name}
 }
 
+// BoundViews returns the views that the catalog shows to read each relation. It cannot show late-binding ones.
+func (g *Graph) BoundViews() map[source.Relation][]source.Relation {
+	views := map[source.Relation][]source.Relation{}
+	for _, view := range g.relations {
+		for _, id := range view.reads {
+			name := g.relations[id].name
+			views[name] = append(views[name], view.name)
+		}
+	}
+	return views
+}
+
 // Tables returns every relation that a catalog describes, in order of name.
 func (g *Graph) Tables() (tables []*source.Table) {
 	for _, r := range g.relations {
@@ -147,8 +159,12 @@ func (g *Graph) OnlyRenames(id source.NodeID) bool { return g.vertex(id).own.Ren
 // Volatile returns the first clock, random or current-user value in a model or what is inlined in it, or "".
 func (g *Graph) Volatile(id source.NodeID) string { return g.vertex(id).work.volatile }
 
+// UnknownFunction returns the first function that is not built in, such as a UDF, in a model or what is
+// inlined in it, or "". Its value may change from run to run.
+func (g *Graph) UnknownFunction(id source.NodeID) string { return g.vertex(id).work.unknownFunction }
+
 // Unread returns the first model, of this one and those inlined in it, whose compiled SQL is absent
-// or too long to read, or nil. Volatile cannot speak for that SQL.
+// or could not be parsed, or nil. Volatile and UnknownFunction cannot speak for that SQL.
 func (g *Graph) Unread(id source.NodeID) *source.Node { return g.vertex(id).work.unread }
 
 // Joins counts the joins in a model, with those of each view and ephemeral as often as it is inlined.

@@ -99,10 +99,8 @@ func (a *attribution) readUse(builds bool) {
 		s.written.Name != "" && redshiftquirks.ParseWorkingName(s.written.Name).Role != redshiftquirks.Final
 	if !builds && !byModel && s.text.verb != sqltext.CreateView {
 		a.findRoots()
-		if s.comment.NodeID == "" {
-			a.markRead()
-		}
 	}
+	a.markRead()
 	if !s.inViews || s.CacheHit {
 		return
 	}
@@ -173,33 +171,6 @@ func (a *attribution) addRoots(node, relation int32, depth int) {
 	} else if relation != none && depth < 8 && len(s.roots) < 64 {
 		for _, id := range a.relations[relation].reads {
 			a.addRoots(a.relations[id].node, id, depth+1)
-		}
-	}
-}
-
-func (a *attribution) markRead() {
-	s := &a.current
-	start := s.Start.UnixMicro()
-	mark := func(node int32) {
-		if node != none {
-			a.reads[node].lastRead = max(a.reads[node].lastRead, start)
-		}
-	}
-	for _, n := range s.named {
-		mark(n.node)
-	}
-	for _, scan := range s.scanned {
-		t := &a.scanned[scan.relation[0]]
-		t.lastRead = max(t.lastRead, s.span.start)
-	}
-	for _, r := range s.roots {
-		mark(r.node)
-	}
-	if s.partial() {
-		for _, c := range s.classes {
-			for _, view := range a.classes[c.class].views {
-				mark(view)
-			}
 		}
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -67,8 +66,8 @@ func (g *Graph) findTerminals(ctx context.Context) error {
 		}
 		v, o := &g.vertices[i], &g.outlines[i]
 		s := v.own
-		v.work, terminals = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile, nil}, terminals[:0]
-		if !sqltext.Readable(v.SQL) {
+		v.work, terminals = workload{s.Joins, s.Aggregates, s.Windows, s.Limits, s.Calls, s.Filters, s.Renames == nil, s.Volatile, s.Unknown, nil}, terminals[:0]
+		if !v.parsed {
 			v.work.unread = v.Node
 		}
 		for _, p := range v.parents {

@@ -34,6 +34,8 @@ type reading struct {
 	reads, calls int32
 	// target is nil when the text names none.
 	target *sqltext.Name
+	// newName is what a rename calls the target.
+	newName string
 	// names holds the relations read that the graph may know, and uses the distinct predicates on them.
 	names []named
 	uses  []use
@@ -149,6 +151,7 @@ func (r *reader) read(sum *sqltext.Summary, database string, kept bool) reading 
 	if t := sum.Target; t != (sqltext.Name{}) {
 		out.target = &sqltext.Name{Database: strings.Clone(t.Database), Schema: strings.Clone(t.Schema), Name: strings.Clone(t.Name)}
 	}
+	out.newName = strings.Clone(sum.NewName)
 	alias := func(name string) int32 {
 		return int32(slices.IndexFunc(sum.Reads, func(ref sqltext.Reference) bool { return name != "" && ref.Alias == name }))
 	}

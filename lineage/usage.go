@@ -55,9 +55,12 @@ type NodeUsage struct {
 	Time time.Duration
 	// Recreations counts the times that dbt created a view.
 	Recreations int64
+	// SameSQL counts the builds and creations whose text holds the manifest's compiled SQL, and OtherSQL
+	// those whose text is whole and does not.
+	SameSQL, OtherSQL int64
 	// Builds is in order of time.
 	Builds []Build
-	// LastRead is when something other than dbt last read the node, or may have.
+	// LastRead is when the node was last read, or may have been, by something that the project's lineage does not explain.
 	LastRead time.Time
 	// Columns holds what the statements that name the node filter and join on, the costliest first.
 	Columns []ColumnUse
@@ -92,6 +95,7 @@ type RelationUsage struct {
 	Broadcasts int64
 	// DML counts all writes, with TRUNCATE as a delete, and ExternalDML those that are no part of dbt's run of the table.
 	DML, ExternalDML DML
+	Overwrites       Overwrites
 	// SmallInserts counts the external INSERTs of literal values.
 	SmallInserts int64
 	// Writes holds when each build, load or DML ended, in order.

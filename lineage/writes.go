@@ -98,8 +98,13 @@ func (a *attribution) readWrite() bool {
 		}
 		verb = verbs[s.Type]
 	}
-	if verb == sqltext.Other || verb == sqltext.Rename || verb == sqltext.CreateTable || verb == sqltext.CreateMaterializedView {
+	switch verb {
+	case sqltext.Other, sqltext.CreateTable, sqltext.CreateMaterializedView:
 		return false
+	case sqltext.Rename, sqltext.Drop, sqltext.Append, sqltext.ReplaceSchema:
+		a.noteDefinition(verb)
+		return false
+	default:
 	}
 	target := s.target()
 	working := redshiftquirks.ParseWorkingName(target.Name)
@@ -132,14 +137,17 @@ func (a *attribution) readWrite() bool {
 	case verb == sqltext.CreateView:
 		if node != none && s.inViews {
 			a.perNode[node].Recreations++
+			a.compareSQL(node)
 		}
 		return false
 	case computes && node != none && a.vertices[node].isBuiltTable():
 		a.addBuild(node, a.built())
+		a.compareSQL(node)
 		return true
 	case id != none && s.inTables:
-		a.perRelation[id].Writes = append(a.perRelation[id].Writes, s.Start.Add(s.Elapsed))
+		a.noteWrite(id)
 	}
+	a.noteOverwrite(verb, target, id)
 	if !computes && verb != sqltext.Copy && (id != none || s.batch != "") {
 		a.addDML(verb, id, target, commented)
 	}

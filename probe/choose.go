@@ -1,14 +1,12 @@
-// Package probe asks the warehouse what a log cannot tell: which columns are a table's key, and
-// whether an incremental config would leave the same rows as a rebuild.
+// Package probe asks the warehouse what a log cannot tell: which columns are a table's key, how its
+// filter column behaves, and whether an incremental config would leave the same rows as a rebuild.
 //
 // It writes SQL that Redshift and PostgreSQL both accept, and runs it through a [source.Warehouse].
 // [Prove] and [CountsSQL] need no warehouse.
 package probe
 
 import (
-	"cmp"
 	"fmt"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
@@ -36,77 +34,6 @@ type Config struct {
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config {
 	return Config{Threshold: 0.95, MaxStatements: 20, Concurrency: 1, MaxRehearsals: 10, MaxOverlapDays: 30, Timeout: 30 * time.Minute}
-}
-
-// declared returns the keys that the user, tests and constraints name, as far as the table has their columns.
-func declared(t incremental.Table, c incremental.Config) (keys [][]string) {
-	lists := [][]string{c.For(&t.Node).Key}
-	for _, k := range t.Node.Keys {
-		lists = append(lists, k.Columns)
-	}
-	for _, list := range lists {
-		if key := byPosition(t.Columns, list); len(key) > 0 && !slices.ContainsFunc(keys, func(k []string) bool { return slices.Equal(k, key) }) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-// byPosition spells and orders names as the table does. It returns nil if the table lacks one.
-func byPosition(columns []source.Column, names []string) (key []string) {
-	for _, name := range names {
-		if len(columns) == 0 {
-			key = append(key, redshiftquirks.FoldName(name))
-			continue
-		}
-		column, ok := source.FindColumn(columns, name)
-		if !ok {
-			column, ok = source.FindColumn(columns, redshiftquirks.FoldName(name))
-		}
-		if !ok {
-			return nil
-		}
-		key = append(key, column.Name)
-	}
-	position := func(name string) int {
-		return slices.IndexFunc(columns, func(c source.Column) bool { return c.Name == name })
-	}
-	slices.SortFunc(key, func(a, b string) int { return cmp.Or(cmp.Compare(position(a), position(b)), cmp.Compare(a, b)) })
-	return slices.Compact(key)
-}
-
-// keys yields the keys to try: the fewest columns first, then declared ones, then by the rank of their parts.
-func keys(t incremental.Table, c incremental.Config, usable func(column string) bool) iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
-		own, parts := declared(t, c), slices.DeleteFunc(incremental.KeyParts(t.Columns, c), func(name string) bool { return !usable(name) })
-		var combine func(from []string, key []string, size int) bool
-		combine = func(from []string, key []string, size int) bool {
-			if len(key) == size {
-				key = byPosition(t.Columns, key)
-				return slices.ContainsFunc(own, func(k []string) bool { return slices.Equal(k, key) }) || yield(key)
-			}
-			for i, name := range from {
-				if !combine(from[i+1:], append(key, name), size) {
-					return false
-				}
-			}
-			return true
-		}
-		for size := 1; size <= 4; size++ {
-			for _, key := range own {
-				if min(len(key), 4) == size && !yield(key) {
-					return
-				}
-			}
-			from := parts
-			if size == 1 && len(parts) > 1 {
-				from = incremental.KeyCandidates(t.Columns, c)
-			}
-			if size <= 3 && !combine(from, nil, size) {
-				return
-			}
-		}
-	}
 }
 
 // proofs is what counts and tests say of a table's sets of columns, by their joined names.
@@ -163,23 +90,18 @@ func ProveColumns(t incremental.Table, counts []source.KeyCount, columns []strin
 	return gather(t, counts).judge(byPosition(t.Columns, columns))
 }
 
-// Prove finds a table's key among exact counts and passed dbt tests.
+// Prove finds a table's key among exact counts and passed dbt tests. It tries the grain of the SQL first,
+// prefers columns that never change, and leaves out any that the key can do without.
 func Prove(t incremental.Table, counts []source.KeyCount, c incremental.Config) incremental.Key {
-	p := gather(t, counts)
-	if own := p.judge(byPosition(t.Columns, c.For(&t.Node).Key)); own.Columns != nil {
-		return own
+	if len(counts) == 0 && len(t.Node.Keys) == 0 {
+		return proofs{}.judge(nil)
 	}
-	for key := range keys(t, c, func(column string) bool { return p.counted[column] }) {
-		found := p.judge(key)
-		if found.Columns == nil {
-			continue
+	p, likely := gather(t, counts), candidatesOf(t, c)
+	isUnique := func(key []string) bool { return p.judge(key).Columns != nil }
+	for key := range likely.keys(func(column string) bool { return p.counted[column] }) {
+		if isUnique(key) {
+			return p.judge(likely.minimal(key, isUnique))
 		}
-		for _, column := range key { // a part that is unique alone makes the rest needless
-			if alone := p.judge([]string{column}); alone.Columns != nil {
-				return alone
-			}
-		}
-		return found
 	}
 	for _, name := range append(incremental.KeyCandidates(t.Columns, c), slices.Sorted(maps.Keys(p.refuted))...) {
 		if verdict := p.judge([]string{name}); verdict.Refuted {
@@ -206,9 +128,12 @@ func CountsSQL(tables []incremental.Table, c incremental.Config, limits Config) 
 	var parts []string
 	text := func(s string) string { return redshiftquirks.QuoteString(s) + "::varchar(512)" }
 	for _, t := range tables {
-		r, left := t.Node.Relation, limits.MaxStatements
-		for key := range keys(t, c, func(string) bool { return true }) {
-			if left--; left < 0 || len(t.Key.Columns) > 0 {
+		r, left, likely := t.Node.Relation, limits.MaxStatements, candidatesOf(t, c)
+		if len(t.Key.Columns) > 0 && !slices.ContainsFunc(t.Key.Columns, likely.changes) {
+			continue
+		}
+		for key := range likely.keys(func(string) bool { return true }) {
+			if left--; left < 0 {
 				break
 			}
 			names := slices.Clone(key)

@@ -33,8 +33,8 @@ func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c inc
 		stored.columns[i].NotNull = column.NotNull || known.NotNull
 	}
 	t.Columns = stored.columns
-	s := &search{table: stored, subject: t, threshold: limits.Threshold, left: limits.MaxStatements, distinct: map[string]int64{}}
-	if err = s.run(ctx, c); err != nil && !errors.Is(err, errCapped) {
+	s := &search{table: stored, subject: t.Node.Relation, likely: candidatesOf(t, c), threshold: limits.Threshold, left: limits.MaxStatements, distinct: map[string]int64{}}
+	if err = s.run(ctx); err != nil && !errors.Is(err, errCapped) {
 		return t, err
 	}
 	// What was just counted outranks an earlier test.
@@ -59,7 +59,8 @@ func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c inc
 
 type search struct {
 	*table
-	subject   incremental.Table
+	subject   source.Relation
+	likely    *candidates
 	threshold float64
 	left      int
 	rows      int64
@@ -84,23 +85,35 @@ func (s *search) approximate(expression string) string {
 
 func (s *search) promising(distinct float64) bool { return distinct >= s.threshold*float64(s.rows) }
 
-func (s *search) run(ctx context.Context, c incremental.Config) error {
-	if err := s.screenColumns(ctx, c); err != nil || s.rows == 0 {
+// mayBeUnique reports whether a key's columns have enough distinct values between them.
+func (s *search) mayBeUnique(key []string) bool {
+	product := 1.0
+	for _, column := range key {
+		product *= float64(s.distinct[column])
+	}
+	return s.promising(product)
+}
+
+func (s *search) isCounted(key []string) bool {
+	return slices.ContainsFunc(s.counts, func(count source.KeyCount) bool { return slices.Equal(count.Columns, key) })
+}
+
+func (s *search) run(ctx context.Context) error {
+	if err := s.screenColumns(ctx); err != nil || s.rows == 0 {
 		return err
 	}
-	if own := byPosition(s.columns, c.For(&s.subject.Node).Key); len(own) > 0 {
-		if found, err := s.prove(ctx, own); found || err != nil {
+	for _, key := range [][]string{s.likely.own, s.likely.grain} {
+		if len(key) == 0 {
+			continue
+		}
+		if found, err := s.prove(ctx, key); found || err != nil {
 			return err
 		}
 	}
 	var batch [][]string
 	// A column with one value adds nothing to a key.
-	for key := range keys(s.subject, c, func(column string) bool { return s.distinct[column] > 1 || s.rows == 1 }) {
-		product := 1.0
-		for _, column := range key {
-			product *= float64(s.distinct[column])
-		}
-		if !s.promising(product) {
+	for key := range s.likely.keys(func(column string) bool { return s.distinct[column] > 1 || s.rows == 1 }) {
+		if !s.mayBeUnique(key) || s.isCounted(key) {
 			continue
 		}
 		if len(batch) == screenedComposites || len(batch) > 0 && len(batch[0]) != len(key) {
@@ -115,9 +128,9 @@ func (s *search) run(ctx context.Context, c incremental.Config) error {
 	return err
 }
 
-func (s *search) screenColumns(ctx context.Context, c incremental.Config) error {
+func (s *search) screenColumns(ctx context.Context) error {
 	var names []string
-	for _, name := range append(slices.Concat(declared(s.subject, c)...), incremental.KeyParts(s.columns, c)...) {
+	for _, name := range slices.Concat(s.likely.own, s.likely.grain, slices.Concat(s.likely.declared...), s.likely.parts) {
 		if column, _ := source.FindColumn(s.columns, name); !slices.Contains(names, name) && len(names) < screenedColumns && column.Class() != source.Opaque {
 			names = append(names, name)
 		}
@@ -149,9 +162,9 @@ func (s *search) try(ctx context.Context, batch [][]string) (found bool, err err
 			var parts []string
 			for _, name := range key {
 				column, _ := source.FindColumn(s.columns, name)
-				parts = append(parts, s.text(redshiftquirks.QuoteName(name), column))
+				parts = append(parts, "md5("+s.text(redshiftquirks.QuoteName(name), column)+")")
 			}
-			list = append(list, s.approximate(strings.Join(parts, " || chr(31) || ")))
+			list = append(list, s.approximate(strings.Join(parts, " || ")))
 		}
 		if screened, err = s.scan(ctx, list, "from "+s.quoted, len(list)); err != nil {
 			return false, err
@@ -168,13 +181,28 @@ func (s *search) try(ctx context.Context, batch [][]string) (found bool, err err
 	return false, nil
 }
 
-func (s *search) prove(ctx context.Context, key []string) (bool, error) {
+// prove counts a key exactly and, if it is unique, each part of it that might do alone.
+func (s *search) prove(ctx context.Context, key []string) (found bool, err error) {
+	found, err = s.count(ctx, key)
+	if !found {
+		return false, err
+	}
+	s.likely.minimal(key, func(part []string) (isUnique bool) {
+		if err == nil && s.mayBeUnique(part) && !s.isCounted(part) {
+			isUnique, err = s.count(ctx, part)
+		}
+		return isUnique
+	})
+	return true, err
+}
+
+func (s *search) count(ctx context.Context, key []string) (bool, error) {
 	list, rest := countSQL(s.quoted, key)
 	n, err := s.scan(ctx, []string{list}, rest, 3)
 	if err != nil {
 		return false, err
 	}
-	count := source.KeyCount{Relation: s.subject.Node.Relation, Columns: key, Rows: n[0], Distinct: n[1], Nulls: n[2]}
+	count := source.KeyCount{Relation: s.subject, Columns: key, Rows: n[0], Distinct: n[1], Nulls: n[2]}
 	s.counts = append(s.counts, count)
 	return count.Unique(), nil
 }

@@ -91,7 +91,8 @@ func TestProve(t *testing.T) {
 	}
 }
 
-const sources = `drop table if exists src, dim, target;
+const sources = `create or replace function getdate() returns timestamp language sql as 'select localtimestamp';
+drop table if exists src, dim, target;
 create table dim as select n as dim_id, 'name ' || n as name from generate_series(0, 4) n;
 create table src as select n as id, n % 5 as dim_id, n as value, n % 2 = 0 as flag,
   timestamp '2026-01-01' + n * interval '1 day' as updated_at, timestamptz '2026-01-01' + n * interval '1 day' as loaded_at from generate_series(1, 100) n;`
@@ -145,9 +146,10 @@ func TestRehearsalsAgreeWithRealRuns(t *testing.T) {
 		"updates that do not":     {plain, "update src set flag = not flag where id < 5", false, "differs 0 4 0 updated_at 3"},
 		"a late row":              {plain, insert(101, newest+" - interval '10 days'"), false, "same 0 0 0 updated_at 14"},
 		"a row past the cap":      {plain, insert(101, newest+" - interval '31 days'"), false, "differs 1 0 0 updated_at 3"},
-		"another column":          {"select * from src", "insert into src values (101, 1, 1, true, '2020-01-01', '2026-05-01')", false, "same 0 0 0 loaded_at 3"},
+		"another column":          {"select * from src", "insert into src values (101, 1, 1, true, '2026-05-01', '2020-01-01')", false, "same 0 0 0 updated_at 3"},
 		"deletes":                 {plain, "delete from src where id in (1, 100)", false, "differs 0 0 2 updated_at 3"},
-		"a NULL filter value":     {plain, insert(101, "null"), false, "differs 1 0 0 updated_at 3"},
+		"a NULL filter value":     {plain, insert(101, "null"), false, "same 0 0 0 updated_at 3"},
+		"a row dated 2099":        {plain, fresh + "update target set updated_at = '2099-01-01' where id = 1; update src set updated_at = '2099-01-01' where id = 1", false, "same 0 0 0 updated_at 3"},
 		"a NULL key":              {"select nullif(id, 100) as id, updated_at from src", fresh, false, "differs 0 0 1 updated_at 3"},
 		"a changed dimension":     {"select id, name, updated_at from src join dim using (dim_id)", "update dim set name = 'x' where dim_id = 1", false, "differs 0 20 0 updated_at 3"},
 		"a window":                {"with r as (select id, rank() over (order by id desc) as n, updated_at from src) select * from r", fresh, false, "differs 0 96 0 updated_at 3"},

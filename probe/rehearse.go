@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -32,12 +33,12 @@ func Rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 }
 
 func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (r incremental.Rehearsal, err error) {
-	model := sqltext.Body(t.Node.SQL)
-	if model == "" {
-		return r, errors.New("the manifest holds no compiled SQL for the model")
+	if t.Definition == nil {
+		t.Definition = incremental.NewDefinition(&t.Node)
 	}
-	if sqltext.Parse(model).Unreadable {
-		return r, errors.New("the model's SQL is not one complete query, or is too long or deep")
+	untyped, err := untypedColumns(sqlbind.Find(t.Definition, t.Node.ID))
+	if err != nil {
+		return r, err
 	}
 	stored, err := open(ctx, w, t.Node.Relation)
 	if err != nil {
@@ -48,7 +49,7 @@ func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 	if len(specs) == 0 {
 		return r, errors.New("the table has no date or timestamp column to filter on")
 	}
-	comparison := comparison{table: stored, node: &t.Node, model: model, filters: specs[:min(len(specs), maxFilters)]}
+	comparison := comparison{table: stored, node: &t.Node, model: sqltext.Body(t.Node.SQL), untyped: untyped, filters: specs[:min(len(specs), maxFilters)]}
 	trials := comparison.trials(limits.MaxOverlapDays)
 	sql, width := comparison.sql(trials)
 	n, err := stored.numbers(ctx, sql, width)
@@ -58,10 +59,28 @@ func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 	return comparison.judge(trials, n), nil
 }
 
+// untypedColumns returns the model's columns that are a bare string or NULL. It fails unless the SQL is one query.
+func untypedColumns(model *sqlbind.Model) (names []string, err error) {
+	if model == nil || !model.HasSQL() {
+		return nil, errors.New("the manifest holds no compiled SQL for the model, or too much")
+	}
+	rows, problem := model.Rows()
+	if problem != nil {
+		return nil, fmt.Errorf("the model's SQL could not be read: %w", problem)
+	}
+	for _, column := range rows.Columns {
+		if column.Untyped() {
+			names = append(names, column.Name)
+		}
+	}
+	return names, nil
+}
+
 type comparison struct {
 	*table
 	node    *source.Node
 	model   string
+	untyped []string
 	filters []incremental.Spec
 }
 
@@ -90,7 +109,12 @@ func (c *comparison) hash(names []string, null string) string {
 	parts := make([]string, len(names))
 	for i, name := range names {
 		column, _ := source.FindColumn(c.columns, name)
-		parts[i] = "md5(" + c.text(c.value(column), column) + ")"
+		text := c.text(c.value(column), column)
+		// Redshift may refuse to convert such a value, and it is the same wherever it is not NULL.
+		if slices.Contains(c.untyped, strings.ToLower(name)) {
+			text = "cast(case when " + c.value(column) + " is not null then 1 end as varchar(1))"
+		}
+		parts[i] = "md5(" + text + ")"
 		if null != "" {
 			parts[i] = "coalesce(" + parts[i] + ", " + null + ")"
 		}
@@ -132,8 +156,9 @@ func (c *comparison) sql(trials []trial) (string, int) {
 	for i, s := range c.filters {
 		column, _ := source.FindColumn(c.columns, s.Filter)
 		rows, grouping = append(rows, fmt.Sprintf("%s as f%d", c.value(column), i)), append(grouping, fmt.Sprintf("u.f%d", i))
-		newest = append(newest, fmt.Sprintf("max(t.%s) as m%d", redshiftquirks.QuoteName(column.Name), i))
-		marks = append(marks, fmt.Sprintf("case when g.f%d is null then g.n else 0 end as null%[1]d", i), fmt.Sprintf("case when g.n > g.o then %s end as late%d", c.secondsBetween(i), i))
+		newest = append(newest, fmt.Sprintf("max(case when t.%s <= %s then t.%[1]s end) as m%[3]d", redshiftquirks.QuoteName(column.Name), c.now(), i))
+		late := c.secondsBetween(fmt.Sprint("g.f", i), fmt.Sprint("m.m", i))
+		marks = append(marks, fmt.Sprintf("case when g.f%d is null then g.n else 0 end as null%[1]d", i), fmt.Sprintf("case when g.n > g.o then %s end as late%d", late, i))
 		byKey = append(byKey, fmt.Sprintf("sum(x.null%d) as null%[1]d, max(x.late%[1]d) as late%[1]d", i))
 		result = append(result, fmt.Sprintf("sum(y.null%d)", i), fmt.Sprintf("max(y.late%d)", i))
 	}
@@ -165,13 +190,6 @@ cross join (select %[8]s from %[7]s as t) as m) as x
 group by x.grp) as y`, list(result), list(byKey), list(marks), list(grouping), list(rows), c.model, c.quoted, list(newest)), len(result)
 }
 
-func (c *comparison) secondsBetween(filter int) string {
-	epoch := func(value string) string {
-		return fmt.Sprintf("extract(epoch from cast(%s%d as timestamp))", value, filter)
-	}
-	return epoch("m.m") + " - " + epoch("g.f")
-}
-
 func (c *comparison) judge(trials []trial, n []int64) incremental.Rehearsal {
 	rebuilt, stored, came, went := n[0], n[1], n[2], n[3]
 	figures := func(i int) (filter, own []int64) {
@@ -181,9 +199,7 @@ func (c *comparison) judge(trials []trial, n []int64) incremental.Rehearsal {
 	aborts := func(i int) bool { _, own := figures(i); return trials[i].Strategy == incremental.Merge && own[3] > 0 }
 	chosen, same := 0, false
 	for i := range slices.Backward(trials) {
-		filter, own := figures(i)
-		// Of those that are the same, prefer the first whose column has no NULL.
-		if own[0]+own[1]+own[2] == 0 && !aborts(i) && (filter[0] == 0 || !same || n[totals+perFilter*trials[chosen].filter] > 0) {
+		if _, own := figures(i); own[0]+own[1]+own[2] == 0 && !aborts(i) {
 			chosen, same = i, true
 		}
 	}

@@ -67,19 +67,45 @@ func (t *table) numbers(ctx context.Context, sql string, want int) ([]int64, err
 	return numbers, nil
 }
 
-// text writes a value as text, in ways that Redshift has: it cannot cast a boolean or a SUPER.
+// maxText is the most bytes in a string on Redshift.
+const maxText = 65535
+
+// text writes a value as text, in ways that Redshift has: it cannot cast a boolean or a SUPER, nor take the
+// MD5 of bytes. Of a value that is too long for a string, it gives the length and, for bytes, the start.
 func (t *table) text(value string, c source.Column) string {
+	isRedshift := t.dialect == redshiftquirks.Redshift
 	switch {
 	case c.Class() == source.Boolean:
 		return "case when " + value + " then 't' when not " + value + " then 'f' end"
 	case c.Type == "super":
-		return "json_serialize(" + value + ")"
-	case t.dialect == redshiftquirks.Redshift && (c.Type == "geometry" || c.Type == "geography"):
-		return "st_asewkt(" + value + ")"
-	case t.dialect == redshiftquirks.Redshift && c.Type == "binary varying":
-		return "md5(" + value + ")"
+		return fmt.Sprintf("case when json_size(%s) <= %d then json_serialize(%[1]s) else cast(json_size(%[1]s) as varchar(20)) end", value, maxText)
+	case isRedshift && (c.Type == "geometry" || c.Type == "geography"):
+		return hexText("st_asewkb(" + value + ")")
+	case isRedshift && c.Type == "binary varying":
+		return hexText(value)
 	}
-	return "cast(" + value + " as varchar(65535))"
+	return fmt.Sprintf("cast(%s as varchar(%d))", value, maxText)
+}
+
+func hexText(bytes string) string {
+	const most = 32_000 // at two digits a byte, with room for the length
+	return fmt.Sprintf("to_hex(substring(%s, 1, %d)) || ' ' || cast(length(%[1]s) as varchar(20))", bytes, most)
+}
+
+// now writes the time of the statement.
+func (t *table) now() string {
+	if t.dialect == redshiftquirks.Redshift {
+		return "getdate()"
+	}
+	return "localtimestamp"
+}
+
+// secondsBetween writes how much later one time is than another. Redshift's epoch overflows beyond 2038.
+func (t *table) secondsBetween(earlier, later string) string {
+	if t.dialect == redshiftquirks.Redshift {
+		return fmt.Sprintf("datediff(second, cast(%s as timestamp), cast(%s as timestamp))", earlier, later)
+	}
+	return fmt.Sprintf("extract(epoch from cast(%s as timestamp) - cast(%s as timestamp))", later, earlier)
 }
 
 func (c Config) bound(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -17,6 +17,11 @@ type Project struct {
 	Warnings []Warning
 }
 
+// Installed reports whether a node belongs to an installed package, whose files dbt deps overwrites.
+func (p *Project) Installed(n *Node) bool {
+	return p.Name != "" && n.Package != "" && n.Package != p.Name
+}
+
 // Consumer is a test or an exposure.
 type Consumer struct {
 	ID      NodeID
@@ -62,6 +67,12 @@ type Node struct {
 	Path string
 	// SQL is the compiled query, and Template the file's text with its Jinja. Either may be empty.
 	SQL, Template string
+	// Macros holds those that the Template calls, at any depth, but for dbt's own.
+	Macros []Macro
+	// FQN is the node's place in dbt_project.yml: its package, its folders and its name. It may be nil.
+	FQN []string
+	// LoadedAtField is the loaded_at_field of a source, as written.
+	LoadedAtField string
 	// Columns holds what the project's YAML documents, which is seldom all of them.
 	Columns []Column
 	Keys    []DeclaredKey
@@ -71,6 +82,9 @@ type Node struct {
 	// Unfiltered says that the model's code is known never to tell an incremental run from a full one.
 	Unfiltered bool
 }
+
+// Macro is a Jinja macro. Its Code is empty when the manifest lacks it.
+type Macro struct{ Package, Name, Code string }
 
 // Is reports whether the node is a model with this materialization.
 func (n *Node) Is(m Materialization) bool { return n.Kind == Model && n.Materialized == m }
@@ -93,6 +107,8 @@ type ModelConfig struct {
 	Strategy        string
 	// LateBinding is bind=false, Contract an enforced contract, and Hooks any pre-hook, post-hook or sql_header.
 	LateBinding, Contract, Hooks bool
+	// HookCode holds the text of each hook and of the sql_header, where it is known.
+	HookCode []string
 	// NoFullRefresh is full_refresh=false, under which dbt ignores --full-refresh.
 	NoFullRefresh bool
 }

@@ -155,7 +155,8 @@ func (c *call) rehearseModel(ctx context.Context) error {
 			Model     source.NodeID         `json:"dbt_model"`
 			Readiness incremental.Readiness `json:"readiness"`
 			Hazards   []incremental.Hazard  `json:"hazards"`
+			Premises  []incremental.Premise `json:"premises"`
 			Template  *string               `json:"dbt_config_template"`
-		}{r.Rehearsal, r.Key, r.ID, r.Readiness, r.Hazards, r.Template})
+		}{r.Rehearsal, r.Key, r.ID, r.Readiness, r.Hazards, r.Premises, r.Template})
 	})
 }

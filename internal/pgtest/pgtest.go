@@ -116,6 +116,9 @@ func New(t testing.TB, name string) *DB {
 	return open(name)
 }
 
+// Context returns that of the test.
+func (db *DB) Context() context.Context { return db.t.Context() }
+
 // Exec runs statements, or ends the test.
 func (db *DB) Exec(sql string) {
 	db.t.Helper()

@@ -25,8 +25,15 @@ type Action struct {
 	Saved, Low, High                     float64
 	Money, Reason, Config, Rollout       string
 	Assumptions, Hazards                 []string
+	Premises                             []Premise
 	Self                                 Node
 	Parents, Children                    []Node
+}
+
+// Premise is something that an action assumes. Why gives its evidence if it Holds, and else what is missing.
+type Premise struct {
+	Statement, Why string
+	Holds          bool
 }
 
 // Node is a box in a picture of the lineage.

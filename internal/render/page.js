@@ -89,6 +89,7 @@ function drawAction(action, most) {
   details.addEventListener("toggle", () => details.append(el("div", { class: "body" },
     el("div", {}, el("h3", {}, "Evidence"), el("p", {}, action.Reason),
       el("p", {}, `Saves ${whole(action.Low)} to ${whole(action.High)} s a day, with ${action.Confidence} confidence. ${action.Money && `That is ${action.Money}.`}`),
+      list("Premises", action.Premises?.map((p) => `${p.Statement} ${p.Holds ? "Evidence" : "No evidence"}: ${p.Why}`)),
       list("Hazards", action.Hazards), list("Assumptions", action.Assumptions)),
     el("div", {}, copyable("Config", action.Config), copyable("Rollout", action.Rollout), el("h3", {}, "Lineage, shaded by cost"), lineage(action)))), { once: true });
   return details;

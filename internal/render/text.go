@@ -41,6 +41,19 @@ func (t *terminal) code(indent, text string) {
 	}
 }
 
+func (t *terminal) premises(premises []Premise) {
+	if len(premises) > 0 {
+		t.WriteString("     Premises:\n")
+	}
+	for _, p := range premises {
+		mark := "[ ] "
+		if p.Holds {
+			mark = "[x] "
+		}
+		t.paragraph("       "+mark, p.Statement+" "+p.Why)
+	}
+}
+
 func (t *terminal) more(shown, all int) {
 	if all > shown {
 		fmt.Fprintf(&t.Builder, "  ... and %d more, in the HTML, JSON and CSV reports\n", all-shown)
@@ -60,6 +73,7 @@ func Text(w io.Writer, p Page) error {
 			a.Reason += " It saves " + a.Money + "."
 		}
 		t.paragraph("     ", a.Reason)
+		t.premises(a.Premises)
 		t.code("       ", a.Config)
 		t.code("     ", "Then: "+a.Rollout)
 	}

@@ -59,7 +59,7 @@ func (ts Tokens) At(i int) Token {
 // Close returns the index of the parenthesis that closes the one at i, or len(ts).
 func (ts Tokens) Close(i int) int { return min(i+int(ts.At(i).reach), len(ts)) }
 
-// pair tells each opening parenthesis where it is closed. A run that loses tokens from between two must be paired again.
+// pair tells each opening parenthesis where it is closed.
 func (ts Tokens) pair() Tokens {
 	open := make([]int, 0, 16)
 	for i := range ts {
@@ -113,21 +113,16 @@ next:
 	return -1
 }
 
-// Key gives a text that is equal for runs that differ only in case, spacing and quotes.
-func (ts Tokens) Key() string {
-	var b strings.Builder
-	for _, t := range ts {
-		b.WriteString(t.Text)
-		b.WriteByte(' ')
-	}
-	return b.String()
-}
-
 // Lex returns the tokens of sql without its comments.
 func Lex(sql string) Tokens { return lex(make(Tokens, 0, len(sql)/4), sql, false) }
 
-// Line returns the line, from 1, on which a token of sql starts.
-func Line(sql string, t Token) int { return 1 + strings.Count(sql[:t.Pos], "\n") }
+// LexWhole is Lex that also reports whether every string, quoted name and comment is closed.
+func LexWhole(sql string) (tokens Tokens, closed bool) {
+	tokens = Lex(sql)
+	last := tokens.At(len(tokens) - 1)
+	trailingComments := lex(nil, sql[last.End:], true)
+	return tokens, !last.Open && !trailingComments.At(len(trailingComments)-1).Open
+}
 
 // Body returns sql up to its last token that is not a semicolon, so that it can stand in parentheses.
 func Body(sql string) string {
@@ -223,13 +218,7 @@ func scan(sql string, i int) (kind Kind, end int, open bool) {
 	}
 	switch {
 	case classes[c]&digit != 0:
-		for end = i; end < len(sql) && (classes[sql[end]]&digit != 0 || sql[end] == '.'); {
-			end++
-		}
-		if end+1 < len(sql) && sql[end]|0x20 == 'e' && classes[sql[end+1]]&digit != 0 {
-			_, end, _ = scan(sql[:min(len(sql), end+5)], end+1)
-		}
-		return Number, end, false
+		return Number, scanNumber(sql, i), false
 	case c == '\'':
 		end, open = scanQuoted(sql, i)
 		return String, end, open
@@ -250,6 +239,28 @@ func scan(sql string, i int) (kind Kind, end int, open bool) {
 		return Symbol, i + 2, false
 	}
 	return Symbol, i + 1, false
+}
+
+func scanNumber(sql string, i int) (end int) {
+	isDigit := func(i int) bool { return i < len(sql) && classes[sql[i]]&digit != 0 }
+	for isDigit(i) || i < len(sql) && sql[i] == '.' {
+		i++
+	}
+	hasExponent := i+1 < len(sql) && sql[i]|0x20 == 'e'
+	if !hasExponent {
+		return i
+	}
+	end = i + 1
+	if sql[end] == '+' || sql[end] == '-' {
+		end++
+	}
+	if !isDigit(end) {
+		return i
+	}
+	for isDigit(end) {
+		end++
+	}
+	return end
 }
 
 // scanQuoted follows Redshift, where a backslash escapes inside a string but not inside a name.

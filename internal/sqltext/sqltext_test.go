@@ -2,6 +2,7 @@ package sqltext
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 )
@@ -66,7 +67,7 @@ func TestCommentsNestAndShareNoCharacter(t *testing.T) {
 	for sql, want := range map[string]string{
 		"/**/a": "a ", "/*/a": "", "/*/*/*/a": "", "/*/**/*/a": "a ", "/* /* */*/a": "a ", "/***/a/* * / */b": "a b ", "/* */*a": "* a ", "/*a*": "",
 	} {
-		if got := Lex(sql).Key(); got != want {
+		if got := texts(Lex(sql)); got != want {
 			t.Errorf("%s: %q, want %q", sql, got, want)
 		}
 	}
@@ -84,16 +85,24 @@ func TestAMemoChangesNoAnswer(t *testing.T) {
 	}
 }
 
-func TestShape(t *testing.T) {
-	for sql, want := range map[string]string{
-		`with s as (select id as a, b::varchar(9) from t) select a as c, b from s;`:             "{0 0 0 0 0 0 false map[b:b c:id] }",
-		`select md5(a), sum(b) over (partition by c) from t join u on t.a = u.a where d`:        "{1 0 1 0 0 1 true map[] }",
-		`select a, count(*), getdate() from t group by 1 union all select 1, 2, null limit 3`:   "{0 1 0 1 1 1 false map[] getdate}",
-		`with __dbt__cte__e as (select max(a) as a from t) select * from __dbt__cte__e as user`: "{0 0 0 0 0 0 false map[*:*] }",
-		"with s as (select *, id as a from t) select a as b, * from s":                          "{0 0 0 0 0 0 false map[*:* a:id b:id] }",
+func TestReadOverwrite(t *testing.T) {
+	const merge = "merge into t using s on t.id = s.id "
+	for sql, want := range map[string]Overwrite{
+		"update t set a = 1, b = case when x is distinct from y then f(1, 2) end where c = 3": {Sets: []string{"a", "b"}},
+		"update t set id = s.id, a = s.a, b = b from s where t.id = s.id":                     {Sets: []string{"a"}},
+		"update t set id = s.new_id from s where t.id = s.id":                                 {Sets: []string{"id"}},
+		"update t set (a, b) = (1, 2)":                                                        {Sets: []string{"a", "b"}},
+		"update t set a = 1, b = …":                                                           {},
+		"update t set a = 1 where …":                                                          {Sets: []string{"a"}},
+		merge + "when matched then update set id = s.id, a = s.a when not matched then …":     {Sets: []string{"a"}},
+		merge + "when matched then update set a = s.a, …":                                     {},
+		merge + "when matched then delete when not matched then insert values (1)":            {Deletes: true},
+		merge + "remove duplicates":                                                           {},
+		merge + "…":                                                                           {MayDelete: true},
 	} {
-		if got := fmt.Sprint(Parse(sql).Shape()); got != want {
-			t.Errorf("%s: %s", sql, got)
+		text, cut := strings.CutSuffix(sql, "…")
+		if got := ReadOverwrite(text, cut); !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %+v, want %+v", sql, got, want)
 		}
 	}
 }
@@ -107,20 +116,6 @@ func TestMask(t *testing.T) {
 	} {
 		if got, _ := Mask(sql); got != want {
 			t.Errorf("%s: %s", sql, got)
-		}
-	}
-}
-
-func TestAQueryBeyondTheLimitsIsUnreadable(t *testing.T) {
-	long := func(n int) string { return "select " + strings.Repeat(" ", n) + "getdate()" }
-	deep := func(n int) string { return "select " + strings.Repeat("(", n) + "getdate()" + strings.Repeat(")", n) }
-	for i, c := range []struct {
-		sql        string
-		unreadable bool
-		volatile   string
-	}{{long(maxLength - 16), false, "getdate"}, {long(maxLength - 15), true, ""}, {deep(maxDepth - 1), false, "getdate"}, {deep(maxDepth), true, "getdate"}} {
-		if q := Parse(c.sql); q.Unreadable != c.unreadable || q.Shape().Volatile != c.volatile {
-			t.Errorf("case %d: unreadable %v, %+v", i, q.Unreadable, q.Shape())
 		}
 	}
 }
@@ -140,7 +135,7 @@ func checkPairs(t *testing.T, ts Tokens) {
 			}
 		}
 		if ts.Close(i) != end {
-			t.Fatalf("token %d of %s closes at %d, not %d", i, ts.Key(), end, ts.Close(i))
+			t.Fatalf("token %d of %s closes at %d, not %d", i, fmt.Sprint(ts), end, ts.Close(i))
 		}
 	}
 }
@@ -160,14 +155,17 @@ func FuzzSQL(f *testing.F) {
 			end = token.End
 		}
 		new(Summarizer).Summarize(sql)
-		q := Parse(sql)
-		q.Shape()
-		checkPairs(t, q.Tokens)
-		for _, b := range q.Blocks {
-			checkPairs(t, b.Own)
-		}
+		ReadOverwrite(sql, true)
+		checkPairs(t, Lex(sql))
 		if masked, _ := Mask("select 'secret' " + sql); strings.Count(masked, "secret") > strings.Count(sql, "secret") {
 			t.Errorf("a literal is left in %q", masked)
 		}
 	})
+}
+
+func texts(ts Tokens) (joined string) {
+	for _, t := range ts {
+		joined += t.Text + " "
+	}
+	return joined
 }

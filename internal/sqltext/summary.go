@@ -6,7 +6,8 @@ type Name struct{ Database, Schema, Name string }
 // Verb is what a statement does.
 type Verb uint8
 
-// The verbs. Indirect is a statement whose query was given elsewhere: FETCH, EXECUTE or CALL.
+// The verbs. Indirect is a statement whose query was given elsewhere: FETCH, EXECUTE or CALL. Append is
+// ALTER TABLE APPEND. ReplaceSchema drops a schema or gives another its name, which is then the Target's.
 const (
 	Other Verb = iota
 	Select
@@ -21,6 +22,9 @@ const (
 	Truncate
 	Copy
 	Rename
+	Drop
+	Append
+	ReplaceSchema
 	Indirect
 )
 
@@ -137,10 +141,10 @@ func (s *Summarizer) head(i int) int {
 		case "create":
 			return s.create(i + 1)
 		case "alter":
-			target, next := ts.name(i + 2)
-			if ts.At(next).Is("rename") && ts.At(next+1).Is("to") {
-				sum.Verb, sum.Target, sum.NewName = Rename, target, ts.At(next+2).Text
-			}
+			s.alter(i + 1)
+			return len(ts)
+		case "drop":
+			s.drop(i + 1)
 			return len(ts)
 		}
 		if verb, ok := writeVerbs[first.Text]; ok {
@@ -153,6 +157,34 @@ func (s *Summarizer) head(i int) int {
 }
 
 var writeVerbs = map[string]Verb{"insert": Insert, "update": Update, "delete": Delete, "merge": Merge, "truncate": Truncate, "copy": Copy}
+
+func (s *Summarizer) alter(i int) {
+	ts, sum := s.tokens, &s.sum
+	target, next := ts.name(i + 1)
+	renames := ts.At(next).Is("rename") && ts.At(next+1).Is("to")
+	newName := ts.At(next + 2).Text
+	switch {
+	case renames && ts.At(i).Is("schema"):
+		sum.Verb, sum.Target = ReplaceSchema, Name{Name: newName}
+	case renames:
+		sum.Verb, sum.Target, sum.NewName = Rename, target, newName
+	case ts.At(next).Is("append"):
+		sum.Verb, sum.Target = Append, target
+	}
+}
+
+func (s *Summarizer) drop(i int) {
+	ts, sum := s.tokens, &s.sum
+	switch {
+	case ts.At(i).Is("table"):
+		sum.Verb = Drop
+	case ts.At(i).Is("schema"):
+		sum.Verb = ReplaceSchema
+	default:
+		return
+	}
+	sum.Target, _ = ts.name(ts.skip(i+1, "if", "exists"))
+}
 
 func (s *Summarizer) create(start int) int {
 	ts, sum := s.tokens, &s.sum
@@ -307,7 +339,7 @@ func (s *Summarizer) predicate(start int) int {
 	}
 	left := Predicate{Qualifier: column.Schema, Column: column.Name}
 	switch next := ts.At(i); {
-	case next.Is("=") && ts.At(i+1).IsName() && !isKeyword(ts[i+1]) && ts.Volatility(i+1) == Stable:
+	case next.Is("=") && ts.At(i+1).IsName() && !isKeyword(ts[i+1]) && !isBareFunction(ts[i+1]):
 		other, end := ts.name(i + 1)
 		if left.Join = !ts.At(end).Is("(") && ts.At(end).Kind != String; left.Join {
 			s.sum.Predicates = append(s.sum.Predicates, left, Predicate{Qualifier: other.Schema, Column: other.Name, Join: true})

@@ -7,64 +7,16 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 )
 
-// tag is one piece of Jinja: {{ }}, {% %} or {# #}.
-type tag struct{ start, end int }
-
 var (
-	tagStart   = regexp.MustCompile(`\{[{%#]`)
-	rawBlock   = regexp.MustCompile(`(?s)^\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}`)
-	configCall = regexp.MustCompile(`^\{(\{[-+]?|%[-+]?\s*do\s)\s*config\s*\(`)
 	opensBlock = regexp.MustCompile(`^\{%[-+]?\s*(if|for|call|macro|filter)\b`)
 	endsBlock  = regexp.MustCompile(`^\{%[-+]?\s*end(if|for|call|macro|filter)\b`)
 	argName    = regexp.MustCompile(`^\s*(\w+)\s*=`)
 	guard      = regexp.MustCompile(`is_incremental\s*\(`)
 )
-
-// skipCode moves through Jinja code from i, past strings and brackets, to where stop holds outside them.
-func skipCode(text string, i int, stop func(rest string) bool) int {
-	for depth := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case depth == 0 && stop(text[i:]):
-			return i
-		case c == '\'' || c == '"':
-			for i++; i < len(text) && text[i] != c; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case c == '(' || c == '[' || c == '{':
-			depth++
-		case c == ')' || c == ']' || c == '}':
-			depth--
-		}
-	}
-	return -1
-}
-
-func findTags(text string) (tags []tag, err error) {
-	for i := 0; ; {
-		at := tagStart.FindStringIndex(text[i:])
-		if at == nil {
-			return tags, nil
-		}
-		start, end := i+at[0], -1
-		closer := map[byte]string{'{': "}}", '%': "%}", '#': "#}"}[text[start+1]]
-		if raw := rawBlock.FindString(text[start:]); raw != "" {
-			end = start + len(raw) - 2
-		} else if closer != "#}" {
-			end = skipCode(text, start+2, func(rest string) bool { return strings.HasPrefix(rest, closer) })
-		} else if n := strings.Index(text[start+2:], closer); n >= 0 {
-			end = start + 2 + n
-		}
-		if end < 0 {
-			return nil, errors.New("a Jinja tag is not closed")
-		}
-		tags, i = append(tags, tag{start, end + 2}), end+2
-	}
-}
 
 // edit sets a model's config and, given a spec, wraps its SQL in the incremental filter. The advice
 // rests on the manifest's copy of the code, so the SQL of the file must still be the same.
@@ -92,28 +44,28 @@ func edit(file, analyzed string, settings []incremental.Setting, spec *increment
 
 // configure changes the config() calls that the file has, or adds one.
 func configure(text string, settings []incremental.Setting, native func(string) string) (string, error) {
-	tags, err := findTags(text)
+	tags, err := jinja.Tags(text)
 	if err != nil {
 		return "", err
 	}
-	var calls []tag
+	var calls []jinja.Tag
 	main, depth := -1, 0
 	for _, t := range tags {
-		switch code := text[t.start:t.end]; {
+		switch code := t.Text; {
 		case opensBlock.MatchString(code):
 			depth++
 		case endsBlock.MatchString(code):
 			depth--
-		case configCall.MatchString(code):
+		case t.ConfigCall() != "":
 			if calls = append(calls, t); depth == 0 {
 				main = len(calls) - 1
 			}
 		}
 	}
 	for i, t := range slices.Backward(calls) {
-		open := t.start + len(configCall.FindString(text[t.start:t.end]))
-		end := skipCode(text, open, func(rest string) bool { return rest[0] == ')' })
-		if end < 0 || end > t.end {
+		open := t.Start + len(t.ConfigCall())
+		end := jinja.SkipCode(text, open, func(rest string) bool { return rest[0] == ')' })
+		if end < 0 || end > t.End {
 			return "", errors.New("a config() call is not closed")
 		}
 		args, err := setArguments(text[open:end], settings, i == main, native)
@@ -133,7 +85,7 @@ func setArguments(list string, settings []incremental.Setting, add bool, native 
 	body := strings.TrimRight(list, ", \t\r\n")
 	var args []string
 	for i := 0; i < len(body); {
-		end := skipCode(body+",", i, func(rest string) bool { return rest[0] == ',' })
+		end := jinja.SkipCode(body+",", i, func(rest string) bool { return rest[0] == ',' })
 		if end < 0 || !argName.MatchString(body[i:end]) {
 			return "", errors.New("config() takes a dictionary or other unnamed argument: edit it by hand")
 		}
@@ -158,14 +110,14 @@ func setArguments(list string, settings []incremental.Setting, add bool, native 
 // blankTags hides Jinja from the SQL tokenizer, keeping every offset: output becomes a word, and
 // config calls and comments vanish.
 func blankTags(text string) (string, error) {
-	tags, err := findTags(text)
+	tags, err := jinja.Tags(text)
 	blanked := []byte(text)
 	for _, t := range tags {
 		fill := byte('x')
-		if text[t.start+1] == '#' || configCall.MatchString(text[t.start:t.end]) {
+		if t.IsComment() || t.ConfigCall() != "" {
 			fill = ' '
 		}
-		for i := t.start; i < t.end; i++ {
+		for i := t.Start; i < t.End; i++ {
 			blanked[i] = fill
 		}
 	}

@@ -52,7 +52,7 @@ func Make(files fs.FS, project *source.Project, p plan.Plan, admit []string) (Pa
 	diffs := []string{}
 	for _, a := range p.Actions {
 		admitted := a.Readiness == incremental.Review && slices.ContainsFunc(admit, func(name string) bool { return isNamed(name)(a) })
-		diff, err := change(files, project.Name, nodes[a.ID], a, admitted)
+		diff, err := change(files, project, nodes[a.ID], a, admitted)
 		if err != nil {
 			patch.Skipped = append(patch.Skipped, Skip{a.ID, err.Error()})
 		}
@@ -67,11 +67,11 @@ func isNamed(name string) func(plan.Action) bool {
 	return func(a plan.Action) bool { return a.Name == name || string(a.ID) == name }
 }
 
-func change(files fs.FS, root string, n *source.Node, a plan.Action, admitted bool) (string, error) {
+func change(files fs.FS, project *source.Project, n *source.Node, a plan.Action, admitted bool) (string, error) {
 	switch {
 	case n == nil || !strings.HasSuffix(n.Path, ".sql"):
 		return "", fmt.Errorf("the manifest names no SQL file for %s", a.Name)
-	case root != "" && n.Package != root:
+	case project.Installed(n):
 		return "", fmt.Errorf("it belongs to the package %s, whose files dbt deps overwrites: configure it in dbt_project.yml", n.Package)
 	case a.Readiness != incremental.Ready && !admitted:
 		return "", fmt.Errorf("its readiness is %s: name the model to admit it", a.Readiness)

@@ -3,8 +3,6 @@ package plan
 import (
 	"cmp"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -19,7 +17,7 @@ const shortLogDays = 6
 func (p *planner) action(kind Kind, i int, saving Saving) Action {
 	a := Action{
 		Kind: kind, Model: lineage.ModelOf(p.nodes[i]), Saving: saving, Readiness: incremental.Review, Confidence: materialization.High,
-		RunsPerDay: p.runs[i], Settings: []incremental.Setting{},
+		RunsPerDay: p.runs[i], Settings: []incremental.Setting{}, Premises: []incremental.Premise{},
 		Assumptions: []string{fmt.Sprintf("The workload stays as it was in the %.1f days covered.", p.Usage.ViewDays)},
 	}
 	if saving.Low <= 0 || p.Usage.Rates.Assumed || p.Usage.ViewDays < shortLogDays {
@@ -30,20 +28,6 @@ func (p *planner) action(kind Kind, i int, saving Saving) Action {
 
 func (a *Action) assume(format string, args ...any) {
 	a.Assumptions = append(a.Assumptions, fmt.Sprintf(format, args...))
-}
-
-var plainSelector = regexp.MustCompile(`^[\w.]+$`)
-
-// rollout rebuilds the children too, as dbt's DROP ... CASCADE takes bound views along.
-func rollout(n *source.Node, fullRefresh bool) *string {
-	selector := n.Selector()
-	if !plainSelector.MatchString(selector) {
-		selector = "'" + strings.ReplaceAll(selector, "'", `'\''`) + "'"
-	}
-	if fullRefresh { // on the model alone: a full refresh of a child could lose history
-		return new("dbt run --select " + selector + " --full-refresh && dbt build --select " + selector + "+")
-	}
-	return new("dbt build --select " + selector + "+")
 }
 
 func (p *planner) describe(i int, saving Saving, state *node) Action {
@@ -72,32 +56,28 @@ func (p *planner) describeView(i int, saving Saving, state *node) Action {
 			a.Confidence = materialization.Low
 		}
 	}
-	if volatile := p.Graph.Volatile(n.ID); volatile != "" {
-		a.Readiness = incremental.Review
-		a.Reason += " For review: its SQL uses " + volatile + ", which a table would freeze."
-	} else if unread := p.Graph.Unread(n.ID); unread != nil {
-		a.Readiness = incremental.Review
-		a.Reason += " For review: the compiled SQL of " + unread.Name + " is absent or too long, so it was not checked for values that a table would freeze."
-	}
-	a.Settings = append(a.Settings, incremental.NewSetting("materialized", string(source.AsTable)))
+	p.checkStable(&a)
+	a.checkPays()
+	settings := []setting{{"materialized", string(source.AsTable)}}
 	// A name in a reader's text is only a key if the catalog confirms the column.
 	if columns := p.Graph.Columns(n); len(columns) > 0 {
 		sort, dist := u.Layout(columns)
-		a.addKey("sort", sort, len(n.Config.Sort) > 0)
-		a.addKey("dist", dist, n.Config.Dist != "")
+		settings = append(settings, a.layoutKey("sort", sort, len(n.Config.Sort) > 0)...)
+		settings = append(settings, a.layoutKey("dist", dist, n.Config.Dist != "")...)
 	}
-	a.Template = new(incremental.ConfigBlock(a.Settings))
+	p.configure(&a, n, settings)
 	return a
 }
 
-func (a *Action) addKey(setting string, use lineage.ColumnUse, configured bool) {
+func (a *Action) layoutKey(name string, use lineage.ColumnUse, configured bool) []setting {
 	switch {
 	case configured || use.Name == "":
+		return nil
 	case use.Thin():
-		a.assume("It gets no %s key: only %d statements argue for %s.", setting, use.Statements, use.Name)
-	default:
-		a.Settings = append(a.Settings, incremental.NewSetting(setting, redshiftquirks.QuoteNameIfNeeded(use.Name)))
+		a.assume("It gets no %s key: only %d statements argue for %s.", name, use.Statements, use.Name)
+		return nil
 	}
+	return []setting{{name, redshiftquirks.QuoteNameIfNeeded(use.Name)}}
 }
 
 func (p *planner) describeTable(i int, saving Saving, state *node) Action {
@@ -108,6 +88,11 @@ func (p *planner) describeTable(i int, saving Saving, state *node) Action {
 		100*max(1-t.changed, 0), a.RunsPerDay, state.in.at(state.unit), state.changed.at(state.unit)+state.fixed)
 	if r.Readiness != incremental.Ready && len(r.Hazards) > 0 {
 		a.Reason += " " + map[bool]string{true: "Blocked: ", false: "For review: "}[r.Readiness == incremental.Blocked] + r.Hazards[0].Message
+	}
+	a.Premises = append(a.Premises, r.Premises...)
+	a.checkPays()
+	if r.ComputesAll {
+		a.assume("Each run still computes every row, as the filter stands above an aggregate or a join. It saves only the writing.")
 	}
 	if t.measured {
 		a.assume("%.2f%% of rows change between builds, as a rehearsal measured.", 100*t.changed)
@@ -121,6 +106,9 @@ func (p *planner) describeTable(i int, saving Saving, state *node) Action {
 		a.assume("Each run also reads again %d days of rows, and scans the table for its newest row and for the keys to replace.", s.OverlapDays)
 		// The table exists, so the next run is incremental and would keep the old layout.
 		a.Settings, a.Rollout = s.Settings(), rollout(n, len(n.Config.Sort) == 0 || s.Dist != n.Config.Dist)
+	}
+	if p.Graph.Project().Installed(n) {
+		a.ProjectYAML = new(projectYAML(n, "+enabled: false"))
 	}
 	return a
 }
@@ -145,6 +133,7 @@ func (p *planner) reject(i int, saving Saving, state *node) Action {
 	default:
 		a.Reason = fmt.Sprintf("Beside the plan it would save %.0f s a day, and %g are required. %s", saving.Seconds, p.config.MinSavedSeconds, a.Reason)
 	}
-	a.Reason, a.Template, a.Rollout, a.Settings = cmp.Or(why, a.Reason), nil, nil, []incremental.Setting{}
+	a.Reason = cmp.Or(why, a.Reason)
+	a.Template, a.ProjectYAML, a.Rollout, a.Settings = nil, nil, nil, []incremental.Setting{}
 	return a
 }

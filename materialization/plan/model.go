@@ -151,15 +151,19 @@ func (p *planner) table(n *node, i int, work *lineage.Work, s scenario) {
 	r, rates := p.Configs[p.nodes[i].ID], p.Usage.Rates
 	n.choosable = r.Readiness != incremental.Blocked && !t.shrinks && p.advised(p.nodes[i])
 	spec := cmp.Or(r.Spec, &incremental.Spec{Strategy: r.Strategy})
-	share, full := p.batchShare(t, spec, runs, s), p.refreshShare(runs)
+	share, full := min(p.batchShare(t, spec, runs, s)+alwaysRead(r.Cursors), 1), p.refreshShare(runs)
 	perRun := t.rows*s.expense(rates.Read) + t.rows*share*(s.expense(rates.Read)+s.expense(rates.Write)) + rates.Overhead
 	if spec.Strategy != incremental.Append {
 		perRun += 2*t.rows*s.expense(rates.Read) + rates.Overhead // a scan and a join
 	}
-	if s == pessimistic || s == expected && !p.sortedBy(p.nodes[i], spec.Filter) {
+	kept := full + (1-full)*share
+	switch {
+	case r.ComputesAll:
+		kept = 1
+		perRun -= min(t.rows*s.gain(rates.Write), work.Seconds-work.ScanSeconds) * (1 - share)
+	case s == pessimistic || s == expected && !p.sortedBy(p.nodes[i], spec.Filter):
 		perRun += work.ScanSeconds * (1 - share)
 	}
-	kept := full + (1-full)*share
 	n.changed, n.fixed = load{n.own.seconds * kept, runs * kept}, runs*(1-full)*perRun
 }
 
@@ -169,6 +173,14 @@ func (p *planner) batchShare(t trend, spec *incremental.Spec, runs float64, s sc
 		changed *= 2 // row counts do not show updates
 	}
 	return min(changed*(1+float64(spec.OverlapDays)*runs), 1)
+}
+
+// alwaysRead is the share of rows that every run reads again, as their time is NULL or in the future.
+func alwaysRead(cursors []incremental.CursorCount) (share float64) {
+	for _, c := range cursors {
+		share = max(share, float64(c.Nulls+c.Future)/float64(max(c.Rows, 1)))
+	}
+	return share
 }
 
 func (p *planner) refreshShare(runs float64) float64 {

@@ -74,12 +74,17 @@ type Action struct {
 	Confidence  materialization.Confidence `json:"confidence"`
 	Reason      string                     `json:"reason"`
 	Assumptions []string                   `json:"assumptions"`
+	// Premises lists what must hold for the change to be safe. An action is ready only when each has evidence.
+	Premises []incremental.Premise `json:"premises"`
 	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs.
 	RunsPerDay float64  `json:"runs_per_day"`
 	StaleHours *float64 `json:"stale_hours"`
 	// Template is the config to apply, and Rollout the command to run after.
 	Template *string `json:"dbt_config_template"`
 	Rollout  *string `json:"rollout"`
+	// ProjectYAML holds lines for dbt_project.yml when the model belongs to an installed package. They
+	// configure a view, which then has no Template. They disable a table, whose Template is for your own copy.
+	ProjectYAML *string `json:"dbt_project_yml"`
 	// Settings holds a new table's config() arguments, and Incremental the advice on a table.
 	Settings    []incremental.Setting       `json:"settings"`
 	Incremental *incremental.Recommendation `json:"incremental"`

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -38,60 +37,6 @@ func (p *planner) buildSeconds(i int) (perDay float64) {
 	return perDay
 }
 
-// unread returns, for each node, the covered days since anything that depends on it was read.
-func (p *planner) unread() []float64 {
-	days, windows := make([]float64, len(p.nodes)), p.Usage.Windows
-	if slices.ContainsFunc(windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly }) {
-		return days
-	}
-	for i, n := range p.nodes {
-		since := windows.Tables
-		if last := p.Usage.Node(n.ID).LastRead; last.After(since.From) {
-			since.From = last
-		}
-		if n.Kind != source.Snapshot && !n.Public {
-			days[i] = windows.Coverage.Days(since)
-		}
-	}
-	for _, e := range p.Graph.Project().Exposures {
-		for _, id := range e.Parents {
-			if i, ok := p.index[id]; ok {
-				days[i] = 0
-			}
-		}
-	}
-	// A source can name what a model builds, which no edge records and the graph's order ignores.
-	for changed := true; changed; {
-		changed = false
-		for i, n := range slices.Backward(p.nodes) {
-			needs := p.Graph.Parents(n.ID)
-			if owner := p.Graph.Owner(n.Relation); n.Kind == source.Source && owner != nil {
-				needs = append(needs, owner)
-			}
-			for _, need := range needs {
-				if j := p.index[need.ID]; days[i] < days[j] {
-					days[j], changed = days[i], changed || j > i
-				}
-			}
-		}
-	}
-	return days
-}
-
-func (p *planner) retire(i int, days float64) (Action, bool) {
-	u := p.Usage.Node(p.nodes[i].ID)
-	// A model that first appeared lately has not had its chance.
-	young := len(u.Builds) > 0 && p.Usage.Windows.Coverage.Days(source.Window{From: u.Builds[0].Start, To: p.Usage.Windows.Tables.To}) < p.config.RetireDays-1
-	if days == 0 || days < p.config.RetireDays || young {
-		return Action{}, false
-	}
-	seconds := p.buildSeconds(i)
-	a := p.action(Retire, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
-	a.RunsPerDay, a.Reason = 0, fmt.Sprintf("Nothing but dbt has read it, or any model built on it, in %.0f covered days, and no exposure needs it.", days)
-	a.assume("Nobody reads it less often than that, or through a datashare.")
-	return a, true
-}
-
 func (p *planner) toView(i int) (Action, bool) {
 	n := p.nodes[i]
 	work, use := p.Usage.Node(n.ID).Work, p.Usage.Relation(n.Relation)
@@ -110,7 +55,7 @@ func (p *planner) toView(i int) (Action, bool) {
 	a := p.action(TableToView, i, saving)
 	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %.0f s longer.", p.runs[i], reads, work.Seconds)
 	a.RunsPerDay, a.Rollout = 0, rollout(n, false)
-	a.Template = new(incremental.ConfigBlock([]incremental.Setting{incremental.NewSetting("materialized", string(source.AsView))}))
+	p.configure(&a, n, []setting{{"materialized", string(source.AsView)}})
 	return a, true
 }
 
@@ -130,7 +75,7 @@ func (p *planner) lessOften(i int) (Action, bool) {
 			idle, seconds = idle+1, seconds+builds[j].Elapsed.Seconds()/p.Usage.TableDays
 		}
 	}
-	if len(terminals) == 0 || idle < minTrendBuilds || seconds < p.config.MinSavedSeconds || p.Graph.Volatile(n.ID) != "" {
+	if len(terminals) == 0 || idle < minTrendBuilds || seconds < p.config.MinSavedSeconds || !p.isStable(n) {
 		return Action{}, false
 	}
 	a := p.action(BuildLessOften, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
@@ -138,6 +83,11 @@ func (p *planner) lessOften(i int) (Action, bool) {
 	a.Reason = fmt.Sprintf("%d of its %d builds followed no write to its inputs and wrote as many rows as the one before. %.1f builds a day would do.", idle, len(builds), a.RunsPerDay)
 	a.assume("The builds that remain are timed to follow the inputs' writes.")
 	return a, true
+}
+
+// isStable reports whether a model is known to give the same rows for the same inputs.
+func (p *planner) isStable(n *source.Node) bool {
+	return p.Graph.Volatile(n.ID) == "" && p.Graph.Unread(n.ID) == nil && p.Graph.UnknownFunction(n.ID) == ""
 }
 
 func needless(before, b lineage.Build, writes [][]time.Time) bool {

@@ -8,10 +8,10 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
@@ -88,12 +88,10 @@ type Input struct {
 	Excluded map[source.NodeID]bool
 	Config   Config
 
-	ctx     context.Context
-	traps   map[*source.Node][]verdict
-	queries map[source.NodeID]*sqltext.Query
-	lower   map[source.NodeID]string
-	tables  []stored
-	actions map[source.NodeID]*plan.Action
+	ctx      context.Context
+	outlines map[source.NodeID]outline
+	tables   []stored
+	actions  map[source.NodeID]*plan.Action
 }
 
 // Run applies the rules of in.Config, and returns their findings, the gravest first.
@@ -112,7 +110,7 @@ func RunContext(ctx context.Context, in Input) ([]Finding, error) {
 func run(ctx context.Context, in Input) []Finding {
 	in.ctx = ctx
 	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
-	in.queries, in.lower = map[source.NodeID]*sqltext.Query{}, map[source.NodeID]string{}
+	in.outlines = map[source.NodeID]outline{}
 	for _, t := range in.Graph.Tables() {
 		// A table outside the project, such as a developer's copy, is not ours to judge unless people read it.
 		if in.Graph.Owner(t.Relation) != nil || in.Usage.Relation(t.Relation).Scans > 0 {
@@ -137,31 +135,20 @@ func run(ctx context.Context, in Input) []Finding {
 	return findings
 }
 
-func (in *Input) query(n *source.Node) *sqltext.Query {
-	if in.queries[n.ID] == nil {
-		in.queries[n.ID] = sqltext.Parse(n.SQL)
-	}
-	return in.queries[n.ID]
+// query returns a model's parsed SQL, or nil when it is absent or could not be parsed.
+func (in *Input) query(n *source.Node) *sqlast.Query {
+	query, _ := sqlbind.Find(in.Graph, n.ID).Syntax()
+	return query
 }
 
-// blocks returns a model's own SELECT blocks. SQL that holds none of the clues cannot interest the caller, and is not parsed.
-func (in *Input) blocks(n *source.Node, clues ...string) []*sqltext.Block {
-	if _, ok := in.lower[n.ID]; !ok {
-		in.lower[n.ID] = strings.ToLower(n.SQL)
+// outline returns the relations that a model's own SQL names, and whether it has a recursive CTE.
+func (in *Input) outline(n *source.Node) outline {
+	known, ok := in.outlines[n.ID]
+	if !ok {
+		known = outlineOf(in.query(n))
+		in.outlines[n.ID] = known
 	}
-	if !holdsAny(in.lower[n.ID], clues) {
-		return nil
-	}
-	return ownBlocks(in.query(n))
-}
-
-func holdsAny(text string, clues []string) bool {
-	return slices.ContainsFunc(clues, func(clue string) bool { return strings.Contains(text, clue) })
-}
-
-// ownBlocks leaves out those of an inlined ephemeral, which is checked as itself.
-func ownBlocks(q *sqltext.Query) []*sqltext.Block {
-	return slices.DeleteFunc(slices.Clone(q.Blocks), func(b *sqltext.Block) bool { _, inlined := sqltext.Ephemeral(b.Within); return inlined })
+	return known
 }
 
 // verdict is a rule's answer on one subject. The zero value finds nothing.

@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -23,14 +24,57 @@ func (in *Input) inputs(n *source.Node) (names []source.Relation) {
 	for _, p := range in.Graph.Parents(n.ID) {
 		names = append(names, p.Relation)
 	}
-	for _, b := range in.blocks(n, "pg_", "sys_", "svv_", "stl_", "stv_", "svl_", "svcs_", "information_schema") {
-		for _, src := range b.From {
-			if src.Blocks == nil && !src.Recursive && src.Name.Name != "" {
-				names = append(names, source.Relation(src.Name))
+	named := in.outline(n).relations
+	if slices.ContainsFunc(named, func(r source.Relation) bool { return systemKind(r) != redshiftquirks.NotSystem }) {
+		names = append(names, named...)
+	}
+	return names
+}
+
+// outline is what the rules on policy ask of a model's own SQL.
+type outline struct {
+	relations []source.Relation
+	ctes      map[string]bool
+	recursive bool
+}
+
+func outlineOf(query *sqlast.Query) outline {
+	o := outline{ctes: map[string]bool{}}
+	defining := map[string]sqlast.Span{}
+	for node := range sqlast.Own[sqlast.Node](query) {
+		switch node := node.(type) {
+		case *sqlast.Query:
+			for _, cte := range node.With {
+				o.ctes[cte.Name] = true
+				if node.Recursive {
+					defining[cte.Name] = cte.Span
+				}
+			}
+		case *sqlast.Table:
+			if !o.isCTE(node) {
+				o.relations = append(o.relations, sqlbind.RelationOf(node.Parts))
+			} else if body := defining[node.Parts[0]]; body.Pos <= node.Pos && node.End <= body.End {
+				o.recursive = true
 			}
 		}
 	}
-	return names
+	return o
+}
+
+func (o outline) isCTE(t *sqlast.Table) bool { return len(t.Parts) == 1 && o.ctes[t.Parts[0]] }
+
+// copiesWithStar reports whether a model's result is a star over a relation.
+func (in *Input) copiesWithStar(n *source.Node) bool {
+	return slices.ContainsFunc(in.query(n).Outputs(), func(block *sqlast.Select) bool {
+		hasStar := slices.ContainsFunc(block.Items, func(item *sqlast.Item) bool {
+			_, isStar := item.Expr.(*sqlast.Star)
+			return isStar
+		})
+		for table := range sqlast.Within[*sqlast.Table](block) {
+			return hasStar && !in.outline(n).isCTE(table)
+		}
+		return false
+	})
 }
 
 func systemKind(r source.Relation) redshiftquirks.SystemSource {
@@ -57,11 +101,7 @@ func (in *Input) traits(n *source.Node) (t redshiftquirks.ModelTraits) {
 	return t
 }
 
-func (in *Input) recursive(n *source.Node) bool {
-	return slices.ContainsFunc(in.blocks(n, "recursive"), func(b *sqltext.Block) bool {
-		return slices.ContainsFunc(b.From, func(s sqltext.Source) bool { return s.Recursive })
-	})
-}
+func (in *Input) recursive(n *source.Node) bool { return in.outline(n).recursive }
 
 func materializeAs(d redshiftquirks.Decision) string {
 	return fmt.Sprintf("Set materialized='%s' in its config.", d.Materialized)
@@ -84,9 +124,7 @@ func stagedLog(in *Input, n *source.Node) verdict {
 func policy(in *Input, n *source.Node) verdict {
 	t := in.traits(n)
 	d := redshiftquirks.Decide(t)
-	star := t.Stages == redshiftquirks.State && slices.ContainsFunc(in.query(n).Output, func(b *sqltext.Block) bool {
-		return len(b.From) > 0 && b.From[0].Blocks == nil && slices.ContainsFunc(b.Items, func(i sqltext.Item) bool { return i.Star })
-	})
+	star := t.Stages == redshiftquirks.State && in.copiesWithStar(n)
 	parents := in.Graph.Parents(n.ID)
 	switch view := slices.IndexFunc(parents, (*source.Node).Inlined); {
 	case t.Stages == redshiftquirks.Log:

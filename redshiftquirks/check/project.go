@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -59,21 +59,19 @@ func boundOnExternal(in *Input, n *source.Node) verdict {
 	return verdict{}
 }
 
+var jsonParsers = []string{"json_extract_path_text", "json_extract_array_element_text", "json_parse", "json_array_length"}
+
 func repeatedJSON(in *Input, n *source.Node) verdict {
 	if !n.Is(source.AsView) {
 		return verdict{}
 	}
 	parses := map[string]int{}
-	for _, b := range in.blocks(n, "json_") {
-		for i, t := range b.Own {
-			if !b.Own.IsCall(i) || !t.IsAny("json_extract_path_text", "json_extract_array_element_text", "json_parse", "json_array_length") {
-				continue
-			}
-			if args := b.Own.Inside(i + 1).Split(","); len(args) > 0 {
-				if column, ok := args[0].Column(); ok {
-					parses[column.Name]++
-				}
-			}
+	for call := range sqlast.Own[*sqlast.Call](in.query(n)) {
+		if !slices.Contains(jsonParsers, call.Name) || len(call.Args) == 0 {
+			continue
+		}
+		if column := sqlast.PlainColumn(call.Args[0]); column != nil {
+			parses[column.Last()]++
 		}
 	}
 	for _, column := range slices.Sorted(maps.Keys(parses)) {
@@ -152,14 +150,8 @@ func materializedView(in *Input, n *source.Node) verdict {
 		models = append(models, r.Node)
 	}
 	for _, m := range models {
-		q := in.query(m)
-		if q.Unreadable || m != n && m.Config.LateBinding || len(q.Operators) > 0 || q.Tokens.Index("distinct") >= 0 || len(q.Tokens.Windows()) > 0 {
+		if !refreshesIncrementally(in.query(m)) || m != n && m.Config.LateBinding {
 			return verdict{}
-		}
-		for _, b := range q.Blocks {
-			if b.Nested || slices.ContainsFunc(b.From, func(s sqltext.Source) bool { return s.Outer }) {
-				return verdict{}
-			}
 		}
 		if slices.ContainsFunc(in.Graph.Parents(m.ID), func(p *source.Node) bool { return p.Is(source.AsTable) || in.external(p) }) {
 			return verdict{}
@@ -167,6 +159,28 @@ func materializedView(in *Input, n *source.Node) verdict {
 	}
 	return found("Set materialized='materialized_view' and auto_refresh=true, reading the tables themselves: dbt's rebuild of a view would drop it.",
 		"It has only inner joins and plain aggregates, so Redshift could keep it fresh where a table would go stale.")
+}
+
+func refreshesIncrementally(query *sqlast.Query) bool {
+	for node := range sqlast.Own[sqlast.Node](query) {
+		allowed := true
+		switch node := node.(type) {
+		case *sqlast.SetOperation, *sqlast.Limit, *sqlast.Window, *sqlast.Subquery, *sqlast.Hierarchy, *sqlast.Pivot, *sqlast.Unpivot:
+			allowed = false
+		case *sqlast.Select:
+			allowed = !node.Distinct
+		case *sqlast.Call:
+			allowed = !node.Distinct
+		case *sqlast.Join:
+			allowed = node.Kind == sqlast.InnerJoin
+		case *sqlast.Name:
+			allowed = !node.Optional
+		}
+		if !allowed {
+			return false
+		}
+	}
+	return query != nil
 }
 
 func largeAppend(in *Input, n *source.Node) verdict {

@@ -1,36 +1,35 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
-	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// trap is a known error that can be found in a block of SQL that holds one of the clues.
+// trap is a known error that can be found in a model's SQL. find returns the part that has it, or nil.
 type trap struct {
 	code     string
 	severity Severity
 	doc      string
-	find     func(n *source.Node, b *sqltext.Block) (sqltext.Token, bool)
-	clues    []string
+	find     func(*source.Node, *sqlast.Query) sqlast.Node
 }
 
 var traps = []trap{
-	{"uncast_oid", Error, "A table model selects a catalog's oid without a cast.", uncastOID, []string{"pg_", "svv_"}},
-	{"distinct_window", Error, "A model has DISTINCT in a window aggregate.", distinctWindow, []string{"distinct"}},
-	{"super_join", Error, "A model joins straight on an unnested SUPER value.", superJoin, []string{"join"}},
-	{"uncast_case", Info, "A table model selects an uncast CASE that mixes string literals with concatenated text.", uncastCase, []string{"||"}},
+	{"uncast_oid", Error, "A table model selects a catalog's oid without a cast.", uncastOID},
+	{"distinct_window", Error, "A model has DISTINCT in a window aggregate.", distinctWindow},
+	{"super_join", Error, "A model joins straight on an unnested SUPER value.", superJoin},
+	{"uncast_case", Info, "A table model selects an uncast CASE that mixes string literals with concatenated text.", uncastCase},
 }
 
 func sqlRules() (rules []Rule) {
-	for i, t := range traps {
-		rules = append(rules, modelRule(source.Code(t.code), t.severity, t.doc, func(in *Input, n *source.Node) verdict { return in.trapsOf(n)[i] }))
+	for _, t := range traps {
+		rules = append(rules, modelRule(source.Code(t.code), t.severity, t.doc, t.judge))
 	}
 	return append(rules, Rule{"failed_statements", Warning, "Statements in the log failed with an error that has a known remedy.", failedStatements})
 }
@@ -40,104 +39,139 @@ func knownError(code string) redshiftquirks.KnownError {
 	return known[slices.IndexFunc(known, func(e redshiftquirks.KnownError) bool { return e.Code == code })]
 }
 
-// trapsOf returns each trap's verdict on a model. Most models hold a clue, so the first call reads
-// them all side by side, and keeps no parse.
-func (in *Input) trapsOf(n *source.Node) []verdict {
-	if in.traps == nil {
-		nodes := in.Graph.Nodes()
-		in.traps = make(map[*source.Node][]verdict, len(nodes))
-		for _, n := range nodes {
-			in.traps[n] = make([]verdict, len(traps))
-		}
-		_ = longrun.Each(in.ctx, len(nodes), func(i int) { findTraps(nodes[i], in.traps[nodes[i]]) }) // RunContext returns the context's error
+func (t trap) judge(in *Input, n *source.Node) verdict {
+	at := t.find(n, in.query(n))
+	if at == nil {
+		return verdict{}
 	}
-	return in.traps[n]
-}
-
-// findTraps flags the first block in which it finds each.
-func findTraps(n *source.Node, verdicts []verdict) {
-	lower, parse := strings.ToLower(n.SQL), sync.OnceValue(func() *sqltext.Query { return sqltext.Parse(n.SQL) })
-	for i, t := range traps {
-		if !holdsAny(lower, t.clues) {
-			continue
-		}
-		for _, b := range ownBlocks(parse()) {
-			if at, ok := t.find(n, b); ok {
-				e := knownError(t.code)
-				verdicts[i] = found(e.Remedy, "Line %d of its compiled SQL: %s (SQLSTATE %s).", sqltext.Line(n.SQL, at), e.Cause, e.SQLState)
-				break
-			}
-		}
-	}
+	e := knownError(t.code)
+	return found(e.Remedy, "Line %d of its compiled SQL: %s (SQLSTATE %s).", sqlast.Line(n.SQL, at.Place().Pos), e.Cause, e.SQLState)
 }
 
 func isCTAS(n *source.Node) bool {
 	return (n.Is(source.AsTable) || n.Is(source.AsIncremental)) && !n.Config.Contract
 }
 
-func uncastOID(n *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
-	for _, item := range b.Items {
-		column, plain := item.Expr.Column()
-		if !b.Output || !isCTAS(n) || !plain || item.Expr.Index("::") >= 0 || item.Expr[0].Is("cast") {
+func uncastOID(n *source.Node, query *sqlast.Query) sqlast.Node {
+	if !isCTAS(n) {
+		return nil
+	}
+	for _, block := range query.Outputs() {
+		for table := range sqlast.Within[*sqlast.Table](block) {
+			if column := oidOf(table, block.Items); column != nil {
+				return column
+			}
+		}
+	}
+	return nil
+}
+
+// oidOf returns the first item that is an oid column of a system table, or nil.
+func oidOf(table *sqlast.Table, items []*sqlast.Item) *sqlast.Name {
+	name := sqlbind.RelationOf(table.Parts)
+	kind := systemKind(name)
+	if kind == redshiftquirks.NotSystem {
+		return nil
+	}
+	for _, item := range items {
+		column, ok := item.Expr.(*sqlast.Name)
+		if !ok {
 			continue
 		}
-		for _, src := range b.From {
-			kind := systemKind(source.Relation(src.Name))
-			isOID := kind == redshiftquirks.Catalog && (strings.HasSuffix(column.Name, "oid") || strings.HasSuffix(column.Name, "relid") || column.Name == "relnamespace") ||
-				src.Name.Name == "svv_table_info" && kind == redshiftquirks.State && column.Name == "table_id"
-			if isOID && src.Blocks == nil && (column.Schema == "" || column.Schema == src.Alias) {
-				return item.Expr[0], true
-			}
+		last := column.Last()
+		isCatalogOID := kind == redshiftquirks.Catalog && (strings.HasSuffix(last, "oid") || strings.HasSuffix(last, "relid") || last == "relnamespace")
+		isTableID := name.Name == "svv_table_info" && last == "table_id"
+		isOfTable := len(column.Parts) == 1 || column.Parts[0] == cmp.Or(table.Alias.Name, name.Name)
+		if isOfTable && (isCatalogOID || isTableID) {
+			return column
 		}
 	}
-	return sqltext.Token{}, false
+	return nil
 }
 
-func distinctWindow(_ *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
-	for _, w := range b.Own.Windows() {
-		if w.Call.At(2).Is("distinct") && !w.Call[0].Is("listagg") { // LISTAGG's window form does take it
-			return w.Call[0], true
+func distinctWindow(_ *source.Node, query *sqlast.Query) sqlast.Node {
+	for call := range sqlast.Own[*sqlast.Call](query) {
+		if call.Distinct && call.Over != nil && call.Name != "listagg" { // LISTAGG's window form does take it
+			return call
 		}
 	}
-	return sqltext.Token{}, false
+	return nil
 }
 
-func superJoin(_ *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
-	aliases, unnested := map[string]bool{}, map[string]bool{}
-	for _, src := range b.From {
-		for i, t := range src.On {
-			end := i + 1
-			for src.On.At(end).Is(".") {
-				end += 2
-			}
-			if t.IsName() && unnested[t.Text] && !src.On.At(i-1).Is(".") && (src.On.At(end).Is("=") || src.On.At(i-1).Is("=") && !src.On.At(end).Is("::")) {
-				return t, true
-			}
-		}
-		unnested[src.Alias] = aliases[src.Name.Schema] && src.Name.Database == ""
-		aliases[src.Alias] = src.Alias != ""
-	}
-	return sqltext.Token{}, false
-}
-
-// uncastCase wants a branch that is a bare literal and one that concatenates: a CASE of literals alone is sized by the longest.
-func uncastCase(n *source.Node, b *sqltext.Block) (sqltext.Token, bool) {
-	for _, item := range b.Items {
-		e := item.Expr
-		if !b.Output || !isCTAS(n) || !e.At(0).Is("case") || !e.At(len(e)-1).Is("end") {
+func superJoin(_ *source.Node, query *sqlast.Query) sqlast.Node {
+	for block := range sqlast.Own[*sqlast.Select](query) {
+		elements := unnestedAliases(block)
+		if len(elements) == 0 {
 			continue
 		}
-		var literal, joined, inResult bool
-		for i, t := range e {
-			inResult = t.IsAny("then", "else") || inResult && !t.Is("when")
-			literal = literal || t.Kind == sqltext.String && e[i-1].IsAny("then", "else") && e[i+1].IsAny("when", "else", "end")
-			joined = joined || inResult && t.Is("||")
-		}
-		if literal && joined {
-			return e[0], true
+		for join := range sqlast.Within[*sqlast.Join](block) {
+			if name := equatedPath(join.On, elements); name != nil {
+				return name
+			}
 		}
 	}
-	return sqltext.Token{}, false
+	return nil
+}
+
+// unnestedAliases returns the names that a SELECT gives to the elements of SUPER arrays.
+func unnestedAliases(block *sqlast.Select) map[string]bool {
+	aliases, elements := map[string]bool{}, map[string]bool{}
+	for entry := range sqlast.Within[sqlast.Source](block) {
+		switch entry := entry.(type) {
+		case *sqlast.Unnest:
+			elements[entry.Alias.Name] = true
+		case *sqlast.Table:
+			if len(entry.Parts) > 1 && aliases[entry.Parts[0]] {
+				elements[entry.Alias.Name] = true
+			}
+			aliases[entry.Alias.Name] = true
+		}
+	}
+	return elements
+}
+
+// equatedPath returns an uncast side of an equality that starts at one of some aliases, or nil.
+func equatedPath(condition sqlast.Expr, aliases map[string]bool) *sqlast.Name {
+	for operation := range sqlast.Within[*sqlast.Operation](condition) {
+		for _, operand := range operation.Operands {
+			if name, ok := operand.(*sqlast.Name); ok && operation.Operator == sqlast.Equal && aliases[name.Parts[0]] {
+				return name
+			}
+		}
+	}
+	return nil
+}
+
+func uncastCase(n *source.Node, query *sqlast.Query) sqlast.Node {
+	if !isCTAS(n) {
+		return nil
+	}
+	for _, block := range query.Outputs() {
+		for _, item := range block.Items {
+			if c, ok := item.Expr.(*sqlast.Case); ok && mixesStrings(c) {
+				return c
+			}
+		}
+	}
+	return nil
+}
+
+// mixesStrings wants a branch that is a bare literal and one that concatenates: a CASE of literals alone is sized by the longest.
+func mixesStrings(c *sqlast.Case) bool {
+	results := []sqlast.Expr{c.Else}
+	for _, when := range c.Whens {
+		results = append(results, when.Result)
+	}
+	var hasLiteral, concatenates bool
+	for _, result := range results {
+		if literal, ok := result.(*sqlast.Literal); ok && literal.Kind == sqlast.String {
+			hasLiteral = true
+		}
+		for operation := range sqlast.Within[*sqlast.Operation](result) {
+			concatenates = concatenates || operation.Operator == sqlast.Concat
+		}
+	}
+	return hasLiteral && concatenates
 }
 
 func failedStatements(in *Input) (findings []Finding) {

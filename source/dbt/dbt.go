@@ -7,14 +7,16 @@ package dbt
 
 import (
 	"context"
+	"crypto/md5"
 	"errors"
 	"fmt"
-	json "github.com/go-json-experiment/json/v1"
 	"io/fs"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -31,13 +33,28 @@ func New(fsys fs.FS, name string) *Source { return &Source{fsys: fsys, name: nam
 // manifest is what we keep of the file.
 type manifest struct {
 	Metadata struct {
-		Schema  string `json:"dbt_schema_version"`
-		Adapter string `json:"adapter_type"`
-		Project string `json:"project_name"`
+		Schema    string `json:"dbt_schema_version"`
+		Adapter   string `json:"adapter_type"`
+		Project   string `json:"project_name"`
+		ProjectID string `json:"project_id"`
 	}
 	nodes     map[source.NodeID]*node
 	exposures map[source.NodeID]*node
+	macros    *macros
 	hasNodes  bool
+}
+
+// rootPackage names the project itself. Before schema v10 a manifest gives only the MD5 of that name.
+func (m *manifest) rootPackage() string {
+	if m.Metadata.Project != "" || m.Metadata.ProjectID == "" {
+		return m.Metadata.Project
+	}
+	for _, n := range m.nodes {
+		if fmt.Sprintf("%x", md5.Sum([]byte(n.Package))) == m.Metadata.ProjectID {
+			return n.Package
+		}
+	}
+	return ""
 }
 
 // Project implements source.Manifest.
@@ -46,10 +63,9 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &source.Project{Name: m.Metadata.Project, Adapter: strings.ToLower(strings.TrimSpace(m.Metadata.Adapter))}
+	p := &source.Project{Name: m.rootPackage(), Adapter: strings.ToLower(strings.TrimSpace(m.Metadata.Adapter))}
 	var tests []*node
 	var skipped, uncompiled []source.NodeID
-	packages := map[string]int{}
 	for _, id := range slices.Sorted(maps.Keys(m.nodes)) {
 		n := m.nodes[id]
 		kind, built := kinds[n.ResourceType]
@@ -61,9 +77,9 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 			tests = append(tests, n)
 			p.Tests = append(p.Tests, source.Consumer{ID: id, Parents: n.parents()})
 		case built:
-			record := n.record(kind)
+			record := n.record(kind, m.macros)
 			if p.Nodes = append(p.Nodes, record); record.Kind == source.Model {
-				if packages[record.Package]++; record.SQL == "" {
+				if record.SQL == "" {
 					uncompiled = append(uncompiled, id)
 				}
 			}
@@ -94,7 +110,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 }
 
 func (s *Source) manifest(ctx context.Context) (*manifest, error) {
-	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}}
+	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}, macros: newMacros()}
 	err := s.read(ctx, s.name, func(dec *json.Decoder) error {
 		return members(dec, func(section string) error {
 			into := m.nodes
@@ -103,6 +119,8 @@ func (s *Source) manifest(ctx context.Context) (*manifest, error) {
 				return lenient(dec.Decode(&m.Metadata))
 			case "nodes":
 				m.hasNodes = true
+			case "macros":
+				return m.macros.read(dec)
 			case "sources":
 			case "exposures":
 				into = m.exposures

@@ -5,9 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	json "github.com/go-json-experiment/json/v1"
 	"io"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
@@ -105,7 +106,7 @@ type ignored struct{}
 
 func (*ignored) UnmarshalJSON([]byte) error { return nil }
 
-// skip passes over a value one member at a time, as macros can fill most of a manifest.
+// skip passes over a value one member at a time, as one section can fill much of a manifest.
 func skip(dec *json.Decoder) error {
 	open, err := dec.Token()
 	if _, nested := open.(json.Delim); err != nil || !nested {

@@ -3,11 +3,12 @@ package dbt
 import (
 	"bytes"
 	"cmp"
-	json "github.com/go-json-experiment/json/v1"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -29,6 +30,8 @@ type node struct {
 	Path         *string `json:"original_file_path"`
 	Version      scalar
 	Access       string
+	FQN          []string
+	LoadedAt     scalar `json:"loaded_at_field"`
 	RawSQL       string `json:"raw_sql"`
 	RawCode      string `json:"raw_code"`
 	CompiledSQL  string `json:"compiled_sql"`
@@ -61,14 +64,35 @@ type node struct {
 		Bind         scalar
 		FullRefresh  scalar `json:"full_refresh"`
 		Contract     struct{ Enforced bool }
-		PreHook      []json.RawMessage `json:"pre-hook"`
-		PostHook     []json.RawMessage `json:"post-hook"`
-		Header       string            `json:"sql_header"`
+		PreHook      []hook `json:"pre-hook"`
+		PostHook     []hook `json:"post-hook"`
+		LoadedAt     scalar `json:"loaded_at_field"`
+		Header       string `json:"sql_header"`
 		Where        string
 		Limit        scalar
 		FailCalc     string `json:"fail_calc"`
 		WarnIf       string `json:"warn_if"`
 	}
+}
+
+// hook is the text of a hook, which old manifests give bare and others in an object.
+type hook string
+
+func (h *hook) UnmarshalJSON(data []byte) error {
+	if json.Unmarshal(data, (*string)(h)) == nil {
+		return nil
+	}
+	return lenient(json.Unmarshal(data, &struct{ SQL *string }{(*string)(h)}))
+}
+
+func (n *node) hookCode() (code []string) {
+	for _, h := range slices.Concat(n.Config.PreHook, n.Config.PostHook) {
+		code = append(code, string(h))
+	}
+	if n.Config.Header != "" {
+		code = append(code, n.Config.Header)
+	}
+	return code
 }
 
 type constraint struct {
@@ -102,19 +126,22 @@ func (n *node) parents() []source.NodeID {
 	return slices.Compact(slices.Sorted(slices.Values(n.DependsOn.Nodes)))
 }
 
-func (n *node) record(kind source.NodeKind) source.Node {
+func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 	c := &n.Config
 	r := source.Node{
 		ID: n.id, Kind: kind, Name: n.Name, Package: n.Package, Parents: n.parents(), Version: string(n.Version),
 		Relation: source.NewRelation(n.Database, n.Schema, cmp.Or(n.Identifier, n.Alias, n.Name)),
 		SQL:      cmp.Or(n.CompiledCode, n.CompiledSQL), Template: cmp.Or(n.RawCode, n.RawSQL),
+		FQN: n.FQN, LoadedAtField: string(cmp.Or(n.LoadedAt, c.LoadedAt)),
 		Public: n.Access == "public", External: n.External != nil && n.External.Location != "",
 		Config: source.ModelConfig{
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
-			Contract: c.Contract.Enforced, Hooks: len(c.PreHook)+len(c.PostHook) > 0 || c.Header != "",
+			Contract: c.Contract.Enforced, HookCode: n.hookCode(),
 		},
 	}
+	r.Config.Hooks = len(r.Config.HookCode) > 0
+	r.Macros = macros.usedBy(r.Template, n.DependsOn.Macros)
 	// A macro of the project's own may hold the filter.
 	r.Unfiltered = strings.Contains(r.Template, "{{") && !incrementalAware.MatchString(r.Template) &&
 		!slices.ContainsFunc(n.DependsOn.Macros, func(id string) bool {

@@ -1,7 +1,7 @@
 // Package redshift reads a live warehouse over pgx. It has run only against PostgreSQL tables that
 // have the documented columns of Redshift's system views.
 //
-// Every statement is labelled, read-only, bounded by a timeout and sent by the extended protocol.
+// Every statement is labelled, rolled back, bounded by a timeout and sent by the extended protocol.
 package redshift
 
 import (
@@ -19,6 +19,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
+	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -171,6 +172,19 @@ type request struct {
 	row           func([][]byte) error
 }
 
+// refusesReadOnly reports whether Redshift would not run a SELECT in a read-only transaction, as it may
+// for an external, shared or cross-database table. PostgreSQL words its refusal of a write otherwise.
+func refusesReadOnly(err error) bool {
+	pg, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && strings.Contains(pg.Message, "transaction is read-only")
+}
+
+// isQuery reports whether a statement is one SELECT, and so writes nothing.
+func isQuery(sql string) bool {
+	_, err := sqlast.Parse(sql)
+	return err == nil
+}
+
 // lostError marks a failure that took the connection with it.
 type lostError struct{ error }
 
@@ -179,7 +193,10 @@ func (e lostError) Unwrap() error { return e.error }
 func (s *Source) run(ctx context.Context, r request) error {
 	for attempt, pause := 1, firstPause; ; attempt, pause = attempt+1, pause*4 {
 		err := s.with(ctx, r.database, func(conn *pgconn.PgConn) error {
-			err := s.transact(ctx, conn, r)
+			err := s.transact(ctx, conn, "begin read only", r)
+			if refusesReadOnly(err) && isQuery(r.sql) {
+				err = s.transact(ctx, conn, "begin", r) // it is rolled back like any other
+			}
 			if err != nil && conn.IsClosed() {
 				return lostError{err}
 			}
@@ -221,13 +238,13 @@ func (s *Source) send(ctx context.Context, conn *pgconn.PgConn, sql string, args
 	return cmp.Or(rowErr, err)
 }
 
-func (s *Source) transact(ctx context.Context, conn *pgconn.PgConn, r request) error {
+func (s *Source) transact(ctx context.Context, conn *pgconn.PgConn, begin string, r request) error {
 	dialect, err := s.detect(ctx, conn)
 	if err != nil {
 		return err
 	}
 	// SET LOCAL leaves a borrowed session as it was.
-	setup := []string{"begin read only", fmt.Sprintf("set local statement_timeout to %d", max(cmp.Or(s.options.Timeout, defaultTimeout).Milliseconds(), 1))}
+	setup := []string{begin, fmt.Sprintf("set local statement_timeout to %d", max(cmp.Or(s.options.Timeout, defaultTimeout).Milliseconds(), 1))}
 	if dialect == redshiftquirks.Redshift {
 		setup = append(setup, "set local query_group to '"+redshiftquirks.Label+"'")
 	}

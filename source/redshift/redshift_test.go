@@ -130,3 +130,21 @@ func TestReadsAreReadOnlyBoundedAndDiscreet(t *testing.T) {
 		t.Errorf("%v; %v", malformed, refused)
 	}
 }
+
+func TestAQueryThatRedshiftRefusesReadOnlyIsTriedAgainAndRolledBack(t *testing.T) {
+	db := pgtest.New(t, "")
+	db.Exec(`create table trace (n int);
+		create function external() returns int language plpgsql as $$ begin
+			if current_setting('transaction_read_only')::bool then raise 'transaction is read-only'; end if;
+			insert into trace values (1);
+			return 7;
+		end $$`)
+	s := open(t, db.DSN, Options{})
+	rows, err := s.Query(t.Context(), "", "select external()")
+	if err != nil || rows[0][0] != "7" || db.Int("select count(*) from trace") != 0 {
+		t.Errorf("%v, %v", rows, err)
+	}
+	if _, err := s.Query(t.Context(), "", "do $$ begin perform external(); end $$"); err == nil {
+		t.Error("a statement that is no SELECT ran outside a read-only transaction")
+	}
+}

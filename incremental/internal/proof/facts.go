@@ -1,0 +1,167 @@
+package proof
+
+import (
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// maxFacts bounds each list of facts, which a ladder of joins would otherwise double at every rung.
+// A list that reaches it is incomplete, and fails the proof.
+const maxFacts = 200
+
+// maxPerCode is how many models a proof names for one kind of failure.
+const maxPerCode = 3
+
+// site is a place in a model's compiled SQL, or the model as a whole when pos is nowhere.
+type site struct {
+	model *sqlbind.Model
+	pos   int32
+}
+
+const nowhere = -1
+
+type failure struct {
+	code source.Code
+	site
+	detail string
+	// partition holds, for a window, the stored times that it is partitioned by.
+	partition []storedColumn
+}
+
+func (f failure) public() Failure {
+	public := Failure{Code: f.code, Model: f.model.Node, Detail: f.detail}
+	if f.pos != nowhere {
+		public.Line = f.model.Line(f.pos)
+	}
+	return public
+}
+
+// need is a stored column that must never change for a row, or the row would leave the result.
+type need struct {
+	column storedColumn
+	code   source.Code
+	site
+	// mayRise says that the column is only compared with a lower bound.
+	mayRise bool
+}
+
+// debts is what is left to show before some rows, or a value, can be trusted.
+type debts struct {
+	failures []failure
+	needs    []need
+	// lookups are the tables that were taken never to be written.
+	lookups []*stored
+	// variables are the models whose SQL may differ from run to run, for all that their code tells.
+	variables []variable
+}
+
+// owe adds other debts. Lists are shared between facts, so none is changed in place.
+func (d *debts) owe(other debts) {
+	for _, f := range other.failures {
+		d.fail(f)
+	}
+	for _, n := range other.needs {
+		d.need(n)
+	}
+	d.lookups = merge(d.lookups, other.lookups)
+	d.variables = merge(d.variables, other.variables)
+}
+
+func (d *debts) fail(f failure) {
+	count := 0
+	for _, known := range d.failures {
+		if known.code != f.code {
+			continue
+		}
+		if known.model == f.model && slices.Equal(known.partition, f.partition) {
+			return
+		}
+		count++
+	}
+	if count < maxPerCode {
+		d.failures = append(slices.Clip(d.failures), f)
+	}
+}
+
+func (d *debts) need(n need) {
+	isKnown := slices.ContainsFunc(d.needs, func(known need) bool { return known.column == n.column && known.mayRise == n.mayRise })
+	if !isKnown && len(d.needs) < maxFacts {
+		d.needs = append(slices.Clip(d.needs), n)
+	}
+}
+
+func (d *debts) has(code source.Code) bool {
+	return slices.ContainsFunc(d.failures, func(f failure) bool { return f.code == code })
+}
+
+func merge[T comparable](list, more []T) []T {
+	if len(list) == 0 {
+		return more
+	}
+	for _, element := range more {
+		if len(list) < maxFacts && !slices.Contains(list, element) {
+			list = append(slices.Clip(list), element)
+		}
+	}
+	return list
+}
+
+// feed is one use of a stored table that can change.
+type feed struct {
+	table *stored
+	site
+	// grouped and joined are where its rows are first folded, and first joined to those of another feed.
+	grouped, joined *site
+	// delay is how long the table models that it passes through can hold a row back.
+	delay time.Duration
+}
+
+// rowFacts is what the rules derive of some rows. With no feeds, they never change.
+type rowFacts struct {
+	feeds []feed
+	debts
+}
+
+func (r *rowFacts) overflows() bool {
+	return max(len(r.feeds), len(r.needs), len(r.lookups), len(r.variables)) >= maxFacts
+}
+
+// stamp says that a value is never behind a stored column: when a row of the feed gets a recent time
+// there, every row that it affects has a recent value.
+type stamp struct {
+	feed   int
+	column storedColumn
+	// hidesNull says that a NULL in the column would not show as a NULL in the value.
+	hidesNull bool
+	// fallback marks a column that the value only takes when another is NULL. It tracks nothing.
+	fallback bool
+}
+
+// valueFacts is what the rules derive of a column or an expression.
+type valueFacts struct {
+	debts
+	// reads holds the columns of changing tables that it is computed from.
+	reads []storedColumn
+	// shifts says that it can change when another row arrives, though none of those columns does.
+	shifts bool
+	// constant says that it is made of literals alone.
+	constant bool
+
+	stamps []stamp
+	bucket string
+	// nullable says that an outer join can make it NULL.
+	nullable bool
+
+	matching
+}
+
+// include adds what a value inherits from any of its operands.
+func (v *valueFacts) include(operand *valueFacts) {
+	v.owe(operand.debts)
+	v.reads = merge(v.reads, operand.reads)
+	v.shifts = v.shifts || operand.shifts
+	v.nullable = v.nullable || operand.nullable
+}

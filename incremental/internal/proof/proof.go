@@ -1,0 +1,205 @@
+// Package proof shows when an incremental config leaves the same rows as a full refresh.
+//
+// The config selects the model's rows whose filter column is recent, and replaces the table's rows
+// that have their keys. That is exact if every new or changed row is recent, and no key ever leaves
+// the result. The proof has two halves. The rules read the SQL, from the stored tables up, and work
+// out which stored columns the filter and the key come from, and which ones must never change. The
+// premises then weigh the evidence on those tables. SQL that no rule covers is a failure.
+package proof
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Claim is a config for one model, with the evidence that belongs to that model alone.
+type Claim struct {
+	Model        *sqlbind.Model
+	Filter       string
+	Key          []string
+	LookbackDays int
+	// UserFilter and UserKey say that the user chose the column, and so vouches for it.
+	UserFilter, UserKey bool
+	Names               Names
+	// Days is how many the log covers.
+	Days float64
+	// Upstream stands for the log's writes to every input, when the Prover has no log.
+	Upstream lineage.DML
+	Counts   []Count
+}
+
+// Count is what a probe measured of a stored column.
+type Count struct {
+	Relation            source.Relation
+	Column              string
+	Rows, Nulls, Future int64
+	// LateSeconds is the most by which a row's load time came after the column's value, or nil.
+	LateSeconds *float64
+}
+
+// Premise is something that the proof assumes. It holds when it has no Failures.
+type Premise struct {
+	Statement, Evidence string
+	Failures            []Failure
+}
+
+// Failure is a reason why a premise is not shown to hold.
+type Failure struct {
+	Code  source.Code
+	Model *source.Node
+	// Line is in that model's compiled SQL, or 0. Detail is a sentence, or empty.
+	Line   int
+	Detail string
+}
+
+// Prover proves claims about the models of one project, and remembers what it derives of each.
+// It is safe for concurrent use.
+type Prover struct {
+	graph *lineage.Graph
+	usage *lineage.Usage
+	// alone says that there is no project, so that the caller answers for the relations that the SQL names.
+	alone bool
+	// showsLoaders says that the log holds a write to some source, and so can show that another has none.
+	showsLoaders bool
+
+	mu      sync.Mutex
+	tables  map[source.Relation]*stored
+	rows    map[*sqlbind.Rows]*rowFacts
+	values  map[*sqlbind.Column]*valueFacts
+	offsets map[*sqlbind.Input]int
+	padding map[*sqlbind.OuterJoin]*valueFacts
+	code    map[*sqlbind.Model]debts
+}
+
+// New makes a Prover for a project. With a nil graph and usage it reads SQL alone.
+func New(g *lineage.Graph, u *lineage.Usage) *Prover {
+	p := &Prover{
+		graph: cmp.Or(g, &lineage.Graph{}), usage: cmp.Or(u, &lineage.Usage{}), alone: g == nil,
+		tables: map[source.Relation]*stored{}, rows: map[*sqlbind.Rows]*rowFacts{}, values: map[*sqlbind.Column]*valueFacts{},
+		offsets: map[*sqlbind.Input]int{}, padding: map[*sqlbind.OuterJoin]*valueFacts{}, code: map[*sqlbind.Model]debts{},
+	}
+	p.showsLoaders = slices.ContainsFunc(p.graph.Nodes(), func(n *source.Node) bool {
+		return p.graph.Owner(n.Relation) == n && n.Kind == source.Source && len(p.usage.Relation(n.Relation).Writes) > 0
+	})
+	return p
+}
+
+// argument is a claim with what the rules derived for it.
+type argument struct {
+	Claim
+	prover *Prover
+	result *sqlbind.Rows
+	// rows includes the debts of every output column.
+	rows   rowFacts
+	filter valueFacts
+}
+
+// argue applies the rules. The Prover must be locked.
+func (p *Prover) argue(c Claim) *argument {
+	a := &argument{Claim: c, prover: p}
+	a.rows = *p.modelRows(c.Model)
+	a.result, _ = c.Model.Rows()
+	if a.result == nil {
+		return a
+	}
+	for _, column := range p.allColumns(a.result) {
+		a.rows.owe(column.debts)
+	}
+	if c.Filter != "" {
+		a.filter = *a.output(c.Filter)
+	}
+	return a
+}
+
+// Prove lists the premises of a claim.
+func (p *Prover) Prove(c Claim) []Premise {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a := p.argue(c)
+	premises := []Premise{a.rowByRow(), a.sameSQL()}
+	if a.result == nil {
+		return premises
+	}
+	return slices.Concat(premises, a.cursorPremises(), a.noRowLeaves(), a.fixedColumns(), a.fixedKey(), a.lookupPremises())
+}
+
+// Inspect returns the failures that the SQL shows by itself, whatever the evidence.
+func (p *Prover) Inspect(model *sqlbind.Model, filter string) []Failure {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a := p.argue(Claim{Model: model, Filter: filter})
+	failures := a.rowByRow().Failures
+	for i, f := range a.rows.feeds {
+		isTracked := len(a.stampsOf(i)) > 0
+		switch {
+		case !isTracked && (f.grouped != nil || f.joined != nil):
+			failures = append(failures, a.untracked(f).public())
+		case f.grouped != nil && !a.filter.shifts:
+			failures = append(failures, failure{code: "bucketed_aggregate", site: *f.grouped}.public())
+		}
+	}
+	for _, need := range a.rows.needs {
+		if soundsMutable(need.column.name) {
+			failures = append(failures, failure{code: need.code, site: need.site}.public())
+		}
+	}
+	return failures
+}
+
+// Filter describes an output column as the filter of a claim.
+type Filter struct {
+	// Role is the best among the stored columns that it comes from.
+	Role Role
+	// Bucket is the unit to which it is truncated, or "". Grouped says that rows are folded on their way to it.
+	Bucket  string
+	Grouped bool
+	// ComputesAll says that no filter on it can reach the scans.
+	ComputesAll bool
+	// NotNull says that the warehouse lets it hold no NULL.
+	NotNull bool
+	Cursors []Cursor
+}
+
+// Cursor is a stored column that a filter comes from. LoadTime names a better one beside it, or is empty.
+type Cursor struct {
+	Relation         source.Relation
+	Column, LoadTime string
+}
+
+// Describe says where the filter column of a claim comes from.
+func (p *Prover) Describe(c Claim) Filter {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a := p.argue(c)
+	f := Filter{Role: OtherTime, Bucket: a.filter.bucket, NotNull: len(a.filter.stamps) > 0 && !a.filter.nullable}
+	for _, s := range a.filter.stamps {
+		f.ComputesAll = f.ComputesAll || s.hidesNull && (a.filter.shifts || len(a.rows.feeds) > 1)
+		role := a.role(s.column)
+		f.Role = min(f.Role, role)
+		f.Grouped = f.Grouped || a.rows.feeds[s.feed].grouped != nil
+		f.NotNull = f.NotNull && s.column.described().NotNull
+		cursor := Cursor{s.column.table.Relation, s.column.name, a.betterStamp(s.column)}
+		if !s.column.table.opaque && !slices.Contains(f.Cursors, cursor) {
+			f.Cursors = append(f.Cursors, cursor)
+		}
+	}
+	return f
+}
+
+// Changing returns those of some output columns whose value the SQL or the log shows to change for a row.
+func (p *Prover) Changing(c Claim, columns []string) (changing []string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a := p.argue(c)
+	for _, name := range columns {
+		if a.result != nil && a.changes(a.output(name)) {
+			changing = append(changing, name)
+		}
+	}
+	return changing
+}

@@ -1,0 +1,185 @@
+package incremental
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Premise is something that advice assumes. Advice is ready only when each of its premises has evidence.
+type Premise struct {
+	Statement string `json:"statement"`
+	// Exactly one of these is set. Missing says why there is no evidence, and what would supply it.
+	Evidence *string `json:"evidence"`
+	Missing  *string `json:"missing"`
+}
+
+// trial is one config for a table, with the outcome of its proof.
+type trial struct {
+	spec     Spec
+	premises []Premise
+	hazards  []Hazard
+}
+
+func (t *Table) claim(s Spec, c Config) proof.Claim {
+	own := c.For(&t.Node)
+	claim := proof.Claim{
+		Model: t.Definition.model, Filter: s.Filter, Key: s.Key, LookbackDays: s.OverlapDays,
+		UserFilter: s.Filter != "" && strings.EqualFold(own.FilterColumn, s.Filter),
+		UserKey:    sameColumns(own.Key, s.Key),
+		Names:      c.names(), Days: t.CoveredDays, Upstream: t.UpstreamDML,
+	}
+	for _, count := range t.Cursors {
+		claim.Counts = append(claim.Counts, proof.Count{
+			Relation: count.Relation, Column: count.Column, Rows: count.Rows, Nulls: count.Nulls, Future: count.Future, LateSeconds: count.LateSeconds,
+		})
+	}
+	return claim
+}
+
+func sameColumns(a, b []string) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool {
+		return !slices.ContainsFunc(b, func(other string) bool { return strings.EqualFold(name, other) })
+	})
+}
+
+// try proves one config.
+func (t *Table) try(s Spec, growth Candidate, c Config) trial {
+	prover, claim := t.Definition.prover(), t.claim(s, c)
+	premises := slices.Concat(prover.Prove(claim), []proof.Premise{
+		t.keyPremise(s, prover.Describe(claim), c), t.growthPremise(growth), t.writersPremise(),
+	}, t.rehearsalPremises(s, c), t.packagePremises())
+
+	result := trial{spec: s, hazards: t.notes(s)}
+	for _, p := range premises {
+		hazards := ranked(hazardsOf(p.Failures))
+		premise := Premise{Statement: p.Statement, Evidence: &p.Evidence}
+		if len(hazards) > 0 {
+			premise = Premise{Statement: p.Statement, Missing: new(hazards[0].Message + " " + hazards[0].Remedy)}
+		}
+		result.premises = append(result.premises, premise)
+		result.hazards = append(result.hazards, hazards...)
+	}
+	result.hazards = ranked(result.hazards)
+	return result
+}
+
+// failures gathers those of one premise about a table.
+type failures struct {
+	node *source.Node
+	list []proof.Failure
+}
+
+func (f *failures) addIf(holds bool, code source.Code) {
+	if holds {
+		f.list = append(f.list, proof.Failure{Code: code, Model: f.node})
+	}
+}
+
+func (t *Table) hasColumn(names []string, test func(source.Column) bool) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		column, ok := source.FindColumn(t.Columns, name)
+		return ok && test(column)
+	})
+}
+
+func (t *Table) keyPremise(s Spec, filter proof.Filter, c Config) proof.Premise {
+	against := failures{node: &t.Node}
+	appends := s.Strategy == Append
+	isDeclared := sameColumns(c.For(&t.Node).Key, s.Key) || sameColumns(Grain(*t), s.Key) ||
+		slices.ContainsFunc(t.Node.Keys, func(k source.DeclaredKey) bool { return sameColumns(k.Columns, s.Key) && !k.Refuted })
+	holdsPayload := t.hasColumn(s.Key, func(column source.Column) bool { return isPayload(column) && c.keyGroup(column.Name) < 0 })
+	filtersOnDate := t.hasColumn([]string{s.Filter}, func(column source.Column) bool { return column.Class() == source.Date })
+
+	against.addIf(s.Filter == "", "no_filter_column")
+	against.addIf(appends, "no_key")
+	against.addIf(appends && filter.Role == proof.UpdateTime, "append_on_updates")
+	against.addIf(appends && (filtersOnDate || filter.Bucket != ""), "append_on_bucket")
+	against.addIf(appends && t.hasNullFilter(), "null_filter")
+	against.addIf(holdsPayload && !isDeclared, "accidental_key")
+	evidence := "The caller gave it as proven."
+	if t.Key.Evidence != "" {
+		evidence = t.Key.Evidence + "."
+	}
+	return proof.Premise{Statement: "The table has a time to filter on, and a key that is unique and never NULL.", Evidence: evidence, Failures: against.list}
+}
+
+func (t *Table) hasNullFilter() bool {
+	return t.Rehearsal != nil && t.Rehearsal.NullFilterRows != nil && *t.Rehearsal.NullFilterRows > 0
+}
+
+// growthPremise rests on the builds' row counts, which show rows leaving whoever removed them.
+func (t *Table) growthPremise(growth Candidate) proof.Premise {
+	premise := proof.Premise{Statement: "The table's row count never falls."}
+	against := failures{node: &t.Node}
+	builds, fell := t.countedBuilds()
+	switch {
+	case fell:
+		against.addIf(true, "shrinking_or_unknown_growth")
+	case growth.GrowthReliable:
+		premise.Evidence = fmt.Sprintf("It did not in %d builds over %d days.", builds, growth.QualifiedDays)
+	case t.Rehearsal != nil && t.Rehearsal.Verdict == Same && builds > 0:
+		premise.Evidence = fmt.Sprintf("It did not in %d builds, and a rehearsal found that no row had left since the last. That is little evidence.", builds)
+	default:
+		against.addIf(true, "shrinking_or_unknown_growth")
+	}
+	premise.Failures = against.list
+	return premise
+}
+
+// countedBuilds says how many builds have a known row count, and whether one wrote fewer rows than the one before.
+func (t *Table) countedBuilds() (count int, fell bool) {
+	var last int64
+	for _, b := range t.Builds {
+		if b.Rows == nil || b.Batch {
+			continue
+		}
+		count++
+		fell = fell || *b.Rows < last
+		last = *b.Rows
+	}
+	return count, fell
+}
+
+func (t *Table) writersPremise() proof.Premise {
+	against := failures{node: &t.Node}
+	against.addIf(t.ExternalDML.Total() > 0, "external_dml")
+	against.addIf(!proof.HooksOnlyGrant(t.Node.Config), "hooks")
+	return proof.Premise{
+		Statement: "Only the model's SQL writes the table.",
+		Evidence:  "The log shows no other write to it, and it has no hook or sql_header but for grants.",
+		Failures:  against.list,
+	}
+}
+
+// rehearsalPremises lets a rehearsal speak against a config. One interval that matched lifts nothing else.
+func (t *Table) rehearsalPremises(s Spec, c Config) []proof.Premise {
+	r := t.Rehearsal
+	if r == nil || r.Verdict == Inconclusive {
+		return nil
+	}
+	against := failures{node: &t.Node}
+	against.addIf(r.Verdict == Differs, "rehearsal_differs")
+	against.addIf(s.OverlapDays > c.OverlapDays, "late_rows")
+	return []proof.Premise{{Statement: "A run on today's data leaves the same rows as a rebuild.", Evidence: "A rehearsal found that " + r.Reason, Failures: against.list}}
+}
+
+func (t *Table) packagePremises() []proof.Premise {
+	if !t.Installed {
+		return nil
+	}
+	return []proof.Premise{{Statement: "The model's file is yours to edit.", Failures: []proof.Failure{{Code: "package_model", Model: &t.Node}}}}
+}
+
+// notes lists what is worth knowing, and stands against no premise.
+func (t *Table) notes(s Spec) []Hazard {
+	notes := failures{node: &t.Node}
+	isText := func(column source.Column) bool { return column.Class() == source.Text }
+	notes.addIf(s.Filter != "" && s.Strategy == Append && !s.FilterNotNull, "filter_may_be_null")
+	notes.addIf(t.hasColumn(append([]string{s.Dist}, s.Sort...), isText), "text_layout_key")
+	notes.addIf(t.Node.Config.NoFullRefresh, "no_full_refresh")
+	return hazardsOf(notes.list)
+}

@@ -1,0 +1,97 @@
+package matadvisor
+
+import (
+	"context"
+	"sync"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/probe"
+	"github.com/matadvisor/matadvisor/source"
+	"golang.org/x/sync/errgroup"
+)
+
+// inquiry asks a warehouse about some tables, and adds the answers to the evidence.
+type inquiry struct {
+	*Evidence
+	warehouse source.Warehouse
+	config    *Config
+	// cursors holds those counted so far, as many models share a source.
+	cursors []incremental.CursorCount
+	// rehearsals counts the tables that were worth one.
+	rehearsals int
+}
+
+// ask probes the tables, and rehearses those that nothing blocks. One that fails gets a reason, and the others go on.
+func (q *inquiry) ask(ctx context.Context, tables []incremental.Table) error {
+	failures, err := q.findKeys(ctx, tables)
+	if err != nil {
+		return err
+	}
+	q.Probes = map[source.NodeID]Probed{}
+	for i, t := range tables {
+		if failures[i] != nil {
+			q.warn(source.ProbeFailed, "%s could not be probed: %v", t.Node.Name, failures[i])
+			t.Key.Evidence += "; the probe failed: " + failures[i].Error()
+		} else if !q.isBlocked(t) {
+			q.config.progress("testing premises", int64(i), int64(len(tables)))
+			t = q.rehearse(ctx, q.countCursors(ctx, t))
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		q.Probes[t.Node.ID] = Probed{Key: t.Key, Columns: t.Columns, Rehearsal: t.Rehearsal, Cursors: t.Cursors}
+	}
+	if most := q.config.Probes.MaxRehearsals; q.rehearsals > most {
+		q.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", q.rehearsals-most, most)
+	}
+	return nil
+}
+
+func (q *inquiry) isBlocked(t incremental.Table) bool {
+	return incremental.Recommend(t, q.config.Incremental).Readiness == incremental.Blocked
+}
+
+// findKeys sets the key of each table, and returns what went wrong with each.
+func (q *inquiry) findKeys(ctx context.Context, tables []incremental.Table) (failures []error, err error) {
+	var group errgroup.Group
+	var mu sync.Mutex
+	var done int64
+	c := q.config
+	failures = make([]error, len(tables))
+	group.SetLimit(max(c.Probes.Concurrency, 1))
+	for i := range tables {
+		group.Go(func() error {
+			tables[i], failures[i] = probe.FindKey(ctx, q.warehouse, tables[i], c.Incremental, c.Probes)
+			mu.Lock()
+			defer mu.Unlock()
+			done++
+			c.progress("probing keys", done, int64(len(tables)))
+			return ctx.Err()
+		})
+	}
+	return failures, group.Wait()
+}
+
+func (q *inquiry) countCursors(ctx context.Context, t incremental.Table) incremental.Table {
+	asked := t
+	asked.Cursors = q.cursors
+	counted, err := probe.CountCursors(ctx, q.warehouse, asked, q.config.Incremental, q.config.Probes)
+	if err != nil {
+		q.warn(source.ProbeFailed, "the filter column of %s could not be probed: %v", t.Node.Name, err)
+		return t
+	}
+	q.cursors = append(q.cursors, counted.Cursors...)
+	return counted
+}
+
+func (q *inquiry) rehearse(ctx context.Context, t incremental.Table) incremental.Table {
+	if !q.config.Rehearse || q.isBlocked(t) {
+		return t
+	}
+	q.rehearsals++
+	if q.rehearsals <= q.config.Probes.MaxRehearsals {
+		rehearsal, _ := probe.Rehearse(ctx, q.warehouse, t, q.config.Incremental, q.config.Probes) // its only error is the context's
+		t.Rehearsal = &rehearsal
+	}
+	return t
+}

@@ -1,0 +1,93 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// unread returns, for each node, the covered days since anything that depends on it was read.
+func (p *planner) unread() []float64 {
+	days, windows := make([]float64, len(p.nodes)), p.Usage.Windows
+	showsOneUser := slices.ContainsFunc(windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly })
+	if showsOneUser || windows.Coverage.Days(windows.Tables) < p.config.RetireDays {
+		return days
+	}
+	needed := p.neededOutsideLineage()
+	for i, n := range p.nodes {
+		since := windows.Tables
+		if last := p.Usage.Node(n.ID).LastRead; last.After(since.From) {
+			since.From = last
+		}
+		if n.Kind != source.Snapshot && !n.Public && !needed[n.ID] {
+			days[i] = windows.Coverage.Days(since)
+		}
+	}
+	// A source can name what a model builds, which no edge records and the graph's order ignores.
+	for changed := true; changed; {
+		changed = false
+		for i, n := range slices.Backward(p.nodes) {
+			needs := p.Graph.Parents(n.ID)
+			if owner := p.Graph.Owner(n.Relation); n.Kind == source.Source && owner != nil {
+				needs = append(needs, owner)
+			}
+			for _, need := range needs {
+				if j := p.index[need.ID]; days[i] < days[j] {
+					days[j] = days[i]
+					changed = changed || j > i
+				}
+			}
+		}
+	}
+	return days
+}
+
+// neededOutsideLineage finds the nodes that something names, and that dbt would not warn of deleting:
+// in a view outside dbt, or in a model's plain SQL. Exposures count too.
+func (p *planner) neededOutsideLineage() map[source.NodeID]bool {
+	needed := map[source.NodeID]bool{}
+	for _, e := range p.Graph.Project().Exposures {
+		for _, id := range e.Parents {
+			needed[id] = true
+		}
+	}
+	boundViews := p.Graph.BoundViews()
+	isOutsideDBT := func(view source.Relation) bool {
+		owner := p.Graph.Owner(view)
+		return owner == nil || owner.Kind == source.Source
+	}
+	byName := map[string][]*source.Node{}
+	for _, n := range p.nodes {
+		byName[n.Relation.Name] = append(byName[n.Relation.Name], n)
+		if slices.ContainsFunc(boundViews[n.Relation], isOutsideDBT) {
+			needed[n.ID] = true
+		}
+	}
+	for _, n := range p.nodes {
+		for _, name := range sqlbind.Find(p.Graph, n.ID).HardCoded() {
+			for _, named := range byName[name.Name] {
+				if named != n && (name.Schema == "" || name.Schema == named.Relation.Schema) {
+					needed[named.ID] = true
+				}
+			}
+		}
+	}
+	return needed
+}
+
+func (p *planner) retire(i int, days float64) (Action, bool) {
+	u := p.Usage.Node(p.nodes[i].ID)
+	// A model that first appeared lately has not had its chance.
+	young := len(u.Builds) > 0 && p.Usage.Windows.Coverage.Days(source.Window{From: u.Builds[0].Start, To: p.Usage.Windows.Tables.To}) < p.config.RetireDays-1
+	if days == 0 || days < p.config.RetireDays || young {
+		return Action{}, false
+	}
+	seconds := p.buildSeconds(i)
+	a := p.action(Retire, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
+	a.RunsPerDay = 0
+	a.Reason = fmt.Sprintf("Nothing but dbt has read it, or any model built on it, in %.0f covered days. No exposure, outside view or plain SQL names it.", days)
+	a.assume("Nobody reads it less often than that, or through a datashare.")
+	return a, true
+}

@@ -1,0 +1,285 @@
+package matadvisor_test
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// candidate describes fct, a large table that is rebuilt 8 times a day and has the proven key id.
+type candidate struct {
+	// sql defaults to all of raw.events, and columns to those of the source.
+	sql, columns string
+	// stored lists the columns of raw.events.
+	stored string
+	// loads holds what the loader runs each night, besides inserting.
+	loads    []string
+	change   func(*scene)
+	settings []string
+}
+
+func (c candidate) scene() *scene {
+	s := newScene(14)
+	stored := cmp.Or(c.stored, "id parent_id status amount created_at loaded_at")
+	s.source("raw.events", 200e6, stored)
+	s.source("raw.voided", 1e6, "id loaded_at")
+	s.source("raw.regions", 100, "parent_id region")
+	s.every(1, "loader", "copy raw.events from 's3://landing'", "1 scan 400k, insert raw.events")
+	s.every(1, "loader", "copy raw.voided from 's3://landing'", "1 scan 1k, insert raw.voided")
+	for _, text := range c.loads {
+		s.every(1, "loader", text, "")
+	}
+	s.model("ranks", source.AsTable, "select id, loaded_at, rank() over (order by id) as n from [raw.voided]", "id loaded_at n", 1e6)
+	fct := s.model("fct", source.AsTable, cmp.Or(c.sql, "select * from [raw.events]"), cmp.Or(c.columns, stored), 200e6)
+	fct.Keys = []source.DeclaredKey{{Columns: []string{"id"}, Tested: true, Proven: true}}
+	s.build("fct", 8, "42 scan raw.events ROWS, insert TARGET")
+	if c.change != nil {
+		c.change(s)
+	}
+	return s
+}
+
+func selecting(rest string) candidate {
+	return candidate{sql: "select e.id, e.loaded_at from [raw.events] as e " + rest, columns: "id loaded_at"}
+}
+
+func loading(loads ...string) candidate {
+	return candidate{stored: "id status amount created_at updated_at", loads: loads}
+}
+
+func withCode(template string, macros ...source.Macro) candidate {
+	return candidate{change: func(s *scene) { s.node("marts.fct").Template, s.node("marts.fct").Macros = template, macros }}
+}
+
+func withHook(code string) candidate {
+	return candidate{change: func(s *scene) { s.node("marts.fct").Config = source.ModelConfig{Hooks: true, HookCode: []string{code}} }}
+}
+
+func (c candidate) with(change func(*candidate)) candidate {
+	change(&c)
+	return c
+}
+
+func TestReadyNeedsAProof(t *testing.T) {
+	const (
+		merge    = "merge into raw.events using staged as s on events.id = s.id when matched then "
+		setsAll  = "update raw.events set status = 'x', updated_at = getdate()"
+		greatest = "select e.id, greatest(e.loaded_at, v.loaded_at) as loaded_at from [raw.events] e left join [raw.voided] v on v.id = e.id"
+	)
+	parentIs := func(change func(*source.Node)) candidate {
+		return candidate{change: func(s *scene) { change(s.node("raw.events")) }}
+	}
+	for name, c := range map[string]struct {
+		candidate
+		want string
+	}{
+		"a copy":               {candidate{}, "ready"},
+		"garbage":              {candidate{sql: "select id amount loaded_at from from [raw.events]"}, "review unreadable_sql"},
+		"a filter on a fact":   {selecting("where amount > 5"), "ready"},
+		"a rising lower bound": {loading(setsAll).with(func(c *candidate) { c.sql = "select * from [raw.events] where updated_at >= '2025-03-15'" }), "ready"},
+		"a filter that flips":  {loading(setsAll).with(func(c *candidate) { c.sql = "select * from [raw.events] where status = 1" }), "review mutable_filter"},
+		"a function of ours":   {selecting("where f_rate(1) > 5"), "review unknown_function"},
+		"a hidden clock":       {selecting("where 'now'::timestamp > '2020-01-01'"), "blocked rolling_window"},
+		"connect by":           {selecting("start with parent_id is null connect by prior id = parent_id"), "blocked recursive_cte"},
+
+		"a renamed creation time": {candidate{sql: "select id, created_at as loaded_at from [raw.events]", columns: "id loaded_at"}, "review event_time_filter"},
+		"a time you vouch for":    {candidate{stored: "id created_at", settings: []string{"fct.filter_column=created_at"}}, "ready"},
+		"one that the log denies": {loading(setsAll).with(func(c *candidate) { c.settings = []string{"fct.filter_column=created_at"} }), "review upstream_updates"},
+		"a loaded_at_field":       {parentIs(func(n *source.Node) { n.LoadedAtField = "seen_at::timestamp" }).with(func(c *candidate) { c.stored = "id seen_at" }), "ready"},
+		"a dropped loader stamp":  {candidate{stored: "id updated_at _fivetran_synced", sql: "select id, updated_at from [raw.events]", columns: "id updated_at"}, "review event_time_filter"},
+		"one field's update time": {candidate{stored: "id password_updated_at"}, "review event_time_filter"},
+		"a key hashed from state": {loading(setsAll).with(func(c *candidate) {
+			c.sql, c.columns = "select md5(id || status) as id, updated_at from [raw.events]", "id updated_at"
+		}), "review changing_key"},
+
+		"an update":            {loading(setsAll), "ready"},
+		"an unstamped update":  {loading(setsAll, "update raw.events set amount = 0"), "review upstream_updates"},
+		"a merge that updates": {loading(merge + "update set id = s.id, updated_at = s.updated_at"), "ready"},
+		"a merge that deletes": {loading(merge + "delete"), "review upstream_deletes"},
+		"a truncate":           {loading("truncate raw.events"), "review upstream_deletes"},
+		"a bare truncate":      {loading("truncate events"), "review upstream_deletes"},
+		"a bare delete":        {loading("delete from events"), "review upstream_deletes"},
+		"a swap":               {loading("alter table raw.events_next rename to events"), "review upstream_deletes"},
+		"a drop":               {loading("drop table if exists raw.events"), "review upstream_deletes"},
+		"a swap of schemas":    {loading("alter schema raw_next rename to raw"), "review upstream_deletes"},
+		"another schema's":     {loading("drop table staged.events", "truncate staged.events", "create table if not exists raw.events (id int)"), "ready"},
+
+		"a source that is a view": {candidate{change: func(s *scene) { s.Catalog.Tables[0].Kind = source.View }}, "review source_view"},
+		"an external source":      {parentIs(func(n *source.Node) { n.External = true }), "review writes_unseen"},
+		"a snapshot":              {parentIs(func(n *source.Node) { n.Kind = source.Snapshot }), "review upstream_snapshot"},
+		"an incremental parent":   {parentIs(func(n *source.Node) { n.Kind, n.Materialized = source.Model, source.AsIncremental }), "review upstream_incremental"},
+		"a parent's plain column": {candidate{sql: "select id, loaded_at from [marts.ranks]", columns: "id loaded_at"}, "ready"},
+		"a parent's rank":         {candidate{sql: "select * from [marts.ranks]", columns: "id loaded_at n"}, "review upstream_rebuild"},
+		"a parent without ref":    {candidate{sql: "select id, loaded_at from marts.ranks", columns: "id loaded_at"}, "review no_rule"},
+
+		"a lookup":                 {selecting("left join [raw.regions] using (parent_id)"), "ready"},
+		"a lookup that is written": {selecting("left join [raw.regions] using (parent_id)").with(func(c *candidate) { c.loads = []string{"alter table raw.regions append from staged"} }), "review join"},
+		"a changing side":          {selecting("join [raw.voided] as v on v.id = e.id"), "review join"},
+		"the greater of two times": {candidate{sql: greatest, columns: "id loaded_at"}, "ready"},
+		"one of which may be NULL": {candidate{sql: greatest, columns: "id loaded_at", stored: "id loaded_at?"}, "review hidden_null"},
+		"a rollup":                 {candidate{sql: "select parent_id as id, max(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "ready"},
+		"a rollup's first time":    {candidate{sql: "select parent_id as id, min(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "blocked aggregate"},
+
+		"the run's time":         {withCode("where a > '{{ (run_started_at - x).date() }}'"), "review jinja_clock"},
+		"a clock in a macro":     {withCode("{{ cutoff() }}", source.Macro{Name: "cutoff", Code: "{{ modules.datetime.date.today() }}"}), "review jinja_clock"},
+		"a query in Jinja":       {withCode("{% set n = run_query('select 1') %}"), "review jinja_query"},
+		"a dormant branch":       {withCode("{% if is_incremental() %}x{% endif %}"), "review dormant_branch"},
+		"mere mentions":          {withCode("{# run_query #} {{ config(x=run_started_at) }} {{ f('run_query') }} -- run_query"), "ready"},
+		"a variable that stayed": {withCode("{{ var('start') }}"), "ready"},
+		"one that moved":         {candidate{change: func(s *scene) { n := s.node("marts.fct"); n.Template, n.SQL = "{{ var('n') }}", n.SQL+" where id > 5" }}, "review jinja_variable"},
+		"a grant":                {withHook("grant select on {{ this }} to public"), "ready"},
+		"a grant and a delete":   {withHook("grant select on {{ this }} to public; delete from {{ this }}"), "review hooks"},
+		"a package's table":      {candidate{change: func(s *scene) { s.node("marts.fct").Package = "crm" }}, "review package_model"},
+	} {
+		r := fctConfig(c.scene().report(c.settings...))
+		if got := verdictOf(r); got != c.want {
+			t.Errorf("%s: %s, want %s\n%s", name, got, c.want, r.Notes)
+		}
+		checkPremises(t, name, r.Readiness, r.Premises)
+	}
+}
+
+// checkPremises holds advice to its promise: it is ready exactly when every premise has evidence.
+func checkPremises(t *testing.T, name string, readiness incremental.Readiness, premises []incremental.Premise) {
+	t.Helper()
+	allShown := len(premises) > 0
+	for _, p := range premises {
+		allShown = allShown && p.Evidence != nil
+		if (p.Evidence == nil) == (p.Missing == nil) || *cmp.Or(p.Evidence, p.Missing) == "" {
+			t.Errorf("%s: %q has evidence %v and missing %v", name, p.Statement, p.Evidence, p.Missing)
+		}
+	}
+	if allShown != (readiness == incremental.Ready) {
+		t.Errorf("%s is %s, and that all its %d premises have evidence is %t", name, readiness, len(premises), allShown)
+	}
+}
+
+func TestTheShopsActionsListTheirPremises(t *testing.T) {
+	for _, a := range shopReport().Plan.Actions {
+		checkPremises(t, a.Name, a.Readiness, a.Premises)
+		if !strings.HasSuffix(*a.Rollout, "dbt run --select "+a.Name+"+ && dbt test --select "+a.Name+"+") {
+			t.Errorf("%s is rolled out with %s", a.Name, *a.Rollout)
+		}
+	}
+}
+
+func TestEverySpellingOfAnAntiJoinIsOne(t *testing.T) {
+	const joined = "left join [raw.voided] as v on v.id = e.id "
+	for _, rest := range []string{
+		joined + "where v.id is null",
+		joined + "where v.id isnull",
+		joined + "where not (v.id is not null)",
+		joined + "where coalesce(v.id, 0) = 0",
+		joined + "where case when v.id = e.id then 0 else 1 end = 1",
+		joined + "group by 1, 2 having count(v.id) = 0",
+		", [raw.voided] as v where e.id = v.id(+) and v.id is null",
+		"join (select e.id, v.id is null as open from [raw.voided] v right join [raw.regions] e (id) using (id)) o on o.id = e.id where o.open",
+		"where id not in (select id from [raw.voided])",
+		"where not (id in (select id from [raw.voided]))",
+		"where id <> all (select id from [raw.voided])",
+		"where not id = any (select id from [raw.voided])",
+		"where not exists (select 1 from [raw.voided] v where v.id = e.id)",
+		"where exists (select 1 from [raw.voided] v where v.id = e.id) = false",
+		"where (select count(*) from [raw.voided] v where v.id = e.id) = 0",
+		"where (select max(1) from [raw.voided] v where v.id = e.id) is null",
+	} {
+		if got := verdictOf(fctConfig(selecting(rest).scene().report())); !strings.HasPrefix(got, "blocked") || !strings.Contains(got, "anti_join") {
+			t.Errorf("%s: %s", rest, got)
+		}
+	}
+	for _, rest := range []string{joined + "where v.id is not null", "where id in (select id from [raw.voided])", "where id = any (select id from [raw.voided])"} {
+		if got := verdictOf(fctConfig(selecting(rest).scene().report())); !strings.HasPrefix(got, "review") {
+			t.Errorf("%s is a join, and is %s", rest, got)
+		}
+	}
+}
+
+func TestTheBestCursorIsChosen(t *testing.T) {
+	for stored, want := range map[string]string{
+		"id created_at updated_at _fivetran_synced":           "_fivetran_synced",
+		"id updated_at _airbyte_extracted_at":                 "_airbyte_extracted_at",
+		"id updated_at _loaded_at":                            "_loaded_at",
+		"id password_updated_at updated_at":                   "updated_at",
+		"id uploaded_at password_updated_at event_updated_at": "event_updated_at",
+	} {
+		r := fctConfig(candidate{stored: stored}.scene().report())
+		same(t, stored, "ready "+want, verdictOf(r)+" "+*r.FilterColumn)
+	}
+	swapped := candidate{sql: "select id, created_at as loaded_at, loaded_at as seen_at from [raw.events]", columns: "id loaded_at seen_at"}
+	same(t, "a name counts where it is stored", "seen_at", *fctConfig(swapped.scene().report()).FilterColumn)
+}
+
+func TestNothingThatIsReadOrNamedIsRetired(t *testing.T) {
+	reader := func(sql string) func(*scene) {
+		return func(s *scene) {
+			s.model("prices", source.AsTable, sql, "region_id rate", 1000)
+			s.every(1, "bi", "select * from marts.prices", "0.001 scan marts.prices 1k, return")
+		}
+	}
+	scanned := "0.2 scan marts.old_rates 10M, aggregate 1k\n0.001 scan 1k, insert "
+	for name, keep := range map[string]func(*scene){
+		"a ref":               reader("select * from [marts.old_rates]"),
+		"a name in plain SQL": reader("select * from marts.old_rates"),
+		"a name in odd SQL":   reader("select * from marts.old_rates tablesample system (5)"),
+		"a scan by a build":   func(s *scene) { reader("select * from finance.rates")(s); s.build("prices", 1, scanned+"TARGET") },
+		"another project": func(s *scene) {
+			s.every(1, "dbt", `/* {"app": "dbt", "node_id": "model.other.m"} */ create table o.m__dbt_tmp as select`, scanned+"o.m__dbt_tmp")
+		},
+		"a view outside dbt": func(s *scene) {
+			s.Catalog.Dependencies = []source.ViewDependency{{View: relation("finance.rates"), Reads: relation("marts.old_rates")}}
+		},
+	} {
+		s := forgotten()
+		keep(s)
+		if advice(s.report(), "old_rates", plan.Retire).Kind != "" {
+			t.Errorf("old_rates is retired despite %s", name)
+		}
+	}
+
+	s := forgotten().totals(1, 0, "")
+	same(t, "an unread view", plan.Retire, advice(s.report(), "region_totals", plan.Retire).Kind)
+	s.table("finance.revenue", source.View, 0, "region_id amount")
+	s.every(4, "bi", "select * from finance.revenue", totalsPlan)
+	r := s.report()
+	same(t, "under a late-binding view, and beside it", []plan.Kind{"", plan.Retire},
+		[]plan.Kind{advice(r, "region_totals", plan.Retire).Kind, advice(r, "old_rates", plan.Retire).Kind})
+}
+
+func TestAnActionThatMayLoseIsNotReady(t *testing.T) {
+	sure := advice(shopScene(14).totals(12, 48, totalsPlan).report(), "region_totals", plan.ViewToTable)
+	doubtful := advice(shopScene(14).totals(12, 13, totalsPlan).report(), "region_totals", plan.ViewToTable)
+	if sure.Readiness != incremental.Ready || doubtful.Low >= 0 || doubtful.Readiness != incremental.Review {
+		t.Errorf("%s with a low bound of %.0f, and %s with %.0f", sure.Readiness, sure.Low, doubtful.Readiness, doubtful.Low)
+	}
+	checkPremises(t, "doubtful", doubtful.Readiness, doubtful.Premises)
+}
+
+func TestAViewIsReadyOnlyIfItsSQLIsUnderstood(t *testing.T) {
+	for _, tail := range []string{" having getdate() > '2020-01-01'", " having f_rate(1) > 0", " having having"} {
+		s := shopScene(14).totals(1, 48, totalsPlan)
+		s.node("marts.region_totals").SQL += tail
+		a := advice(s.report(), "region_totals", plan.ViewToTable)
+		same(t, tail, incremental.Review, a.Readiness)
+		checkPremises(t, tail, a.Readiness, a.Premises)
+	}
+}
+
+func TestAPackagesModelIsConfiguredInTheProjectFile(t *testing.T) {
+	s := shopScene(14).totals(1, 48, totalsPlan)
+	n := s.node("marts.region_totals")
+	n.Package = "crm"
+	for _, fqn := range [][]string{nil, {"crm", "no", "region_totals"}} {
+		n.FQN = fqn
+		folder := map[bool]string{true: "marts", false: `"no"`}[fqn == nil]
+		a := advice(s.report(), "region_totals", plan.ViewToTable)
+		same(t, "lines", "models:\n  crm:\n    "+folder+":\n      region_totals:\n        +materialized: table\n", *a.ProjectYAML)
+		if a.Readiness != incremental.Review || a.Template != nil || !slices.ContainsFunc(a.Premises, func(p incremental.Premise) bool { return p.Missing != nil }) {
+			t.Errorf("%+v", a)
+		}
+	}
+}
