@@ -2,6 +2,7 @@ package incremental
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -87,6 +88,18 @@ func KeyParts(columns []source.Column, c Config) []string {
 		}
 	}
 	return append(parts, last...)
+}
+
+var partName = regexp.MustCompile(`(?i)(^|_)(number|no|num|uuid|guid|pk|code|line|seq|sequence|position|index|attempt|version|hash)$`)
+
+// isOddInKey reports whether a column makes a key of some size look unique only by chance. Many pairs of
+// columns are, for a while, so each part of a composite must be a date or be named as part of an identity.
+func (c Config) isOddInKey(col source.Column, size int) bool {
+	if c.keyGroup(col.Name) >= 0 {
+		return false
+	}
+	namesAPart := partName.MatchString(col.Name) || col.Class() == source.Date
+	return isPayload(col) || size > 1 && !namesAPart
 }
 
 // isPayload reports whether a column looks like a measure or long text, which is only unique by accident.

@@ -72,7 +72,7 @@ var kinds = []Hazard{
 	kind("external_dml", NeedsReview, "other jobs write the table, and a rebuild would no longer undo that", "Check that their changes are meant to last."),
 	kind("no_key", NeedsReview, "no unique key is proven, so changed and late rows cannot be replaced", "Add unique and not_null tests, or probe the table."),
 	kind("changing_key", NeedsReview, "the key can change for a row, which would then be in the table twice", "Make the key of columns that never change."),
-	kind("accidental_key", NeedsReview, "the key holds a measure or long text, which may change", "Name the real key in the model's settings."),
+	kind("accidental_key", NeedsReview, "the key holds a measure, a label or long text, and may be unique only by chance", "Name the real key in the model's settings."),
 	kind("event_time_filter", NeedsReview, "the filter column is not shown to be a load or update time, so late and changed rows can be missed", "Select the source's load time, or set its loaded_at_field."),
 	kind("late_rows", NeedsReview, "rows have been seen to arrive later than the lookback", "Filter on the load time, or set a lookback that covers the latest rows."),
 	kind("hidden_null", NeedsReview, "the filter column would hide a NULL in the time that it comes from", "Add a not_null test to that source column, or probe it."),

@@ -49,6 +49,12 @@ func TestStrategyAndReadiness(t *testing.T) {
 		}
 	}
 	keyless := func(t *Table) { t.Key = Key{} }
+	keyWith := func(part string) func(*Table) {
+		return func(t *Table) {
+			t.Columns = append(t.Columns, source.Column{Name: part, Type: "int"})
+			t.Key.Columns = []string{"id", part}
+		}
+	}
 	deletes := func(t *Table) { t.ExternalDML.Deletes = 1 }
 	rehearsed := func(v Verdict) func(*Table) { return func(t *Table) { t.Rehearsal = &Rehearsal{Verdict: v} } }
 	sql := func(text string) func(*Table) { return func(t *Table) { t.Node.SQL = text } }
@@ -63,6 +69,8 @@ func TestStrategyAndReadiness(t *testing.T) {
 		{[]func(*Table){deletes}, "delete+insert review"},
 		{[]func(*Table){deletes, filter("a", "int")}, "merge blocked"},
 		{[]func(*Table){keyless}, "append review"},
+		{[]func(*Table){keyWith("line_number")}, "merge ready"},
+		{[]func(*Table){keyWith("country")}, "merge review"},
 		{[]func(*Table){keyless, filter("updated_at", "timestamp")}, "append blocked"},
 		{[]func(*Table){keyless, filter("day", "date")}, "append blocked day"},
 		{[]func(*Table){filter("created_at", "timestamptz")}, "merge review"},

@@ -91,7 +91,7 @@ func (t *Table) keyPremise(s Spec, filter proof.Filter, c Config) proof.Premise 
 	appends := s.Strategy == Append
 	isDeclared := sameColumns(c.For(&t.Node).Key, s.Key) || sameColumns(Grain(*t), s.Key) ||
 		slices.ContainsFunc(t.Node.Keys, func(k source.DeclaredKey) bool { return sameColumns(k.Columns, s.Key) && !k.Refuted })
-	holdsPayload := t.hasColumn(s.Key, func(column source.Column) bool { return isPayload(column) && c.keyGroup(column.Name) < 0 })
+	mayBeChance := t.hasColumn(s.Key, func(column source.Column) bool { return c.isOddInKey(column, len(s.Key)) })
 	filtersOnDate := t.hasColumn([]string{s.Filter}, func(column source.Column) bool { return column.Class() == source.Date })
 
 	against.addIf(s.Filter == "", "no_filter_column")
@@ -99,7 +99,7 @@ func (t *Table) keyPremise(s Spec, filter proof.Filter, c Config) proof.Premise 
 	against.addIf(appends && filter.Role == proof.UpdateTime, "append_on_updates")
 	against.addIf(appends && (filtersOnDate || filter.Bucket != ""), "append_on_bucket")
 	against.addIf(appends && t.hasNullFilter(), "null_filter")
-	against.addIf(holdsPayload && !isDeclared, "accidental_key")
+	against.addIf(mayBeChance && !isDeclared, "accidental_key")
 	evidence := "The caller gave it as proven."
 	if t.Key.Evidence != "" {
 		evidence = t.Key.Evidence + "."

@@ -9,6 +9,10 @@ func (p *parser) expr() Expr {
 	if !p.descend() {
 		return &Literal{}
 	}
+	// Most expressions are one name or literal in a list, and need not go through every level.
+	if p.ahead(1).IsAny(",", ")") {
+		return p.primary()
+	}
 	return p.chain(Or, p.conjunction)
 }
 

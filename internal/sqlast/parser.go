@@ -96,8 +96,11 @@ func (p *parser) since(start int32) Span { return Span{start, p.tokens.At(p.at -
 
 // sees reports whether these words or symbols come next.
 func (p *parser) sees(texts ...string) bool {
+	if p.at+len(texts) > len(p.tokens) {
+		return false
+	}
 	for i, text := range texts {
-		if !p.ahead(i).Is(text) {
+		if token := &p.tokens[p.at+i]; token.Text != text || !token.Is(text) {
 			return false
 		}
 	}
@@ -200,7 +203,7 @@ func (p *parser) label() string {
 // seesBareAlias reports whether the next token is an alias without AS.
 func (p *parser) seesBareAlias() bool {
 	token := p.peek()
-	startsClause := p.sees("start", "with") || p.sees("connect", "by") || p.sees("window") && p.ahead(2).Is("as")
+	startsClause := p.sees("start", "with") || p.sees("connect", "by") || p.sees("window") && p.ahead(1).IsName() && p.ahead(2).Is("as")
 	return p.seesName() && !startsClause && !token.IsAny("pivot", "unpivot")
 }
 

@@ -129,13 +129,14 @@ func renames(q *Query, ctes map[string]map[string]string) map[string]string {
 			inner = known
 		}
 	}
+	if len(inner) >= maxRenames {
+		return inner
+	}
 	outer := map[string]string{}
 	for _, item := range block.Items {
-		column := PlainColumn(item.Expr)
-		switch {
-		case column != nil:
+		if column := PlainColumn(item.Expr); column != nil {
 			outer[item.OutputName()] = cmp.Or(inner[column.Last()], column.Last())
-		case len(inner) < maxRenames:
+		} else {
 			maps.Copy(outer, inner)
 		}
 	}

@@ -63,8 +63,12 @@ func (d *debts) owe(other debts) {
 	for _, f := range other.failures {
 		d.fail(f)
 	}
-	for _, n := range other.needs {
-		d.need(n)
+	if len(d.needs) == 0 {
+		d.needs = other.needs
+	} else {
+		for _, n := range other.needs {
+			d.need(n)
+		}
 	}
 	d.lookups = merge(d.lookups, other.lookups)
 	d.variables = merge(d.variables, other.variables)
@@ -87,8 +91,8 @@ func (d *debts) fail(f failure) {
 }
 
 func (d *debts) need(n need) {
-	isKnown := slices.ContainsFunc(d.needs, func(known need) bool { return known.column == n.column && known.mayRise == n.mayRise })
-	if !isKnown && len(d.needs) < maxFacts {
+	isSame := func(known need) bool { return known.column == n.column && known.mayRise == n.mayRise }
+	if len(d.needs) < maxFacts && !slices.ContainsFunc(d.needs, isSame) {
 		d.needs = append(slices.Clip(d.needs), n)
 	}
 }
@@ -97,16 +101,18 @@ func (d *debts) has(code source.Code) bool {
 	return slices.ContainsFunc(d.failures, func(f failure) bool { return f.code == code })
 }
 
+// merge returns the elements of both lists, up to maxFacts, and changes neither.
 func merge[T comparable](list, more []T) []T {
-	if len(list) == 0 {
+	if len(list) == 0 || len(more) >= maxFacts {
 		return more
 	}
+	merged := slices.Clip(list)
 	for _, element := range more {
-		if len(list) < maxFacts && !slices.Contains(list, element) {
-			list = append(slices.Clip(list), element)
+		if len(merged) < maxFacts && !slices.Contains(list, element) {
+			merged = append(merged, element)
 		}
 	}
-	return list
+	return merged
 }
 
 // feed is one use of a stored table that can change.

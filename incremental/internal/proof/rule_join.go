@@ -8,6 +8,9 @@ import (
 // must track every feed, which the cursor's premise checks. An inner join's condition is a filter like
 // any other. An outer join keeps its rows, but a changing row on its far side must keep its match.
 func (p *Prover) join(facts *rowFacts, r *sqlbind.Rows) {
+	if facts.overflows() {
+		return // the proof has failed already
+	}
 	seen := map[*stored]*sqlbind.Input{}
 	for _, input := range r.Inputs {
 		inner := p.rowsOf(input.Rows)
