@@ -94,9 +94,9 @@ func TestTheReadmesCodeAndTheExamplesRun(t *testing.T) {
 const module = "github.com/matadvisor/matadvisor"
 
 func TestImports(t *testing.T) {
-	const base, planning = "source redshiftquirks internal/sqltext internal/sqlast internal/sqlbind internal/jinja internal/longrun internal/loan ", "lineage lineage/cost materialization incremental "
+	const base, planning = "source redshiftquirks internal/sqltext internal/sqlast internal/sqlbind internal/jinja internal/longrun ", "lineage lineage/cost materialization incremental "
 	allowed := map[string]string{
-		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/loan": "", "internal/render": "", "internal/pgtest": "", "source": "redshiftquirks", "internal/sysview": base,
+		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/render": "", "internal/pgtest": "", "source": "redshiftquirks", "internal/sysview": base,
 		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage",
 		"lineage": base, "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof", "probe": base + "incremental",
 		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan",

@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/loan"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -84,7 +83,7 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	}
 	windows := lineage.Windows{Views: e.window(c.Views.LookbackDays), Tables: e.window(c.Incremental.LookbackDays), Coverage: coverage}
 	whole := e.window(max(c.Views.LookbackDays, c.Incremental.LookbackDays))
-	if e.Usage, err = lineage.AttributeContext(ctx, e.Graph, watch(s.QueryLog.Statements(loan.Ask(ctx, s.QueryLog), whole), &c, coverage.Statements), windows); err != nil {
+	if e.Usage, err = lineage.AttributeContext(ctx, e.Graph, watch(s.QueryLog.Statements(ctx, whole), &c, coverage.Statements), windows); err != nil {
 		return nil, err
 	}
 	// The last statements run, and are charged, after they start.

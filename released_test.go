@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/history"
@@ -32,7 +33,8 @@ func TestAHistoryOfTheReleaseOpensWhole(t *testing.T) {
 	period := source.Window{From: coverage.First.Add(-time.Microsecond), To: coverage.Last}
 	stored := statementsOf(t, h, source.Window{})
 	same(t, "count", coverage.Statements, int64(len(stored)))
-	same(t, "statements", statementsOf(t, exported.QueryLog, period), stored)
+	same(t, "statements", statementsOf(t, exported.QueryLog, period), stored,
+		cmpopts.IgnoreFields(source.Segment{}, "Child", "Stream")) // the release did not keep these
 	same(t, "tables", must(exported.Catalog.Inventory(t.Context())).Tables, must(h.Inventory(t.Context())).Tables)
 	same(t, "key counts", must(exported.KeyCounts.Counts(t.Context())).Keys, must(h.Counts(t.Context())).Keys)
 	same(t, "bill", must(exported.Billing.Bill(t.Context(), period)).Periods, must(h.Bill(t.Context(), period)).Periods)
@@ -42,4 +44,6 @@ func TestAHistoryOfTheReleaseOpensWhole(t *testing.T) {
 
 	must(h.Collect(t.Context(), exported, history.Options{Reread: true}))
 	same(t, "statements after collecting more", shopReport().Coverage.Statements, must(h.Coverage(t.Context())).Statements)
+	same(t, "statements that were collected again", statementsOf(t, exported.QueryLog, period), statementsOf(t, h, period),
+		cmpopts.IgnoreFields(source.Statement{}, "Text")) // which is now masked
 }

@@ -235,3 +235,39 @@ func BenchmarkAttribute(b *testing.B) {
 		attribute(nodes, nil, log...)
 	}
 }
+
+func TestASpanStartsAfterTheQueue(t *testing.T) {
+	s := run(source.Select, "select 1 from s.t", "scan:s.t")
+	s.Queued, s.Elapsed = 30*time.Second, 31*time.Second
+	_, u := attribute([]source.Node{node("t", source.AsTable)}, nil, s)
+	span := slices.Collect(u.Timeline())[0]
+	if !span.Start.Equal(epoch.Add(s.Queued)) || u.Elapsed != time.Second || u.Node("model.t").Time != time.Second {
+		t.Errorf("%+v, with %v in all", span, u.Elapsed)
+	}
+}
+
+func TestAPlannersTableIsNotStored(t *testing.T) {
+	s := run(source.CTAS, "", "scan:s.src", "insert:dw.pg_temp_7.volt_tt_62b1f0c4a9d3e", "scan:dw.pg_temp_7.volt_tt_62b1f0c4a9d3e", "insert:s.t__dbt_tmp")
+	s.Segments[1].Steps[0].RowsOut = 999
+	_, u := attribute([]source.Node{node("src", ""), node("t", source.AsTable, "src")}, nil, s)
+	if builds := u.Node("model.t").Builds; len(builds) != 1 || *builds[0].Rows != 10 {
+		t.Errorf("%+v", builds)
+	}
+}
+
+func TestAResultIsReadByTheScanOfItsSize(t *testing.T) {
+	view := node("v", source.AsView, "a")
+	view.SQL = "select distinct n from (select n, m from s.a group by 1, 2) as g"
+	segment := func(seconds time.Duration, table string, in int64, kind source.StepKind, out int64) source.Segment {
+		scan := source.Step{Kind: source.ScanStep, Relation: source.ParseRelation(table), RowsIn: in, RowsOut: in}
+		return source.Segment{Duration: seconds * time.Second, Steps: []source.Step{scan, {Kind: kind, RowsIn: in, RowsOut: out}}}
+	}
+	// The third segment goes on from the first, although the second has ended since.
+	s := run(source.Select, "select count(*) from s.v, (select distinct n from s.b) as d")
+	s.Segments = []source.Segment{segment(1, "s.a", 1000, "aggregate", 500), segment(1, "s.b", 1000, "aggregate", 7), segment(20, "", 500, "aggregate", 50)}
+	s.Elapsed = 22 * time.Second
+	_, u := attribute([]source.Node{node("a", ""), node("b", ""), view}, nil, s)
+	if got := u.Node("model.v").Work.Direct.Mid; math.Abs(got-21) > 0.01 {
+		t.Errorf("the view took %.2f s, want 21", got)
+	}
+}

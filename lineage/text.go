@@ -10,7 +10,6 @@ import (
 	"time"
 	"unique"
 
-	"github.com/matadvisor/matadvisor/internal/loan"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -59,7 +58,7 @@ type use struct {
 
 // So many batches are under way at once, each for so many of the statements yielded, in the windows
 // or not. No segment is kept beyond its batch.
-const batches, batchSize = 8, loan.Statements / 8
+const batches, batchSize = 8, 256
 
 // readAll calls add for each statement in a window, one at a time and in order. Reading texts
 // changes no tally, so it runs beside add, on another processor.

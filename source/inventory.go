@@ -37,12 +37,14 @@ type Table struct {
 	// An empty DistStyle means that the layout is unknown.
 	DistStyle string `json:"dist_style,omitempty"`
 	SortKey   string `json:"sort_key,omitempty"`
-	// Unsorted and StatsOff are percentages. Skew is the fullest slice over the emptiest, and
-	// SortSkew the same measure for the first sort column.
+	// Unsorted and StatsOff are percentages. Skew is the fullest slice over the emptiest. SortSkew is
+	// skew_sortkey1: the size of the largest other column over that of the first sort column.
 	Unsorted *float64 `json:"unsorted,omitempty"`
 	StatsOff *float64 `json:"stats_off,omitempty"`
 	Skew     *float64 `json:"skew,omitempty"`
 	SortSkew *float64 `json:"sort_skew,omitempty"`
+	// InterleavedSkew is the greatest among the columns of an interleaved sort key. 1 is no skew.
+	InterleavedSkew *float64 `json:"interleaved_skew,omitempty"`
 }
 
 // RowCount returns the visible rows, or else the stored rows, or nil.

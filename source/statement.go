@@ -45,8 +45,14 @@ type Statement struct {
 	Error    string
 	CacheHit bool
 	Start    time.Time
-	// Elapsed runs from start to end. Queued and Execution are parts of it, 0 when unknown.
+	// Elapsed runs from start to end. Queued, LockWait and Execution are parts of it, 0 when unknown.
 	Elapsed, Queued, Execution time.Duration
+	LockWait                   time.Duration
+	// ServiceClass and ServiceClassID name the WLM queue, and are zero on Serverless or when unknown.
+	ServiceClass   string
+	ServiceClassID int32
+	// ComputeType is primary, secondary, or primary-scale for concurrency scaling. It is empty on Serverless or when unknown.
+	ComputeType string
 	// Text has real newlines. TextCut says that its end may be missing.
 	Text    string
 	TextCut bool
@@ -64,7 +70,10 @@ func (s *Statement) Key() StatementKey { return StatementKey{s.QueryID, s.Start.
 type Segment struct {
 	Start    time.Time
 	Duration time.Duration
-	Steps    []Step
+	// Child counts the queries into which Redshift rewrote the statement, from 1. Stream counts within one,
+	// from 0, and the segments of a stream run together. Both are 0 when unknown.
+	Child, Stream int32
+	Steps         []Step
 }
 
 // StepKind is the log's step_name, in lower case. The set is open.
@@ -84,6 +93,8 @@ type Step struct {
 	Relation Relation
 	// On a scan RowsIn is before the filter and RowsOut after it. Bytes follows RowsOut.
 	RowsIn, RowsOut, Bytes int64
+	// PlanNode is the step's node in the plan of its child query, from 1, and PlanParent the node above. Both are 0 when unknown.
+	PlanNode, PlanParent int32
 }
 
 // Window is the time after From, up to and including To. A zero bound is open.

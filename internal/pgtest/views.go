@@ -15,10 +15,14 @@ const systemViews = `
 create table sys_query_history (user_id int, query_id bigint, query_label char(320), transaction_id bigint, session_id int,
   database_name char(128), query_type char(32), status char(10), result_cache_hit boolean, start_time timestamp, end_time timestamp,
   elapsed_time bigint, queue_time bigint, execution_time bigint, error_message char(512), returned_rows bigint, query_text char(4000),
-  compile_time bigint, planning_time bigint, lock_wait_time bigint, username char(128));
+  compile_time bigint, planning_time bigint, lock_wait_time bigint, username char(128),
+  service_class_id int, service_class_name char(64), compute_type varchar(32));
 create table sys_query_detail (user_id int, query_id bigint, child_query_sequence int, stream_id int, segment_id int, step_id int,
   step_name text, table_id int, table_name char(136), is_rrscan char, start_time timestamp, end_time timestamp, duration bigint,
-  input_bytes bigint, input_rows bigint, output_bytes bigint, output_rows bigint, source text, metrics_level char(64));
+  input_bytes bigint, input_rows bigint, output_bytes bigint, output_rows bigint, source text, metrics_level char(64),
+  plan_node_id int, plan_parent_id int);
+create table sys_query_text (user_id int, query_id bigint, start_time timestamp, sequence int, text char(4000));
+create table svv_interleaved_columns (tbl int, col int, interleaved_skew numeric(19,2));
 create table sys_serverless_usage (start_time timestamp, end_time timestamp, compute_seconds float8, compute_capacity float8, charged_seconds int);
 create table sys_connection_log (event char(50), record_time timestamp, session_id int, database_name char(50), user_name char(50), application_name char(250));
 create table svv_table_info (database text, schema text, table_id oid, "table" text, diststyle text, sortkey1 text, size bigint,

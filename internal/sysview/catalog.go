@@ -20,6 +20,7 @@ type Catalog struct {
 	columns    map[source.Relation]map[int64]source.Column
 	tableIDs   map[oid]source.Relation
 	advisor    map[advice]bool
+	skews      map[oid]float64
 	classes    map[oid]class
 	namespaces map[oid]string
 	rules      map[oid]int64
@@ -46,7 +47,7 @@ type advice struct {
 func NewCatalog() *Catalog {
 	return &Catalog{
 		tables: map[source.Relation]*source.Table{}, columns: map[source.Relation]map[int64]source.Column{},
-		tableIDs: map[oid]source.Relation{}, advisor: map[advice]bool{}, classes: map[oid]class{},
+		tableIDs: map[oid]source.Relation{}, advisor: map[advice]bool{}, skews: map[oid]float64{}, classes: map[oid]class{},
 		namespaces: map[oid]string{}, rules: map[oid]int64{}, depends: map[[2]oid]bool{},
 	}
 }
@@ -79,6 +80,10 @@ func (c *Catalog) Add(r *Row) {
 		t.Kind = cmp.Or(t.Kind, source.BaseTable)
 		t.StoredRows, t.Rows, t.DistStyle, t.SortKey = r.optionalInt(5), r.optionalInt(6), r.text(7), r.text(8)
 		t.Unsorted, t.StatsOff, t.Skew, t.SortSkew = r.optionalFloat(9), r.optionalFloat(10), r.optionalFloat(11), r.optionalFloat(12)
+	case Interleaved:
+		if len(r.value(1)) > 0 { // it is NULL until the table has rows
+			c.skews[id(0)] = max(c.skews[id(0)], r.float(1))
+		}
 	case Tables:
 		t, kind := c.table(r), strings.ToLower(r.text(3))
 		if t.Kind = source.BaseTable; strings.Contains(kind, "external") {
@@ -108,6 +113,12 @@ func (c *Catalog) Add(r *Row) {
 // Inventory returns what was added, in a fixed order.
 func (c *Catalog) Inventory() *source.Inventory {
 	inv := &source.Inventory{}
+	for id, relation := range c.tableIDs {
+		// An export does not say which database the view of skews is of.
+		if skew := cmp.Or(c.skews[id], c.skews[oid{id: id.id}]); skew > 0 {
+			c.tables[relation].InterleavedSkew = &skew
+		}
+	}
 	for _, relation := range slices.SortedFunc(maps.Keys(c.tables), source.Relation.Compare) {
 		t := *c.tables[relation]
 		for _, position := range slices.Sorted(maps.Keys(c.columns[relation])) {

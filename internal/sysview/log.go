@@ -29,6 +29,10 @@ const (
 	hUsername
 	hText
 	hWarehouse
+	hLockWait
+	hServiceClassID
+	hServiceClass
+	hComputeType
 )
 
 // TextColumn is the place of query_text in History.
@@ -70,6 +74,9 @@ func (r *Row) Statement(s *source.Statement) {
 	s.Status, s.Error, s.CacheHit = r.status(), r.text(hError), r.bool(hCacheHit, false)
 	s.Elapsed = redshiftquirks.Microseconds(r.count(hElapsed))
 	s.Queued, s.Execution = redshiftquirks.Microseconds(max(r.int(hQueue), 0)), redshiftquirks.Microseconds(max(r.int(hExecution), 0))
+	s.LockWait = redshiftquirks.Microseconds(max(r.int(hLockWait), 0))
+	s.ServiceClass, s.ServiceClassID = r.text(hServiceClass), int32(max(r.int(hServiceClassID), 0))
+	s.ComputeType = r.folded(hComputeType, strings.ToLower)
 	if s.User = r.text(hUsername); s.User == "" {
 		s.User = r.text(hUser)
 	}

@@ -24,92 +24,73 @@ func sameSegment(a, b *StepRow) bool {
 	return a.Segment == b.Segment && a.Duration == b.Duration && a.Stream == b.Stream && a.Child == b.Child
 }
 
-// arena hands out zeroed lists from chunks.
-type arena[T any] struct {
-	chunks [][]T
-	// used counts the chunks that were begun, and free is what is left of the last.
-	used int
-	free []T
-}
-
-const arenaChunk = 256
-
-// room returns space for at least n, of which take must then claim what was used.
-func (a *arena[T]) room(n int) []T {
-	if len(a.free) < n {
-		if a.used == len(a.chunks) {
-			a.chunks = append(a.chunks, nil)
-		}
-		if clear(a.chunks[a.used]); len(a.chunks[a.used]) < n {
-			a.chunks[a.used] = make([]T, max(n, arenaChunk))
-		}
-		a.free, a.used = a.chunks[a.used], a.used+1
-	}
-	return a.free
-}
-
-func (a *arena[T]) take(n int) { a.free = a.free[n:] }
-
-// Assembler groups steps into segments, drawing on shared blocks of memory.
-type Assembler struct {
-	Names    *Names
-	segments arena[source.Segment]
-	steps    arena[source.Step]
-}
-
-// Reuse lets the Assembler overwrite all that it has returned.
-func (a *Assembler) Reuse() {
-	a.segments.used, a.segments.free, a.steps.used, a.steps.free = 0, nil, 0, nil
-}
-
 // Segments orders one statement's steps. A step that overlapping exports repeat is kept once, in its latest state.
-func (a *Assembler) Segments(rows []StepRow) []source.Segment {
+func (n *Names) Segments(rows []StepRow) []source.Segment {
 	if len(rows) == 0 {
 		return nil
 	}
-	count := 1
-	for i := 1; i < len(rows); i++ {
-		x, y := &rows[i-1], &rows[i]
-		if !sameSegment(x, y) {
-			count++
-		} else if x.Step < y.Step {
-			continue
-		}
-		if compareSegments(x, y) >= 0 {
-			rows = a.order(rows)
-			count = len(rows)
-			break
-		}
+	if !inOrder(rows) {
+		rows = n.order(rows)
 	}
-	steps, segments, from := a.steps.room(len(rows))[:len(rows)], a.segments.room(count)[:0], 0
-	kinds, relations := a.Names.Kinds, a.Names.Relations
+	steps := make([]source.Step, len(rows))
+	segments := make([]source.Segment, 0, countSegments(rows))
+	from := 0
 	for i := range rows {
 		r, step := &rows[i], &steps[i]
-		if step.Kind, step.RowsIn, step.RowsOut, step.Bytes = kinds[r.Kind], r.RowsIn, r.RowsOut, r.Bytes; r.Relation != 0 {
-			step.Relation = relations[r.Relation]
+		step.Kind = n.Kinds[r.Kind]
+		if r.Relation != 0 {
+			step.Relation = n.Relations[r.Relation]
 		}
-		if i+1 < len(rows) && sameSegment(r, &rows[i+1]) {
-			continue
+		step.RowsIn, step.RowsOut, step.Bytes = r.RowsIn, r.RowsOut, r.Bytes
+		step.PlanNode, step.PlanParent = int32(r.PlanNode), int32(r.PlanParent)
+		if endsSegment := i+1 == len(rows) || !sameSegment(r, &rows[i+1]); endsSegment {
+			segments = append(segments, segmentOf(&rows[from], steps[from:i+1:i+1]))
+			from = i + 1
 		}
-		segments = segments[:len(segments)+1]
-		segment := &segments[len(segments)-1]
-		segment.Duration, segment.Steps = redshiftquirks.Microseconds(r.Duration), steps[from:i+1:i+1]
-		if start := rows[from].Start; start != 0 {
-			segment.Start = time.UnixMicro(start).UTC()
-		}
-		from = i + 1
 	}
-	a.steps.take(len(rows))
-	a.segments.take(len(segments))
-	return slices.Clip(segments)
+	return segments
 }
 
-func (a *Assembler) order(rows []StepRow) []StepRow {
+func segmentOf(first *StepRow, steps []source.Step) source.Segment {
+	segment := source.Segment{
+		Duration: redshiftquirks.Microseconds(first.Duration),
+		Child:    int32(max(first.Child, 0)),
+		Stream:   int32(max(first.Stream, 0)),
+		Steps:    steps,
+	}
+	if first.Start != 0 {
+		segment.Start = time.UnixMicro(first.Start).UTC()
+	}
+	return segment
+}
+
+func inOrder(rows []StepRow) bool {
+	for i := 1; i < len(rows); i++ {
+		before, after := &rows[i-1], &rows[i]
+		isNextStep := sameSegment(before, after) && before.Step < after.Step
+		if !isNextStep && compareSegments(before, after) >= 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func countSegments(rows []StepRow) int {
+	count := 1
+	for i := 1; i < len(rows); i++ {
+		if !sameSegment(&rows[i-1], &rows[i]) {
+			count++
+		}
+	}
+	return count
+}
+
+func (n *Names) order(rows []StepRow) []StepRow {
 	identity := func(x, y *StepRow) int {
 		if c := cmp.Or(compareSegments(x, y), cmp.Compare(x.Step, y.Step)); c != 0 {
 			return c
 		}
-		return cmp.Or(cmp.Compare(a.Names.Kinds[x.Kind], a.Names.Kinds[y.Kind]), a.Names.Relations[x.Relation].Compare(a.Names.Relations[y.Relation]))
+		return cmp.Or(cmp.Compare(n.Kinds[x.Kind], n.Kinds[y.Kind]), n.Relations[x.Relation].Compare(n.Relations[y.Relation]))
 	}
 	slices.SortFunc(rows, func(x, y StepRow) int {
 		return cmp.Or(identity(&x, &y), cmp.Compare(y.Duration, x.Duration), cmp.Compare(y.RowsOut, x.RowsOut))

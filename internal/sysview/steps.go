@@ -1,7 +1,6 @@
 package sysview
 
 import (
-	"hash/maphash"
 	"strings"
 	"sync"
 
@@ -24,6 +23,8 @@ const (
 	dSegment
 	dStart
 	dLevel
+	dPlanNode
+	dPlanParent
 )
 
 // StepRow is a step-level row of sys_query_detail, with its kind and relation as places in Names.
@@ -34,6 +35,7 @@ type StepRow struct {
 	Start, Duration        int64
 	RowsIn, RowsOut, Bytes int64
 	Kind, Relation         int64
+	PlanNode, PlanParent   int64
 }
 
 // Names holds each distinct step kind and relation once. Its lists may be read once no StepReader is at work.
@@ -88,25 +90,13 @@ func (n *Names) relation(name source.Relation) int64 {
 type StepReader struct {
 	names *Names
 	// kinds and relations remember places by the field's text.
-	kinds     [128]placed
-	relations map[string]int64
-	// recent is in front of relations. Each entry is one line of the processor's cache, text and all.
-	recent [1 << 12]struct {
-		place  int32
-		length uint8
-		text   [59]byte
-	}
-}
-
-var seed = maphash.MakeSeed()
-
-type placed struct {
-	text  string
-	place int64
+	kinds, relations map[string]int64
 }
 
 // Reader returns a StepReader that adds to the names.
-func (n *Names) Reader() *StepReader { return &StepReader{names: n, relations: map[string]int64{}} }
+func (n *Names) Reader() *StepReader {
+	return &StepReader{names: n, kinds: map[string]int64{}, relations: map[string]int64{}}
+}
 
 // Read fills s from a row, and reports false for a row that rolls steps up.
 func (sr *StepReader) Read(r *Row, s *StepRow) bool {
@@ -121,59 +111,39 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 		return false
 	}
 	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
+	s.PlanNode, s.PlanParent = max(r.int(dPlanNode), 0), max(r.int(dPlanParent), 0)
 	s.Start, s.Duration = r.micros(dStart), r.count(dDuration)
 	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
 	s.Kind, s.Relation = sr.kind(r), sr.relation(r)
 	return true
 }
 
-func (sr *StepReader) kindSlot(text []byte) *placed {
-	return &sr.kinds[uint(len(text)*11+int(text[0])*5+int(text[min(len(text)-1, 4)]))%uint(len(sr.kinds))]
-}
-
-func (sr *StepReader) knownKind(text []byte) (place int64, ok bool) {
-	if len(text) == 0 {
-		return 0, false
-	}
-	known := sr.kindSlot(text)
-	return known.place, known.text == string(text)
-}
-
 func (sr *StepReader) kind(r *Row) int64 {
 	text := r.field(dKind)
-	place, ok := sr.knownKind(text)
-	if ok {
+	place, known := sr.kinds[string(text)]
+	if known {
 		return place
 	}
-	if place = sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower))); place >= maxKinds {
+	place = sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower)))
+	if place >= maxKinds {
 		r.fail(dKind, "is one of too many kinds of step: this is not the step_name column")
-	} else if len(text) > 0 {
-		*sr.kindSlot(text) = placed{string(text), place}
 	}
+	sr.kinds[string(text)] = place
 	return place
 }
 
-func (sr *StepReader) knownRelation(text []byte) (place int64, ok bool) {
-	if len(text) == 0 {
-		return 0, true
-	}
-	slot := &sr.recent[maphash.Bytes(seed, text)%uint64(len(sr.recent))]
-	if string(slot.text[:slot.length]) == string(text) {
-		return int64(slot.place), true
-	}
-	if place, ok = sr.relations[string(text)]; ok && len(text) <= len(slot.text) {
-		slot.place, slot.length = int32(place), uint8(copy(slot.text[:], text))
-	}
-	return place, ok
-}
-
 func (sr *StepReader) relation(r *Row) int64 {
-	place, ok := sr.knownRelation(r.field(dTable))
-	if !ok {
-		if table := r.value(dTable); len(table) > 0 {
-			place = sr.names.relation(source.ParseRelation(strings.ToValidUTF8(string(table), "\uFFFD")))
-		}
-		sr.relations[string(r.field(dTable))] = place
+	text := r.field(dTable)
+	if len(text) == 0 {
+		return 0
 	}
+	place, known := sr.relations[string(text)]
+	if known {
+		return place
+	}
+	if table := r.value(dTable); len(table) > 0 {
+		place = sr.names.relation(source.ParseRelation(strings.ToValidUTF8(string(table), "\uFFFD")))
+	}
+	sr.relations[string(text)] = place
 	return place
 }

@@ -33,6 +33,13 @@ type View struct {
 	Columns []Column
 	// Lost says what an analysis lacks without the view.
 	Lost string
+	// Optional marks a view that few analyses need, so that its absence gets no warning of its own.
+	Optional bool
+}
+
+func optional(v *View) *View {
+	v.Optional = true
+	return v
 }
 
 // Missing warns that the view could not be had.
@@ -61,16 +68,21 @@ const lostDependencies = "a source that is a view cannot be traced to its tables
 var (
 	History = view("sys_query_history", "no read or build can be measured",
 		"user_id! query_id! start_time! status~! query_type~! elapsed_time! session_id database_name~ query_label~ "+
-			"result_cache_hit queue_time execution_time error_message~ username~ query_text~ warehouse_namespace_arn~")
+			"result_cache_hit queue_time execution_time error_message~ username~ query_text~ warehouse_namespace_arn~ "+
+			"lock_wait_time service_class_id service_class_name~ compute_type~")
 	Detail = view("sys_query_detail", "no scan or row count can be measured",
 		"query_id! step_id! step_name~! table_name~! duration! output_rows! "+redshiftquirks.StepBytesColumn+"! "+
-			"input_rows child_query_sequence stream_id segment_id start_time metrics_level~")
+			"input_rows child_query_sequence stream_id segment_id start_time metrics_level~ plan_node_id plan_parent_id")
+	Text = optional(view("sys_query_text", "a statement is read only up to 4,000 characters",
+		"query_id! sequence! text~! start_time"))
 	Usage = view("sys_serverless_usage", "a Serverless bill cannot be shared out (a provisioned cluster has none)",
 		"start_time! end_time! compute_seconds! charged_seconds!")
 	Connections = view("sys_connection_log", "cost cannot be split by application",
 		"session_id! record_time! application_name~! user_name~")
 	TableInfo = view("svv_table_info", "table sizes and layouts are unknown",
 		"database~! schema~! table~! size! table_id# tbl_rows estimated_visible_rows diststyle~ sortkey1~ unsorted stats_off skew_rows skew_sortkey1")
+	Interleaved = optional(view("svv_interleaved_columns", "the skew of interleaved sort keys is unknown",
+		"tbl! interleaved_skew!"))
 	Tables = view("svv_tables", "empty and external tables are unknown",
 		"table_catalog~! table_schema~! table_name~! table_type~!")
 	Columns = view("svv_columns", "filter columns and keys cannot be chosen",
@@ -87,7 +99,7 @@ var (
 )
 
 // CatalogViews lists the views that make an inventory.
-var CatalogViews = []*View{TableInfo, Tables, Columns, Advisor, Class, Namespace, Rewrite, Depend}
+var CatalogViews = []*View{TableInfo, Interleaved, Tables, Columns, Advisor, Class, Namespace, Rewrite, Depend}
 
 // FieldError is a value that cannot be read.
 type FieldError struct {

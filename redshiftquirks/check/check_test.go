@@ -99,7 +99,9 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 		{"vacuum_sort", unsorted(34), rebuilt},
 		{"deep_copy", unsorted(50.1), unsorted(50)},
 		{"vacuum_delete", func(f *fixture) { f.table.StoredRows = new(int64(5_600_000)) }, func(f *fixture) { f.table.StoredRows = new(int64(5_500_000)) }},
-		{"vacuum_reindex", func(f *fixture) { f.table.SortKey, f.table.SortSkew = "INTERLEAVED", new(1.5) }, func(f *fixture) { f.table.SortKey = "n" }},
+		{"vacuum_reindex", func(f *fixture) {
+			f.table.SortKey, f.table.SortSkew, f.table.InterleavedSkew = "INTERLEAVED", new(6.0), new(1.5)
+		}, func(f *fixture) { f.table.InterleavedSkew = new(1.4) }},
 		{"analyze", func(f *fixture) { f.table.StatsOff = new(22.5) }, rebuilt},
 		{"small_inserts", func(f *fixture) { f.use.SmallInserts = 100 }, func(f *fixture) { f.use.SmallInserts-- }},
 	}

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -34,10 +33,8 @@ func (s stored) change(setting string, values ...string) string {
 		}
 	}
 	switch list := strings.Join(values, ", "); {
-	case s.model != nil && s.model.Is(source.AsTable):
-		return "Set " + incremental.NewSetting(setting, values...).String() + " in its config."
 	case s.model != nil && s.model.Kind == source.Model:
-		return "Set " + incremental.NewSetting(setting, values...).String() + " in its config, and run it with --full-refresh."
+		return s.configure(incremental.NewSetting(setting, values...))
 	case setting == "sort":
 		return fmt.Sprintf("ALTER TABLE %s ALTER COMPOUND SORTKEY (%s);", s.quoted(), list)
 	case list == "all" || list == "even" || list == "auto":
@@ -153,23 +150,46 @@ func advisor(in *Input) (findings []Finding) {
 		}
 		s := in.stored(in.Graph.Table(row.Relation))
 		v := found(row.DDL, "Redshift Advisor recommends: %s", row.DDL)
-		var columns []string
-		for _, t := range ts.Inside(ts.Index("sortkey") + 1) {
-			if t.IsName() {
-				columns = append(columns, t.Text)
-			}
+		if settings := advisedSettings(ts); s.model != nil && s.model.Kind == source.Model && settings != nil {
+			v.fix = s.configure(settings...)
 		}
-		switch at := cmp.Or(ts.Index("distkey")+1, ts.Index("diststyle")+1); {
-		case s.model == nil:
-		case len(columns) > 0:
-			v.fix = s.change("sort", columns...)
-		case at > 0 && ts.At(at).IsName():
-			v.fix = s.change("dist", ts[at].Text)
-		}
-		if row.Group >= 0 && ts.Index("sortkey") < 0 {
+		altersDistribution := ts.Index("distkey") >= 0 || ts.Index("diststyle") >= 0
+		if row.Group >= 0 && altersDistribution {
 			v.message += fmt.Sprintf(" Apply it together with the rest of its group, %d.", row.Group)
 		}
 		findings = append(findings, s.finding(v))
 	}
 	return findings
+}
+
+// advisedSettings reads Advisor's ALTER TABLE, of which one can change both keys.
+func advisedSettings(ts sqltext.Tokens) (settings []incremental.Setting) {
+	if at := ts.Index("distkey"); at >= 0 && ts.At(at+1).IsName() {
+		settings = append(settings, incremental.NewSetting("dist", redshiftquirks.QuoteNameIfNeeded(ts[at+1].Text)))
+	} else if at := ts.Index("diststyle"); at >= 0 && ts.At(at+1).IsName() {
+		settings = append(settings, incremental.NewSetting("dist", ts[at+1].Text))
+	}
+	var columns []string
+	for _, t := range ts.Inside(ts.Index("sortkey") + 1) {
+		if t.IsName() {
+			columns = append(columns, redshiftquirks.QuoteNameIfNeeded(t.Text))
+		}
+	}
+	if columns != nil {
+		settings = append(settings, incremental.NewSetting("sort", columns...))
+	}
+	return settings
+}
+
+// configure says how to give a model these settings.
+func (s stored) configure(settings ...incremental.Setting) string {
+	texts := make([]string, len(settings))
+	for i, setting := range settings {
+		texts[i] = setting.String()
+	}
+	fix := "Set " + strings.Join(texts, " and ") + " in its config"
+	if s.model.Is(source.AsTable) {
+		return fix + "."
+	}
+	return fix + ", and run it with --full-refresh."
 }

@@ -71,8 +71,8 @@ func vacuumDelete(c Config, s stored) verdict {
 }
 
 func vacuumReindex(c Config, s stored) verdict {
-	if s.isInterleaved() && s.SortSkew != nil && *s.SortSkew > c.MaxInterleavedSkew {
-		return found(s.run("VACUUM REINDEX"), "Its interleaved sort key has a skew of %.2f.", *s.SortSkew)
+	if s.InterleavedSkew != nil && *s.InterleavedSkew > c.MaxInterleavedSkew {
+		return found(s.run("VACUUM REINDEX"), "Its interleaved sort key has a skew of %.2f.", *s.InterleavedSkew)
 	}
 	return verdict{}
 }

@@ -50,6 +50,9 @@ const editorRows, editorBytes = 100, 5_000_000
 
 // judge warns of a view that is absent, or whose size is exactly an editor's limit.
 func judge(v *sysview.View, files []file, rows map[string]int) (warnings []source.Warning) {
+	if len(files) == 0 && v.Optional {
+		return nil
+	}
 	if len(files) == 0 {
 		cure := `"matadvisor sql export" prints its query.`
 		if v == sysview.KeyCounts {

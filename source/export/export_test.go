@@ -2,8 +2,8 @@ package export
 
 import (
 	"bytes"
-	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
@@ -13,7 +13,6 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/matadvisor/matadvisor/internal/loan"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -31,7 +30,7 @@ type files = map[string]string
 func open(contents files) *Source {
 	fsys := fstest.MapFS{"sys_query_detail.csv": {Data: []byte(detail)}}
 	for name, text := range contents {
-		if !strings.HasPrefix(name, "sys_query_d") && !strings.HasPrefix(name, "key") {
+		if isView := strings.HasPrefix(name, "sys_") || strings.HasPrefix(name, "svv_") || strings.HasPrefix(name, "key"); !isView {
 			name = "sys_query_history" + name
 		}
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
@@ -126,28 +125,38 @@ func TestRecordsThatSpanBlocks(t *testing.T) {
 	}
 }
 
-func TestSegmentsAreReusedOnlyAsPromised(t *testing.T) {
-	const rows = 12 * loan.Statements
-	history, steps := bytes.NewBufferString(header), bytes.NewBufferString("query_id,step_id,step_name,table_name,duration,output_rows,output_bytes\n")
-	for i := range rows {
-		fmt.Fprintf(history, "100,%d,2026-01-02 03:04:05,success,SELECT,5,f,0,%300d\n", i, i)
-		fmt.Fprintf(steps, "%d,0,scan,%s,9,%[1]d,0\n", i, []string{"dw.s.t", "", ""}[i%3])
-	}
-	s := open(files{".csv": history.String(), "sys_query_detail.csv": steps.String()})
-	for name, c := range map[string]struct {
-		ctx  context.Context
-		held int
-	}{"plain": {t.Context(), rows}, "wrapped": {loan.Ask(t.Context(), struct{ *Source }{s}), rows}, "lent": {loan.Ask(t.Context(), s), loan.Statements}} {
-		var all []source.Statement
-		for st, err := range s.Statements(c.ctx, source.Window{}) {
-			if all = append(all, st); err != nil {
-				t.Fatal(err)
-			}
-			oldest := all[max(len(all)-c.held, 0)]
-			if step := oldest.Segments[0].Steps[0]; step.RowsOut != oldest.QueryID || (step.Relation.Name == "t") != (oldest.QueryID%3 == 0) {
-				t.Fatalf("%s: statement %d has %+v", name, oldest.QueryID, step)
-			}
+func TestOptionalColumnsAndWholeTextsAreKept(t *testing.T) {
+	first, second := "select "+strings.Repeat("a", 3990), `from\ns.t`
+	s := open(files{
+		".csv": "user_id,query_id,start_time,status,query_type,elapsed_time,lock_wait_time,service_class_id,service_class_name,compute_type,query_text\n" +
+			"100,7,2026-01-02 03:04:05,success,SELECT,9,4,100,BI  ,primary-scale," + first + "\n" +
+			"100,7,2026-01-09 03:04:05,success,SELECT,9,,-1,,," + first + "\n",
+		"sys_query_detail.csv": "query_id,child_query_sequence,stream_id,step_id,step_name,table_name,duration,output_rows,output_bytes,plan_node_id,plan_parent_id,start_time\n" +
+			"7,2,3,0,scan,dw.s.t,5,1,1,4,2,2026-01-02 03:04:05\n7,2,3,1,return,,5,1,1,,-1,2026-01-02 03:04:05\n",
+		"sys_query_text.csv": "query_id,start_time,sequence,text\n7,2026-01-02 03:04:05,1," + second + "\n7,2026-01-02 03:04:05,0," + first + "\n" +
+			"7,2026-01-02 03:04:05,1," + second + "\n7,2026-01-09 03:04:05,2,a piece is missing\n",
+		"svv_table_info.csv":          "database,schema,table,size,table_id\ndw,s,t,1,55\n",
+		"svv_interleaved_columns.csv": "tbl,col,interleaved_skew\n55,0,1.20\n55,1,2.50\n55,2,\n",
+	})
+	var got []string
+	for st, err := range s.Statements(t.Context(), source.Window{}) {
+		if err != nil {
+			t.Fatal(err)
 		}
+		got = append(got, fmt.Sprintf("%v %d %q %q %q %t", st.LockWait, st.ServiceClassID, st.ServiceClass, st.ComputeType, st.Text[3995:], st.TextCut))
+		for _, segment := range st.Segments {
+			steps := segment.Steps
+			got = append(got, fmt.Sprint(segment.Child, segment.Stream, steps[0].PlanNode, steps[0].PlanParent, steps[1].PlanNode, steps[1].PlanParent))
+		}
+	}
+	inventory, err := s.Inventory(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	got = append(got, fmt.Sprint(*inventory.Tables[0].InterleavedSkew))
+	want := []string{`4µs 100 "BI" "primary-scale" "aa   from\ns.t" false`, "2 3 4 2 0 0", `0s 0 "" "" "aa" true`, "2.5"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }
 

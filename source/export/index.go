@@ -19,6 +19,7 @@ type logIndex struct {
 	coverage     source.Coverage
 	steps        stepIndex
 	sessions     sysview.Sessions
+	texts        sysview.Texts
 	// dropped holds the rows that repeat another or are not the user's; reused the ids that several statements share.
 	dropped map[position]bool
 	reused  map[int64][]sysview.Span
@@ -41,10 +42,10 @@ func (t *tally) see(at int64) {
 }
 
 func (s *Source) index(ctx context.Context) (*logIndex, error) {
-	var files [3][]file
+	var files [4][]file
 	var all []file
 	progress := source.Progress{Stage: "indexing the export"}
-	for i, v := range []*sysview.View{sysview.History, sysview.Detail, sysview.Connections} {
+	for i, v := range []*sysview.View{sysview.History, sysview.Detail, sysview.Connections, sysview.Text} {
 		var err error
 		if files[i], err = s.list(ctx, v); err != nil {
 			return nil, err
@@ -63,7 +64,7 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	for _, f := range slices.Concat(files[0], files[1]) {
 		progress.Total += f.size
 	}
-	x := &logIndex{history: files[0], all: all, steps: stepIndex{names: sysview.NewNames()}, sessions: sysview.Sessions{}, dropped: map[position]bool{}, reused: map[int64][]sysview.Span{}}
+	x := &logIndex{history: files[0], all: all, steps: stepIndex{names: sysview.NewNames()}, sessions: sysview.Sessions{}, texts: sysview.Texts{}, dropped: map[position]bool{}, reused: map[int64][]sysview.Span{}}
 	rows := map[string]int{}
 	var counting sync.Mutex
 	count := func(t tally) {
@@ -85,8 +86,12 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	if err != nil {
 		return nil, err
 	}
+	textWarnings, err := s.each(ctx, sysview.Text, x.texts.Add)
+	if err != nil {
+		return nil, err
+	}
 	c := &x.coverage
-	c.Warnings = slices.Concat(judge(sysview.History, files[0], rows), judge(sysview.Detail, files[1], rows), warnings, c.Warnings)
+	c.Warnings = slices.Concat(judge(sysview.History, files[0], rows), judge(sysview.Detail, files[1], rows), warnings, textWarnings, c.Warnings)
 	if len(files[1]) > 0 && c.Statements > 0 {
 		c.Warnings = append(c.Warnings, comparePeriods(c, detail, len(x.steps.runs))...)
 	}

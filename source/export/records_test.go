@@ -41,7 +41,6 @@ func FuzzRecords(f *testing.F) {
 	})
 }
 
-// Lines without quotes take a short cut. With every field quoted they take the long way, which is the oracle.
 func TestPlainStepsEqualQuotedOnes(t *testing.T) {
 	history := header
 	for id := range 9 {
@@ -114,20 +113,4 @@ func randomDetail(random *rand.Rand) [][]string {
 		rows[at][random.IntN(len(order))] = []string{"", "12x", "1234567x9", "2026-01-02 24:00:00", "2026-02-30 01:00:00"}[random.IntN(5)]
 	}
 	return rows
-}
-
-// FuzzPlainSteps needs no quotes for its oracle: the last lines of a block take the long way, unless blank ones follow.
-func FuzzPlainSteps(f *testing.F) {
-	f.Add("7,1,scan,dw.s.t,123456789,0,,2026-01-02 03:04:06.5\r\n7,-1,,,9,0,0,")
-	f.Fuzz(func(t *testing.T, lines string) {
-		if strings.ContainsAny(lines, `"\`) {
-			t.Skip("the blank lines could become part of a field")
-		}
-		text := detail + lines + "\n"
-		want, wantErr := read(t, files{".csv": clean, "sys_query_detail.csv": text})
-		got, gotErr := read(t, files{".csv": clean, "sys_query_detail.csv": text + strings.Repeat("\n", 1100)})
-		if fmt.Sprint(gotErr) != fmt.Sprint(wantErr) || !cmp.Equal(want, got) {
-			t.Errorf("%v, want %v\n%s", gotErr, wantErr, cmp.Diff(want, got))
-		}
-	})
 }

@@ -15,9 +15,6 @@ type parser struct {
 	scratch []byte
 	// briefText says that only the lead of query_text is wanted.
 	briefText bool
-	// shortCut, if set, is offered the rest of the block before each record, with the offset of the
-	// first byte that may be quoted or escaped. It returns the length of the lines that it has dealt with.
-	shortCut func(rest []byte, limit int) int
 }
 
 func (s *Source) parser(v *sysview.View) *parser {
@@ -39,11 +36,6 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 		s.quote = len(s.data)
 	}
 	for row.Places = p.places; s.pos < len(s.data); {
-		if p.shortCut != nil {
-			if s.pos += p.shortCut(s.data[s.pos:], s.unquoted()); s.pos == len(s.data) {
-				break
-			}
-		}
 		start := s.pos
 		if err := s.next(&row.Fields); err != nil {
 			return p.errorAt(start, err)

@@ -23,11 +23,12 @@ type run struct {
 	block, offset int32
 }
 
-// A marker byte leads each packed step, or ends a run.
+// A marker byte leads each packed step, and says which groups of numbers come before the step's own.
 const (
-	endOfRun byte = iota
-	newSegment
-	sameSegment
+	endOfRun byte = 0
+	isStep   byte = 1 << iota
+	hasSegment
+	hasPlan
 )
 
 // indexSteps packs the files, and returns the period of their steps.
@@ -66,12 +67,6 @@ func (x *stepIndex) packer() decoder[*packedSteps] {
 	reader, k := x.names.Reader(), &packer{}
 	return func(p *parser) (*packedSteps, error) {
 		k.tally, k.runs, k.block, k.length = tallyOf(p.block), k.runs[:0], int32(p.number), 0
-		plain := reader.Plain(p.places, p.width, p.separator)
-		p.shortCut = func(rest []byte, limit int) int {
-			length, lines := plain.Read(rest, limit, k.add)
-			k.rows += lines
-			return length
-		}
 		var s sysview.StepRow
 		err := p.rows(func(r *sysview.Row) {
 			if k.rows++; reader.Read(r, &s) {
@@ -84,23 +79,35 @@ func (x *stepIndex) packer() decoder[*packedSteps] {
 }
 
 func (k *packer) add(s *sysview.StepRow) {
-	if len(k.data)-k.length < 3*len(group{}) {
+	if len(k.data)-k.length < 4*len(group{}) {
 		k.data = append(k.data, make([]byte, blockSize/4)...)
 	}
-	data, at, last := k.data, k.length, &k.last
-	fresh := at == 0 || s.QueryID != last.QueryID
-	if fresh {
-		data[at], at, last.Start = endOfRun, at+1, 0
-		k.runs = append(k.runs, run{s.QueryID, k.block, int32(at)})
+	last := &k.last
+	startsRun := k.length == 0 || s.QueryID != last.QueryID
+	if startsRun {
+		k.data[k.length] = endOfRun
+		k.length++
+		last.Start = 0
+		k.runs = append(k.runs, run{s.QueryID, k.block, int32(k.length)})
 		k.see(s.Start)
 	}
-	if data[at], at = sameSegment, at+1; fresh || s.Segment != last.Segment || s.Child != last.Child || s.Stream != last.Stream || s.Duration != last.Duration || s.Start != last.Start {
-		data[at-1] = newSegment
-		at += (*group)(data[at:]).write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
+	marker := &k.data[k.length]
+	*marker = isStep
+	k.length++
+	isSameSegment := s.Segment == last.Segment && s.Child == last.Child && s.Stream == last.Stream && s.Duration == last.Duration && s.Start == last.Start
+	if startsRun || !isSameSegment {
+		*marker |= hasSegment
+		k.length += k.next().write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
 		*last = *s
 	}
-	k.length = at + (*group)(data[at:]).write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
+	if s.PlanNode != 0 || s.PlanParent != 0 {
+		*marker |= hasPlan
+		k.length += k.next().write(s.PlanNode, s.PlanParent, 0, 0, 0, 0)
+	}
+	k.length += k.next().write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
 }
+
+func (k *packer) next() *group { return (*group)(k.data[k.length:]) }
 
 // find returns the place of a query id's first run. Files are mostly in order, so it tries a hint first.
 func (x *stepIndex) find(queryID int64, hint int) int {
@@ -115,22 +122,36 @@ func (x *stepIndex) find(queryID int64, hint int) int {
 func (x *stepIndex) unpack(steps []sysview.StepRow, queryID int64, hint int, owned func(start int64) bool) ([]sysview.StepRow, int) {
 	i := x.find(queryID, hint)
 	for ; i < len(x.runs) && x.runs[i].queryID == queryID; i++ {
-		var s sysview.StepRow
-		var ours bool
-		var n int
-		for data, at := x.blocks[x.runs[i].block], int(x.runs[i].offset); data[at] != endOfRun; at += n {
-			if at++; data[at-1] == newSegment {
-				var change int64
-				s.Child, s.Stream, s.Segment, s.Duration, change, _, n = (*group)(data[at:]).read()
-				if at += n; change != 0 || !ours {
-					s.Start ^= change
-					ours = owned(s.Start)
-				}
-			}
-			if s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, n = (*group)(data[at:]).read(); ours {
-				steps = append(steps, s)
-			}
-		}
+		run := x.runs[i]
+		steps = appendRun(steps, x.blocks[run.block][run.offset:], owned)
 	}
 	return steps, i
+}
+
+func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) bool) []sysview.StepRow {
+	var s sysview.StepRow
+	var isOurs bool
+	var length int
+	for data[0] != endOfRun {
+		marker := data[0]
+		data = data[1:]
+		if marker&hasSegment != 0 {
+			var change int64
+			s.Child, s.Stream, s.Segment, s.Duration, change, _, length = (*group)(data).read()
+			data = data[length:]
+			s.Start ^= change
+			isOurs = owned(s.Start)
+		}
+		s.PlanNode, s.PlanParent = 0, 0
+		if marker&hasPlan != 0 {
+			s.PlanNode, s.PlanParent, _, _, _, _, length = (*group)(data).read()
+			data = data[length:]
+		}
+		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = (*group)(data).read()
+		data = data[length:]
+		if isOurs {
+			steps = append(steps, s)
+		}
+	}
+	return steps
 }

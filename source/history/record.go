@@ -2,6 +2,7 @@ package history
 
 import (
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/sqltext"
@@ -11,49 +12,58 @@ import (
 
 // record is one line of a day file. It is the stored format, kept apart from source.Statement so that either can grow.
 type record struct {
-	QueryID     int64                `json:"query_id"`
-	Start       time.Time            `json:"start_time"`
-	Status      source.Status        `json:"status"`
-	Type        source.StatementType `json:"query_type"`
-	Session     int64                `json:"session_id"`
-	User        string               `json:"user,omitempty"`
-	Application string               `json:"application,omitempty"`
-	Database    string               `json:"database,omitempty"`
-	Error       string               `json:"error,omitempty"`
-	CacheHit    bool                 `json:"cache_hit,omitempty"`
-	Elapsed     int64                `json:"elapsed_us"`
-	Queued      int64                `json:"queued_us,omitempty"`
-	Execution   int64                `json:"execution_us,omitempty"`
-	Text        string               `json:"text,omitempty"`
-	TextCut     bool                 `json:"text_cut,omitempty"`
-	Segments    []segment            `json:"segments,omitempty"`
+	QueryID        int64                `json:"query_id"`
+	Start          time.Time            `json:"start_time"`
+	Status         source.Status        `json:"status"`
+	Type           source.StatementType `json:"query_type"`
+	Session        int64                `json:"session_id"`
+	User           string               `json:"user,omitempty"`
+	Application    string               `json:"application,omitempty"`
+	Database       string               `json:"database,omitempty"`
+	Error          string               `json:"error,omitempty"`
+	CacheHit       bool                 `json:"cache_hit,omitempty"`
+	Elapsed        int64                `json:"elapsed_us"`
+	Queued         int64                `json:"queued_us,omitempty"`
+	Execution      int64                `json:"execution_us,omitempty"`
+	LockWait       int64                `json:"lock_wait_us,omitempty"`
+	ServiceClass   string               `json:"service_class,omitempty"`
+	ServiceClassID int32                `json:"service_class_id,omitempty"`
+	ComputeType    string               `json:"compute_type,omitempty"`
+	Text           string               `json:"text,omitempty"`
+	TextCut        bool                 `json:"text_cut,omitempty"`
+	Segments       []segment            `json:"segments,omitempty"`
 }
 
 type segment struct {
 	Start    time.Time `json:"start_time,omitzero"`
 	Duration int64     `json:"duration_us"`
+	Child    int32     `json:"child,omitempty"`
+	Stream   int32     `json:"stream,omitempty"`
 	Steps    []step    `json:"steps"`
 }
 
 type step struct {
-	Kind     source.StepKind `json:"kind"`
-	Relation source.Relation `json:"relation,omitzero"`
-	RowsIn   int64           `json:"rows_in,omitempty"`
-	RowsOut  int64           `json:"rows_out,omitempty"`
-	Bytes    int64           `json:"bytes,omitempty"`
+	Kind       source.StepKind `json:"kind"`
+	Relation   source.Relation `json:"relation,omitzero"`
+	RowsIn     int64           `json:"rows_in,omitempty"`
+	RowsOut    int64           `json:"rows_out,omitempty"`
+	Bytes      int64           `json:"bytes,omitempty"`
+	PlanNode   int32           `json:"plan_node,omitempty"`
+	PlanParent int32           `json:"plan_parent,omitempty"`
 }
 
 func recordOf(s source.Statement) record {
 	r := record{
 		s.QueryID, s.Start.UTC(), s.Status, s.Type, s.Session, s.User, s.Application, s.Database, s.Error, s.CacheHit,
-		s.Elapsed.Microseconds(), s.Queued.Microseconds(), s.Execution.Microseconds(), s.Text, s.TextCut, nil,
+		s.Elapsed.Microseconds(), s.Queued.Microseconds(), s.Execution.Microseconds(),
+		s.LockWait.Microseconds(), s.ServiceClass, s.ServiceClassID, s.ComputeType, s.Text, s.TextCut, nil,
 	}
 	for _, seg := range s.Segments {
 		steps := make([]step, len(seg.Steps))
 		for i, st := range seg.Steps {
 			steps[i] = step(st)
 		}
-		r.Segments = append(r.Segments, segment{seg.Start.UTC(), seg.Duration.Microseconds(), steps})
+		r.Segments = append(r.Segments, segment{seg.Start.UTC(), seg.Duration.Microseconds(), seg.Child, seg.Stream, steps})
 	}
 	return r
 }
@@ -64,19 +74,21 @@ func (r *record) statement() source.Statement {
 		QueryID: r.QueryID, Session: r.Session, User: r.User, Application: r.Application, Database: r.Database, Type: r.Type,
 		Status: r.Status, Error: r.Error, CacheHit: r.CacheHit, Start: r.Start, Elapsed: micros(r.Elapsed), Queued: micros(r.Queued),
 		Execution: micros(r.Execution), Text: r.Text, TextCut: r.TextCut,
+		LockWait: micros(r.LockWait), ServiceClass: r.ServiceClass, ServiceClassID: r.ServiceClassID, ComputeType: r.ComputeType,
 	}
 	for _, seg := range r.Segments {
 		steps := make([]source.Step, len(seg.Steps))
 		for i, st := range seg.Steps {
 			steps[i] = source.Step(st)
 		}
-		s.Segments = append(s.Segments, source.Segment{Start: seg.Start, Duration: micros(seg.Duration), Steps: steps})
+		s.Segments = append(s.Segments, source.Segment{Start: seg.Start, Duration: micros(seg.Duration), Child: seg.Child, Stream: seg.Stream, Steps: steps})
 	}
 	return s
 }
 
-// version ranks the copies of one statement: a final one beats a running one, then the one with more steps, then the longer.
-type version [3]int64
+// version ranks the copies of one statement: a final one beats a running one, then the one with more steps, then the
+// longer, and then the one that has more of what is optional.
+type version [4]int64
 
 func (r *record) version() (v version) {
 	if r.Status.Final() {
@@ -86,6 +98,13 @@ func (r *record) version() (v version) {
 		v[1] += int64(len(seg.Steps))
 	}
 	v[2] = r.Elapsed
+	hasStreams := slices.ContainsFunc(r.Segments, func(seg segment) bool { return seg.Child != 0 })
+	hasPlan := len(r.Segments) > 0 && slices.ContainsFunc(r.Segments[0].Steps, func(st step) bool { return st.PlanNode != 0 })
+	for _, has := range []bool{!r.TextCut, hasStreams, hasPlan, r.LockWait != 0, r.ServiceClassID != 0, r.ComputeType != ""} {
+		if has {
+			v[3]++
+		}
+	}
 	return v
 }
 

@@ -25,9 +25,9 @@ func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
 				catalog.Database = strings.ToLower(database)
 			}
 			// Adding a row twice changes nothing, so a retry needs no reset.
-			if err := r.rows(ctx, v, "", nil, nil, catalog.Add); unreadable(err) {
+			if err := r.rows(ctx, v, "", nil, nil, catalog.Add); unreadable(err) && !v.Optional {
 				warnings = append(warnings, missing(v, err))
-			} else if err != nil {
+			} else if err != nil && !unreadable(err) {
 				return nil, err
 			}
 		}

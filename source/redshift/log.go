@@ -153,60 +153,18 @@ func (r *reader) slices(ctx context.Context, w source.Window) (slices []source.W
 	return append(slices, w), nil
 }
 
+// slice reads the statements that started in a window, with all that other views say of them.
 func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement, error) {
-	var batch []source.Statement
-	var places map[int64][]int
-	err := r.rows(ctx, sysview.History, inSlice+" and "+notOurs, bounds(w), func() { batch, places = nil, map[int64][]int{} }, func(row *sysview.Row) {
-		if row.Heading().Ignored {
-			return
-		}
-		var st source.Statement
-		row.Statement(&st)
-		for _, i := range places[st.QueryID] { // an archive can hold a statement twice
-			if batch[i].Key() == st.Key() {
-				if st.Status.Final() {
-					batch[i] = st
-				}
-				return
-			}
-		}
-		places[st.QueryID], batch = append(places[st.QueryID], len(batch)), append(batch, st)
-	})
-	if err != nil || len(batch) == 0 {
+	b := &batch{reader: r, window: w}
+	err := r.rows(ctx, sysview.History, inSlice+" and "+notOurs, bounds(w), b.reset, b.add)
+	if err != nil || len(b.statements) == 0 {
 		return nil, err
 	}
-	var steps [][]sysview.StepRow
-	var spans []sysview.Span
-	names := sysview.NewNames()
-	stepReader := names.Reader()
-	ofSlice := func(column string) string {
-		return column + " in (select h." + column + " from {sys_query_history} as h where h.start_time > $1::timestamp and h.start_time <= $2::timestamp)"
-	}
-	err = r.rows(ctx, sysview.Detail, ofSlice("query_id"), bounds(w), func() { steps = make([][]sysview.StepRow, len(batch)) }, func(row *sysview.Row) {
-		var step sysview.StepRow
-		if spans = spans[:0]; !stepReader.Read(row, &step) || places[step.QueryID] == nil {
-			return
-		}
-		for _, i := range places[step.QueryID] {
-			spans = append(spans, sysview.SpanOf(&batch[i]))
-		}
-		if owner := sysview.Owner(spans, step.Start); spans[owner].MayOwn(step.Start) {
-			i := places[step.QueryID][owner]
-			steps[i] = append(steps[i], step)
-		}
-	})
-	if err != nil && !unreadable(err) { // Coverage has warned of a view that is closed to us
-		return nil, err
-	}
-	sessions := sysview.Sessions{}
-	if err := r.rows(ctx, sysview.Connections, ofSlice("session_id"), bounds(w), nil, sessions.Add); err != nil && !unreadable(err) {
-		return nil, err
-	}
-	assembler := sysview.Assembler{Names: names}
-	for i := range batch {
-		if batch[i].Application = sessions.Application(&batch[i]); steps != nil {
-			batch[i].Segments = assembler.Segments(steps[i])
+	for _, complete := range []func(context.Context) error{b.addSteps, b.addTexts, b.addApplications} {
+		// Coverage has warned of a view that is closed to us.
+		if err := complete(ctx); err != nil && !unreadable(err) {
+			return nil, err
 		}
 	}
-	return batch, nil
+	return b.statements, nil
 }

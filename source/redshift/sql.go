@@ -12,6 +12,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // archiveOnly is a column that only copies in S3 Tables have.
@@ -23,6 +24,7 @@ const userSchemas = "not in ('pg_catalog', 'information_schema', 'pg_internal', 
 var filters = map[*sysview.View]string{
 	sysview.History:     "user_id > 1",
 	sysview.Detail:      "step_id >= 0",
+	sysview.Text:        fmt.Sprintf(`("sequence" > 0 or length("text") > %d)`, sysview.ShortPiece),
 	sysview.Connections: "trim(application_name) <> ''",
 	sysview.Tables:      "table_schema " + userSchemas,
 	sysview.Columns:     "table_schema " + userSchemas,
@@ -35,6 +37,8 @@ type query struct {
 	view   *sysview.View
 	schema string
 	where  string
+	// during is a condition on start_time, which is left out if the view lacks that column.
+	during string
 	absent []string
 	// list replaces the view's columns.
 	list string
@@ -60,7 +64,10 @@ func (q query) sql() string {
 		list = []string{q.list}
 	}
 	sql := "select " + strings.Join(list, ", ") + "\nfrom {" + q.view.Name + "}"
-	for _, condition := range []string{filters[q.view], q.where} {
+	if slices.Contains(q.absent, "start_time") {
+		q.during = ""
+	}
+	for _, condition := range []string{filters[q.view], q.where, q.during} {
 		if condition != "" {
 			conditions = append(conditions, condition)
 		}
@@ -89,7 +96,7 @@ func ExportQueries(schema string) (queries []ExportQuery) {
 	return queries
 }
 
-var allViews = append([]*sysview.View{sysview.History, sysview.Detail, sysview.Usage, sysview.Connections}, sysview.CatalogViews...)
+var allViews = append([]*sysview.View{sysview.History, sysview.Detail, sysview.Text, sysview.Usage, sysview.Connections}, sysview.CatalogViews...)
 
 // The SQLSTATEs that a read works around.
 const undefinedColumn, undefinedTable, denied = "42703", "42P01", "42501"
@@ -148,8 +155,17 @@ func (r *reader) adapt(v *sysview.View, run func(query) error) error {
 
 // rows calls start before each attempt, and fn for each row of it.
 func (r *reader) rows(ctx context.Context, v *sysview.View, where string, args []string, start func(), fn func(*sysview.Row)) error {
+	return r.rowsDuring(ctx, v, where, source.Window{}, args, start, fn)
+}
+
+// rowsDuring is rows with a bound on their start, if the period is not zero. That lets the server skip most of a large view.
+func (r *reader) rowsDuring(ctx context.Context, v *sysview.View, where string, period source.Window, args []string, start func(), fn func(*sysview.Row)) error {
 	return r.adapt(v, func(q query) error {
 		q.where = where
+		if period != (source.Window{}) {
+			ends := bounds(period)
+			q.during = fmt.Sprintf("(start_time between '%s'::timestamp and '%s'::timestamp or start_time is null)", ends[0], ends[1])
+		}
 		row, selected := sysview.NewRow(v, slices.Repeat([]int{-1}, len(v.Columns))), 0
 		for i, c := range v.Columns {
 			if !slices.Contains(q.absent, c.Name) {

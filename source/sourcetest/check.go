@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,6 +96,7 @@ func (c *checker) inventory(inv *source.Inventory) {
 
 func (c *checker) read(ctx context.Context, log source.QueryLog, w source.Window) map[source.StatementKey]source.Statement {
 	all := map[source.StatementKey]source.Statement{}
+	var kept, copies []source.Statement
 	for s, err := range log.Statements(ctx, w) {
 		if !c.ok("Statements", err) {
 			break
@@ -101,9 +104,19 @@ func (c *checker) read(ctx context.Context, log source.QueryLog, w source.Window
 		_, repeated := all[s.Key()]
 		c.require(!repeated, "statement %d is yielded twice", s.QueryID)
 		c.require(w.Contains(s.Start), "statement %d is outside the window asked for", s.QueryID)
-		all[s.Key()] = s
+		kept, copies = append(kept, s), append(copies, deepCopy(s))
+		all[s.Key()] = copies[len(copies)-1]
 	}
+	c.require(reflect.DeepEqual(kept, copies), "a statement changes after it is yielded: the consumer may keep it, so do not reuse its memory")
 	return all
+}
+
+func deepCopy(s source.Statement) source.Statement {
+	s.Text, s.Segments = strings.Clone(s.Text), slices.Clone(s.Segments)
+	for i := range s.Segments {
+		s.Segments[i].Steps = slices.Clone(s.Segments[i].Steps)
+	}
+	return s
 }
 
 func (c *checker) statement(s source.Statement) {

@@ -49,6 +49,18 @@ func TestCheckPassesASoundSourceAndFailsBrokenOnes(t *testing.T) {
 		"cancelled": func(_ context.Context, m *source.Memory, w source.Window) statements {
 			return m.Statements(t.Context(), w)
 		},
+		"do not reuse its memory": func(ctx context.Context, m *source.Memory, w source.Window) statements {
+			return func(yield func(source.Statement, error) bool) {
+				var buffer []source.Segment
+				for s, err := range m.Statements(ctx, w) {
+					buffer = append(buffer[:0], s.Segments...)
+					s.Segments = buffer
+					if !yield(s, err) {
+						return
+					}
+				}
+			}
+		},
 		"second reading": func(ctx context.Context, m *source.Memory, w source.Window) statements {
 			m.Log[0].Elapsed++
 			return m.Statements(ctx, w)
