@@ -95,10 +95,16 @@ const module = "github.com/matadvisor/matadvisor"
 
 func TestImports(t *testing.T) {
 	const base, planning = "source redshiftquirks internal/sqltext internal/sqlast internal/sqlbind internal/jinja internal/longrun ", "lineage lineage/cost materialization incremental "
+	// Each of lineage's own packages may import the first few of these.
+	rooms := func(n int) string {
+		return "lineage/internal/" + strings.Join([]string{"graph", "steps", "match", "writes", "work"}[:n], " lineage/internal/")
+	}
 	allowed := map[string]string{
 		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/render": "", "internal/pgtest": "", "source": "redshiftquirks", "internal/sysview": base,
 		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage",
-		"lineage": base, "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof", "probe": base + "incremental",
+		"lineage/internal/graph": base, "lineage/internal/steps": base + rooms(1), "lineage/internal/match": base + rooms(2),
+		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
+		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof", "probe": base + "incremental",
 		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan",
 		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render",
 	}

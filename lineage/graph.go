@@ -1,23 +1,16 @@
-// Package lineage builds the graph of a dbt project, and attributes a query log to it in one pass.
+// Package lineage builds the graph of a dbt project, follows its columns, and attributes a query log to it in one pass.
 //
-// It is pure, and imports only source, redshiftquirks and the SQL packages.
+// It is pure, and imports only source, redshiftquirks and internal packages.
 package lineage
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"gonum.org/v1/gonum/graph"
-	"gonum.org/v1/gonum/graph/simple"
-	"gonum.org/v1/gonum/graph/topo"
-
-	"github.com/matadvisor/matadvisor/internal/longrun"
-	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -25,75 +18,11 @@ import (
 // concurrent use. Do not change the slices and records that it returns.
 type Graph struct {
 	shelf
-	project  *source.Project
-	nodes    []*source.Node // parents first
-	vertices []vertex
-	index    map[source.NodeID]int32
-	tests    map[source.NodeID][]int32
-
-	relations []relation
-	byFQN     map[source.Relation]int32
-	byName    map[string][]int32
-	classes   []class
-	words     *words
-
-	// These repeat, in few bytes, what the loop over the log asks of each node and relation.
-	outlines []outline
-	owners   []int32
-	// anchors lists, by relation, the classes whose rarest terminal it is.
-	anchors [][]anchor
+	inner graph.Graph
 }
 
 // shelf holds each node's parsed SQL for this module's other packages.
 type shelf = sqlbind.Shelf
-
-// none stands for no node, relation or step.
-const none = -1
-
-type vertex struct {
-	*source.Node
-	parents, children []int32
-	relation          int32
-	// terminals is what computing the node scans; class groups the views that have the same.
-	terminals []int32
-	class     int32
-	// own is the work in the node's SQL, and work the same with its views and ephemerals inlined.
-	own sqlast.Shape
-	// parsed says that its SQL is there, and was read in full.
-	parsed bool
-	work   workload
-}
-
-type relation struct {
-	name  source.Relation
-	table *source.Table
-	// node builds the relation or, failing that, declares it as a source.
-	node int32
-	// reads is set on a bound view, and namesakes on the first relation to have its bare name.
-	reads, namesakes []int32
-}
-
-type class struct{ terminals, views []int32 }
-
-// workload counts operators, up to a bound that keeps a ladder of diamonds from overflowing.
-type workload struct {
-	joins, aggregates, windows, limits, calls int
-	filters, computes                         bool
-	volatile, unknownFunction                 string
-	// unread is the first model whose SQL is absent or could not be parsed, or nil.
-	unread *source.Node
-}
-
-const manyOperators = 1 << 20
-
-func (w *workload) add(o workload) {
-	sum := func(a, b int) int { return min(a+b, manyOperators) }
-	*w = workload{
-		sum(w.joins, o.joins), sum(w.aggregates, o.aggregates), sum(w.windows, o.windows), sum(w.limits, o.limits),
-		sum(w.calls, o.calls), w.filters || o.filters, w.computes || o.computes,
-		cmp.Or(w.volatile, o.volatile), cmp.Or(w.unknownFunction, o.unknownFunction), cmp.Or(w.unread, o.unread),
-	}
-}
 
 // NewGraph links a project. The inventory may be nil. An edge to a node that the project lacks, such
 // as a disabled one, is dropped; a cycle is an error that names its models.
@@ -106,176 +35,146 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 	if p == nil {
 		return nil, errors.New("no project")
 	}
-	if inv == nil {
-		inv = &source.Inventory{}
-	}
-	nodes, err := parentsFirst(p.Nodes)
+	inner, err := graph.New(ctx, p, cmp.Or(inv, &source.Inventory{}))
 	if err != nil {
 		return nil, err
 	}
-	g := &Graph{
-		project: p, nodes: nodes, vertices: make([]vertex, len(nodes)), index: map[source.NodeID]int32{},
-		tests: map[source.NodeID][]int32{}, byFQN: map[source.Relation]int32{}, byName: map[string][]int32{},
-		words: &words{known: map[string]string{}},
-	}
-	for i, n := range nodes {
-		v := &g.vertices[i]
-		*v = vertex{Node: n, parents: g.resolve(n.Parents), relation: none, class: none}
-		g.index[n.ID] = int32(i)
-		for _, parent := range v.parents {
-			g.vertices[parent].children = append(g.vertices[parent].children, int32(i))
-		}
-		if !n.Is(source.AsEphemeral) {
-			v.relation = g.intern(n.Relation)
-			if r := &g.relations[v.relation]; r.node == none || nodes[r.node].Kind == source.Source && n.Kind != source.Source {
-				r.node = int32(i)
-			}
-		}
-	}
-	for _, t := range p.Tests {
-		g.tests[t.ID] = g.resolve(t.Parents)
-	}
-	g.describe(p.Tables)
-	g.describe(inv.Tables)
-	g.bind(inv.Dependencies)
-	if err = cmp.Or(g.parse(ctx), g.findTerminals(ctx)); err != nil {
-		return nil, err
-	}
-	return g, nil
+	return &Graph{inner.Shelf, *inner}, nil
 }
 
-// parse reads each model's SQL, side by side.
-func (g *Graph) parse(ctx context.Context) error {
-	models := make([]*sqlbind.Model, len(g.vertices))
-	for i, v := range g.vertices {
-		parents := make([]*sqlbind.Model, len(v.parents))
-		for j, parent := range v.parents {
-			parents[j] = models[parent]
-		}
-		models[i] = sqlbind.NewModel(v.Node, parents, g.Table)
+// Project returns the project that the graph was made from.
+func (g *Graph) Project() *source.Project { return cmp.Or(g.inner.Project, &source.Project{}) }
+
+// Nodes returns every node, each after its parents.
+func (g *Graph) Nodes() []*source.Node { return g.inner.Nodes }
+
+// vertex is empty for a node that the project lacks.
+func (g *Graph) vertex(id source.NodeID) *graph.Vertex {
+	if node := g.inner.Find(id); node != graph.None {
+		return &g.inner.Vertices[node]
 	}
-	g.shelf = sqlbind.NewShelf(models...)
-	return longrun.Each(ctx, len(models), func(i int) {
-		v := &g.vertices[i]
-		query, err := models[i].Syntax()
-		v.parsed = err == nil
-		if v.parsed {
-			v.own = sqlast.Measure(query, v.SQL)
-		} else {
-			v.own = sqlast.Shape{Joins: max(len(v.parents)-1, 0)}
+	return &graph.Vertex{}
+}
+
+func (g *Graph) pick(list []graph.Node) []*source.Node {
+	nodes := make([]*source.Node, len(list))
+	for i, node := range list {
+		nodes[i] = g.inner.Nodes[node]
+	}
+	return nodes
+}
+
+// Node returns the node with this id, or nil.
+func (g *Graph) Node(id source.NodeID) *source.Node { return g.vertex(id).Node }
+
+// Parents returns the nodes that a node reads.
+func (g *Graph) Parents(id source.NodeID) []*source.Node { return g.pick(g.vertex(id).Parents) }
+
+// Children returns the nodes that read a node.
+func (g *Graph) Children(id source.NodeID) []*source.Node { return g.pick(g.vertex(id).Children) }
+
+// Owner returns the node that builds a relation, or else a source that declares it, or nil.
+func (g *Graph) Owner(name source.Relation) *source.Node {
+	if node := g.inner.OwnerOf(g.inner.Named(name)); node != graph.None {
+		return g.inner.Nodes[node]
+	}
+	return nil
+}
+
+// Table returns what the catalogs say of a relation. Of an unknown one it holds the name alone.
+func (g *Graph) Table(name source.Relation) *source.Table { return g.inner.Table(name) }
+
+// BoundViews returns the views that the catalog shows to read each relation. It cannot show late-binding ones.
+func (g *Graph) BoundViews() map[source.Relation][]source.Relation {
+	views := map[source.Relation][]source.Relation{}
+	for _, view := range g.inner.Relations {
+		for _, id := range view.Reads {
+			name := g.inner.Relations[id].Name
+			views[name] = append(views[name], view.Name)
+		}
+	}
+	return views
+}
+
+// Tables returns every relation that a catalog describes, in order of name.
+func (g *Graph) Tables() (tables []*source.Table) {
+	for _, entry := range g.inner.Relations {
+		if entry.Table != nil {
+			tables = append(tables, entry.Table)
+		}
+	}
+	slices.SortFunc(tables, func(a, b *source.Table) int { return a.Relation.Compare(b.Relation) })
+	return tables
+}
+
+// Columns returns a node's columns from the catalog or, under a contract, from the project. A column
+// is NotNull if either says so.
+func (g *Graph) Columns(n *source.Node) []source.Column {
+	columns := slices.Clone(g.Table(n.Relation).Columns)
+	if len(columns) == 0 && n.Config.Contract {
+		return n.Columns
+	}
+	for i, c := range columns {
+		documented, _ := source.FindColumn(n.Columns, c.Name)
+		columns[i].NotNull = c.NotNull || documented.NotNull
+	}
+	return columns
+}
+
+// Terminals returns the terminal ancestors of a node: the tables that are scanned to compute it, in order of name.
+func (g *Graph) Terminals(id source.NodeID) (names []source.Relation) {
+	for _, t := range g.vertex(id).Terminals {
+		names = append(names, g.inner.Relations[t].Name)
+	}
+	slices.SortFunc(names, source.Relation.Compare)
+	return names
+}
+
+// Reach is a node at some distance from another.
+type Reach struct {
+	Node *source.Node
+	// Hops is the fewest edges between them.
+	Hops int
+}
+
+func (g *Graph) reach(id source.NodeID, direction func(*graph.Vertex) []graph.Node, keep func(*graph.Vertex) bool) (found []Reach) {
+	from := g.inner.Find(id)
+	if from == graph.None {
+		return nil
+	}
+	g.inner.Walk(from, direction, func(node graph.Node, hops int) {
+		if v := &g.inner.Vertices[node]; keep(v) {
+			found = append(found, Reach{v.Node, hops})
 		}
 	})
+	slices.SortFunc(found, func(a, b Reach) int { return cmp.Or(cmp.Compare(a.Hops, b.Hops), cmp.Compare(a.Node.ID, b.Node.ID)) })
+	return found
 }
 
-func parentsFirst(list []source.Node) ([]*source.Node, error) {
-	nodes := make([]*source.Node, len(list))
-	for i := range list {
-		nodes[i] = &list[i]
-	}
-	slices.SortFunc(nodes, func(a, b *source.Node) int { return cmp.Compare(a.ID, b.ID) })
-	dag, ids := simple.NewDirectedGraph(), map[source.NodeID]simple.Node{}
-	for i, n := range nodes {
-		if _, repeated := ids[n.ID]; repeated {
-			return nil, fmt.Errorf("two nodes have the id %q", n.ID)
-		}
-		ids[n.ID] = simple.Node(i)
-		dag.AddNode(simple.Node(i))
-	}
-	for _, n := range nodes {
-		for _, parent := range n.Parents {
-			if parent == n.ID {
-				return nil, fmt.Errorf("the lineage has a cycle: %s", n.ID)
-			}
-			if from, ok := ids[parent]; ok {
-				dag.SetEdge(simple.Edge{F: from, T: ids[n.ID]})
-			}
-		}
-	}
-	order, err := topo.SortStabilized(dag, nil)
-	pick := func(list []graph.Node) (picked []*source.Node) {
-		for _, n := range list {
-			picked = append(picked, nodes[n.ID()])
-		}
-		return picked
-	}
-	if cycles, ok := errors.AsType[topo.Unorderable](err); ok {
-		var names []string
-		for _, n := range pick(cycles[0]) {
-			names = append(names, string(n.ID))
-		}
-		return nil, fmt.Errorf("the lineage has a cycle: %s", strings.Join(names, ", "))
-	}
-	return pick(order), err
+// DownstreamTables returns the tables, incrementals and snapshots that a node reaches through views
+// and ephemerals alone, nearest first.
+func (g *Graph) DownstreamTables(id source.NodeID) []Reach {
+	return g.reach(id, graph.Down, (*graph.Vertex).IsBuiltTable)
 }
 
-func (g *Graph) resolve(ids []source.NodeID) (found []int32) {
-	for _, id := range ids {
-		if i, ok := g.index[id]; ok {
-			found = append(found, i)
-		}
-	}
-	return distinct(found)
+// InlinedAncestors returns the views and ephemerals that are computed whenever a node is, nearest first.
+func (g *Graph) InlinedAncestors(id source.NodeID) []Reach {
+	return g.reach(id, graph.Up, func(v *graph.Vertex) bool { return v.IsInlined })
 }
 
-func distinct(list []int32) []int32 {
-	slices.Sort(list)
-	return slices.Compact(list)
-}
+// OnlyRenames reports whether a model's own SQL does nothing but pick, rename and cast columns.
+func (g *Graph) OnlyRenames(id source.NodeID) bool { return g.vertex(id).Own.Renames != nil }
 
-func (g *Graph) intern(name source.Relation) int32 {
-	id, ok := g.byFQN[name]
-	if !ok {
-		id, name = int32(len(g.relations)), source.Relation{Database: g.words.intern(name.Database), Schema: g.words.intern(name.Schema), Name: g.words.intern(name.Name)}
-		g.relations = append(g.relations, relation{name: name, node: none})
-		g.byFQN[name], g.byName[name.Name] = id, append(g.byName[name.Name], id)
-	}
-	return id
-}
+// Volatile returns the first clock, random or current-user value in a model or what is inlined in it, or "".
+func (g *Graph) Volatile(id source.NodeID) string { return g.vertex(id).Work.Volatile }
 
-func (g *Graph) relationNamed(name source.Relation) int32 {
-	if id, ok := g.byFQN[name]; ok {
-		return id
-	}
-	return none
-}
+// UnknownFunction returns the first function that is not built in, such as a UDF, in a model or what is
+// inlined in it, or "". Its value may change from run to run.
+func (g *Graph) UnknownFunction(id source.NodeID) string { return g.vertex(id).Work.UnknownFunction }
 
-// describe lays tables over those already known.
-func (g *Graph) describe(tables []source.Table) {
-	for _, t := range tables {
-		id := g.intern(t.Relation)
-		if old := g.relations[id].table; old != nil {
-			if len(t.Columns) == 0 {
-				t.Columns = old.Columns
-			}
-			t.Bytes, t.StoredRows = cmp.Or(t.Bytes, old.Bytes), cmp.Or(t.StoredRows, old.StoredRows)
-		}
-		g.relations[id].table = &t
-	}
-}
+// Unread returns the first model, of this one and those inlined in it, whose compiled SQL is absent
+// or could not be parsed, or nil. Volatile and UnknownFunction cannot speak for that SQL.
+func (g *Graph) Unread(id source.NodeID) *source.Node { return g.vertex(id).Work.Unread }
 
-func (g *Graph) bind(dependencies []source.ViewDependency) {
-	for _, d := range dependencies {
-		if d.View.Database != "" {
-			g.intern(d.View)
-		}
-	}
-	// A dependency without a database applies where its view is known, which each round extends by a level.
-	done := map[[2]int32]bool{}
-	for grew := true; grew; {
-		grew = false
-		for _, d := range dependencies {
-			for _, view := range g.byName[d.View.Name] {
-				name := g.relations[view].name
-				if name.Schema != d.View.Schema || name.Database != cmp.Or(d.View.Database, name.Database) {
-					continue
-				}
-				target := d.Reads
-				target.Database = cmp.Or(target.Database, name.Database)
-				if reads := g.intern(target); !done[[2]int32{view, reads}] {
-					done[[2]int32{view, reads}], grew = true, true
-					g.relations[view].reads = append(g.relations[view].reads, reads)
-				}
-			}
-		}
-	}
-}
+// Joins counts the joins in a model, with those of each view and ephemeral as often as it is inlined.
+func (g *Graph) Joins(id source.NodeID) int { return g.vertex(id).Work.Joins }

@@ -14,6 +14,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/matadvisor/matadvisor/lineage/internal/match"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -216,7 +217,7 @@ func TestARepeatedTextIsReadInItsOwnDatabase(t *testing.T) {
 }
 
 func TestAnOverlongTextCountsAsCut(t *testing.T) {
-	long := run(source.Select, "select "+strings.Repeat("a, ", maxText)+"b from s.v", "scan:dw.s.t")
+	long := run(source.Select, "select "+strings.Repeat("a, ", match.MaxText)+"b from s.v", "scan:dw.s.t")
 	_, u := attribute([]source.Node{node("t", ""), node("v", source.AsView, "t")}, nil, long)
 	if v := u.Node("model.v"); v.Selects != 1 || v.ConfirmedSelects != 0 || v.Work.Unconfirmed == 0 {
 		t.Errorf("%+v", v)

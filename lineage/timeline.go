@@ -2,11 +2,13 @@ package lineage
 
 import (
 	"cmp"
+	"container/heap"
 	"iter"
 	"slices"
 	"sync"
 	"time"
 
+	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -18,21 +20,54 @@ type Span struct {
 	User, Application string
 }
 
-// timeline keeps 24 bytes a statement. Only a priced analysis needs it in order, so each chunk
-// merely starts with its earliest span, and the rest is sorted when a merge first gets past that.
+const chunkSize = 4096
+
+// timeline keeps 24 bytes a statement, in chunks that never move. Only a priced analysis needs it in
+// order, so each chunk merely starts with its earliest span, and the rest is sorted when a merge gets past that.
 type timeline struct {
-	spans   chunks[span]
-	callers []caller
-	nodes   []*source.Node
+	chunks  [][]span
 	sorted  []sync.Once
+	callers []caller
+	places  map[caller]int32
+	nodes   []*source.Node
 }
 
 type span struct {
-	start, end   int64 // microseconds
-	node, caller int32
+	start, end int64 // microseconds
+	node       graph.Node
+	caller     int32
 }
 
 type caller struct{ user, application string }
+
+// add places a statement on the timeline, and returns where to note the node that it belongs to.
+func (t *timeline) add(s *source.Statement) (label *graph.Node) {
+	if len(t.chunks) == 0 || len(t.chunks[len(t.chunks)-1]) == chunkSize {
+		t.chunks = append(t.chunks, make([]span, 0, chunkSize))
+	}
+	start := s.Start.UnixMicro()
+	last := &t.chunks[len(t.chunks)-1]
+	*last = append(*last, span{
+		start:  start + min(s.Queued, s.Elapsed).Microseconds(),
+		end:    start + s.Elapsed.Microseconds(),
+		node:   graph.None,
+		caller: t.placeOf(caller{s.User, s.Application}),
+	})
+	return &(*last)[len(*last)-1].node
+}
+
+func (t *timeline) placeOf(c caller) int32 {
+	place, known := t.places[c]
+	if !known {
+		if t.places == nil {
+			t.places = map[caller]int32{}
+		}
+		place = int32(len(t.callers))
+		t.places[c] = place
+		t.callers = append(t.callers, c)
+	}
+	return place
+}
 
 func (t *timeline) compare(a, b span) int {
 	if a.start != b.start {
@@ -42,79 +77,84 @@ func (t *timeline) compare(a, b span) int {
 	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
 }
 
-// close ends the adding of spans.
-func (t *timeline) close() {
-	t.sorted = make([]sync.Once, len(t.spans))
-	for _, chunk := range t.spans {
+// close ends the adding of spans, and returns the time of each node's, and of the rest.
+func (t *timeline) close(nodes []*source.Node) (byNode []time.Duration, unmatched time.Duration) {
+	t.nodes, t.sorted = nodes, make([]sync.Once, len(t.chunks))
+	byNode = make([]time.Duration, len(nodes))
+	for _, chunk := range t.chunks {
+		earliest := 0
 		for i, s := range chunk {
-			if s.start <= chunk[0].start && t.compare(s, chunk[0]) < 0 {
-				chunk[0], chunk[i] = s, chunk[0]
+			took := time.Duration(s.end-s.start) * time.Microsecond
+			if s.node == graph.None {
+				unmatched += took
+			} else {
+				byNode[s.node] += took
+			}
+			if t.compare(s, chunk[earliest]) < 0 {
+				earliest = i
 			}
 		}
+		chunk[0], chunk[earliest] = chunk[earliest], chunk[0]
 	}
-}
-
-// remainder is what a merge has left of a chunk.
-type remainder struct {
-	spans  []span
-	sorted *sync.Once
-}
-
-// sort first orders plain numbers, each a start with a place in its low bits. That is far quicker
-// than comparing spans, and leaves only ties to be settled.
-func (t *timeline) sort(chunk []span) {
-	var keys [chunkSize]uint64
-	var unsorted [chunkSize]span
-	for i, s := range chunk {
-		keys[i], unsorted[i] = uint64(s.start)*chunkSize+uint64(i), s
-	}
-	slices.Sort(keys[:len(chunk)])
-	for i := range chunk {
-		chunk[i] = unsorted[keys[i]%chunkSize]
-	}
-	slices.SortFunc(chunk, t.compare)
+	return byNode, unmatched
 }
 
 // Timeline yields the running time of every statement, in order of start.
 func (u *Usage) Timeline() iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		t := &u.timeline
-		// The chunks are merged through a heap, which needs no copy and can stop at any span.
-		heap := make([]remainder, len(t.spans))
-		for i, chunk := range t.spans {
-			heap[i] = remainder{chunk, &t.sorted[i]}
+		m := &merge{timeline: t}
+		for i, chunk := range t.chunks {
+			m.rests = append(m.rests, rest{chunk, &t.sorted[i]})
 		}
-		for slices.SortFunc(heap, func(a, b remainder) int { return t.compare(a.spans[0], b.spans[0]) }); len(heap) > 0; t.sink(heap) {
-			top := &heap[0]
-			s := top.spans[0]
-			top.spans = top.spans[1:]
-			if top.sorted.Do(func() { t.sort(top.spans) }); len(top.spans) == 0 {
-				*top, heap = heap[len(heap)-1], heap[:len(heap)-1]
-			}
-			out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: t.callers[s.caller].user, Application: t.callers[s.caller].application}
-			if s.node != none {
-				out.Model = t.nodes[s.node].ID
-			}
-			if !yield(out) {
+		heap.Init(m)
+		for m.Len() > 0 {
+			if !yield(t.public(m.next())) {
 				return
 			}
 		}
 	}
 }
 
-// sink moves the top of a heap of chunks down to its place.
-func (t *timeline) sink(heap []remainder) {
-	before := func(i, j int) bool {
-		a, b := &heap[i].spans[0], &heap[j].spans[0]
-		return a.start < b.start || a.start == b.start && t.compare(*a, *b) < 0
+func (t *timeline) public(s span) Span {
+	who := t.callers[s.caller]
+	out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: who.user, Application: who.application}
+	if s.node != graph.None {
+		out.Model = t.nodes[s.node].ID
 	}
-	for parent, child := 0, 1; child < len(heap); parent, child = child, 2*child+1 {
-		if child+1 < len(heap) && before(child+1, child) {
-			child++
-		}
-		if !before(child, parent) {
-			return
-		}
-		heap[parent], heap[child] = heap[child], heap[parent]
+	return out
+}
+
+// merge is a heap of what is left of each chunk. It needs no copy of the spans, and can stop at any.
+type merge struct {
+	*timeline
+	rests []rest
+}
+
+type rest struct {
+	spans  []span
+	sorted *sync.Once
+}
+
+func (m *merge) next() span {
+	top := &m.rests[0]
+	first := top.spans[0]
+	top.spans = top.spans[1:]
+	top.sorted.Do(func() { slices.SortFunc(top.spans, m.compare) })
+	if len(top.spans) == 0 {
+		heap.Pop(m)
+	} else {
+		heap.Fix(m, 0)
 	}
+	return first
+}
+
+func (m *merge) Len() int           { return len(m.rests) }
+func (m *merge) Less(i, j int) bool { return m.compare(m.rests[i].spans[0], m.rests[j].spans[0]) < 0 }
+func (m *merge) Swap(i, j int)      { m.rests[i], m.rests[j] = m.rests[j], m.rests[i] }
+func (m *merge) Push(x any)         { m.rests = append(m.rests, x.(rest)) }
+
+func (m *merge) Pop() any {
+	m.rests = m.rests[:len(m.rests)-1]
+	return nil
 }

@@ -102,6 +102,20 @@ type RelationUsage struct {
 	Writes []time.Time
 }
 
+// Overwrites counts the statements that changed or removed rows which a table already had. One that
+// gives no schema, and has no steps to tell it, counts for every table of that name.
+type Overwrites struct {
+	// Deletes counts DELETE and MERGE … DELETE. Swaps counts the times that a source was dropped,
+	// renamed or created anew.
+	Deletes, Truncates, Swaps int64
+	// CutMerges counts the MERGEs whose text ends before it says whether they delete.
+	CutMerges int64
+	// Updates counts UPDATE and MERGE, and UnreadUpdates those among them whose text does not name the columns.
+	Updates, UnreadUpdates int64
+	// Sets says of each column how many of the other updates gave it a value.
+	Sets map[string]int64
+}
+
 // Failure counts the statements that failed with one known error.
 type Failure struct {
 	Code string

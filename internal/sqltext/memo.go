@@ -23,8 +23,8 @@ type Memo[T any] struct {
 }
 
 // Get returns what derive makes of a statement's summary, less its QueryPos. Values are remembered
-// apart for each scope. derive must not keep the summary, and is told whether its result will be kept.
-func (m *Memo[T]) Get(scope, sql string, derive func(sum *Summary, kept bool) T) T {
+// apart for each scope. derive must not keep the summary.
+func (m *Memo[T]) Get(scope, sql string, derive func(*Summary) T) T {
 	if m.values == nil {
 		m.seeds, m.values, m.seen = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]T{}, new([memoSeen]uint32)
 	}
@@ -37,7 +37,7 @@ func (m *Memo[T]) Get(scope, sql string, derive func(sum *Summary, kept bool) T)
 	sum, seen := m.summarizer.Summarize(sql), &m.seen[key[0]%memoSeen]
 	kept := *seen == uint32(key[1]) && !strings.Contains(sql, "$") && !slices.ContainsFunc(m.summarizer.tokens, isNumberedName)
 	*seen, sum.QueryPos = uint32(key[1]), 0
-	value := derive(sum, kept)
+	value := derive(sum)
 	if kept {
 		if len(m.values) == memoValues {
 			clear(m.values)

@@ -35,7 +35,7 @@ func TestReads(t *testing.T) {
 	}
 }
 
-func show(sum *Summary, _ bool) string {
+func show(sum *Summary) string {
 	sum.QueryPos = 0
 	return fmt.Sprint(sum)
 }
@@ -48,7 +48,7 @@ func FuzzMemo(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sql string, n uint8) {
 		var m Memo[string]
 		for _, text := range []string{sql, sql, strings.ReplaceAll(sql, "1", fmt.Sprint(n))} {
-			if got, want := m.Get("", text, show), show(new(Summarizer).Summarize(text), false); got != want {
+			if got, want := m.Get("", text, show), show(new(Summarizer).Summarize(text)); got != want {
 				t.Errorf("%q: %s, want %s", text, got, want)
 			}
 		}
@@ -78,7 +78,7 @@ func TestAMemoChangesNoAnswer(t *testing.T) {
 	for i := range 30 {
 		for _, format := range []string{"select a from t%d where b > 1", "select a from t where b > %d", `select a from "t %d"`, `select a from "%d"`, "create table t as select %d"} {
 			sql := fmt.Sprintf(format, i/3*7)
-			if got, want := m.Get("", sql, show), show(new(Summarizer).Summarize(sql), false); got != want {
+			if got, want := m.Get("", sql, show), show(new(Summarizer).Summarize(sql)); got != want {
 				t.Fatalf("%s: %s, want %s", sql, got, want)
 			}
 		}

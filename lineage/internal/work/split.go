@@ -1,10 +1,15 @@
-package lineage
+package work
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/lineage/internal/graph"
+	tree "github.com/matadvisor/matadvisor/lineage/internal/steps"
+)
 
 // claimant is a view among those that share a set of steps.
 type claimant struct {
-	terminals []int32
+	terminals []graph.Relation
 	signature uint64
 	budget    budget
 	// plain marks a stored table that is read beside the views: it claims a scan and nothing more.
@@ -32,7 +37,7 @@ type splitter struct {
 // split returns each step's claimant, or a negative number. A view owns the scans of its terminals,
 // and the joins, aggregates and windows that are fed by nothing else, as far as its SQL has them.
 // Views that share a table are told apart by match, or else take its scans in turn, so no step is counted twice.
-func (sp *splitter) split(steps []step, claimants []claimant) []int32 {
+func (sp *splitter) split(steps []tree.Step, claimants []claimant) []int32 {
 	sp.owners, sp.phased, sp.turns = sp.owners[:0], sp.phased[:0], sp.turns[:0]
 	for range steps {
 		sp.owners, sp.phased = append(sp.owners, unfed), append(sp.phased, 0)
@@ -43,32 +48,32 @@ func (sp *splitter) split(steps []step, claimants []claimant) []int32 {
 	}
 	for i := range steps {
 		s, owner := &steps[i], owners[i]
-		if s.op == opScan && owner == unfed {
-			owner = sp.claim(s.relation, claimants)
-		} else if s.op != opScan && owner >= 0 && !claimants[owner].spend(s.op, sp.phased[i] == 2) {
+		if s.Op == tree.OpScan && owner == unfed {
+			owner = sp.claim(s.Relation, claimants)
+		} else if s.Op != tree.OpScan && owner >= 0 && !claimants[owner].spend(s.Op, sp.phased[i] == 2) {
 			owner = shared
 		}
-		if owners[i] = owner; s.next == none || owner == unfed {
+		if owners[i] = owner; s.Next == graph.None || owner == unfed {
 			continue
 		}
-		if next := &owners[s.next]; *next == unfed {
+		if next := &owners[s.Next]; *next == unfed {
 			*next = owner
 		} else if *next != owner {
 			*next = shared
 		}
 		switch {
-		case s.op == opAggregate:
-			sp.phased[s.next] = 1
-		case s.op == opDistribute && sp.phased[i] == 1:
-			sp.phased[s.next] = 2
-		case !s.op.heavy():
-			sp.phased[s.next] = sp.phased[i]
+		case s.Op == tree.OpAggregate:
+			sp.phased[s.Next] = 1
+		case s.Op == tree.OpDistribute && sp.phased[i] == 1:
+			sp.phased[s.Next] = 2
+		case !s.Op.Heavy():
+			sp.phased[s.Next] = sp.phased[i]
 		}
 	}
 	// A hash, sort or move at the end prepares the rows for the reader.
 	for i, s := range slices.Backward(steps) {
-		ends := s.op == opScan || s.op == opLimit || s.op.heavy() && s.op != opSort
-		if owners[i] >= 0 && !ends && (s.next == none || owners[s.next] != owners[i]) {
+		ends := s.Op == tree.OpScan || s.Op == tree.OpLimit || s.Op.Heavy() && s.Op != tree.OpSort
+		if owners[i] >= 0 && !ends && (s.Next == graph.None || owners[s.Next] != owners[i]) {
 			owners[i] = shared
 		}
 	}
@@ -77,19 +82,19 @@ func (sp *splitter) split(steps []step, claimants []claimant) []int32 {
 
 // match gives a claimant the scans under a step that is fed by exactly the tables that its lineage
 // would scan, as often as it would. Later steps go first, so that a wide view is not robbed by a narrow one.
-func (sp *splitter) match(steps []step, claimants []claimant) {
+func (sp *splitter) match(steps []tree.Step, claimants []claimant) {
 	sp.sums = append(sp.sums[:0], make([]uint64, len(steps))...)
 	for i, s := range steps {
-		if s.op == opScan {
-			sp.sums[i] += signatureOf(s.relation)
+		if s.Op == tree.OpScan {
+			sp.sums[i] += s.Relation.Signature()
 		}
-		if s.next != none {
-			sp.sums[s.next] += sp.sums[i]
+		if s.Next != graph.None {
+			sp.sums[s.Next] += sp.sums[i]
 		}
 	}
 	for i, s := range slices.Backward(steps) {
-		if s.next != none && sp.owners[s.next] != unfed {
-			sp.owners[i] = sp.owners[s.next]
+		if s.Next != graph.None && sp.owners[s.Next] != unfed {
+			sp.owners[i] = sp.owners[s.Next]
 			continue
 		}
 		for c := range claimants {
@@ -102,16 +107,16 @@ func (sp *splitter) match(steps []step, claimants []claimant) {
 		}
 	}
 	for i, s := range steps {
-		if s.op != opScan {
+		if s.Op != tree.OpScan {
 			sp.owners[i] = unfed
 		}
 	}
 }
 
-func (sp *splitter) claim(relation int32, claimants []claimant) int32 {
-	at := slices.IndexFunc(sp.turns, func(t [2]int32) bool { return t[0] == relation })
+func (sp *splitter) claim(relation graph.Relation, claimants []claimant) int32 {
+	at := slices.IndexFunc(sp.turns, func(t [2]int32) bool { return t[0] == int32(relation) })
 	if at < 0 {
-		at, sp.turns = len(sp.turns), append(sp.turns, [2]int32{relation, none})
+		at, sp.turns = len(sp.turns), append(sp.turns, [2]int32{int32(relation), graph.None})
 	}
 	for offset := range claimants {
 		i := (int(sp.turns[at][1]) + 1 + offset) % len(claimants)
@@ -125,21 +130,21 @@ func (sp *splitter) claim(relation int32, claimants []claimant) int32 {
 	return shared
 }
 
-func (c *claimant) spend(op operator, finalPhase bool) bool {
+func (c *claimant) spend(op tree.Operator, finalPhase bool) bool {
 	var left *int32
 	switch op {
-	case opHashJoin, opJoin:
+	case tree.OpHashJoin, tree.OpJoin:
 		left = &c.budget.joins
-	case opAggregate:
+	case tree.OpAggregate:
 		if left = &c.budget.aggregates; finalPhase {
 			return true
 		}
-	case opWindow:
+	case tree.OpWindow:
 		left = &c.budget.windows
-	case opLimit:
+	case tree.OpLimit:
 		left = &c.budget.limits
 	default:
-		return op != opInsert && op != opEnd
+		return op != tree.OpInsert && op != tree.OpEnd
 	}
 	*left--
 	return *left >= 0

@@ -1,9 +1,10 @@
-package lineage
+package work
 
 import (
 	"math"
 	"time"
 
+	tree "github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"gonum.org/v1/gonum/stat"
 )
 
@@ -48,22 +49,22 @@ type rateSamples struct {
 }
 
 // add samples the segments that keep most of what they scan, and then either write it or do light work on a stored table's rows.
-func (r *rateSamples) add(t *trace) {
-	for from, to := range bySegment(t.steps) {
-		first := &t.steps[from]
-		plain := (first.op == opScan || first.op == opResume) && first.out*2 >= first.in
+func (r *rateSamples) add(t *tree.Tree) {
+	for from, to := range tree.BySegment(t.Steps) {
+		first := &t.Steps[from]
+		plain := (first.Op == tree.OpScan || first.Op == tree.OpResume) && first.Out*2 >= first.In
 		var rows, written int64
-		for _, s := range t.steps[from:to] {
-			rows += s.in
-			if s.op == opInsert && s.in*2 >= first.in {
-				written = s.in
+		for _, s := range t.Steps[from:to] {
+			rows += s.In
+			if s.Op == tree.OpInsert && s.In*2 >= first.In {
+				written = s.In
 			}
-			plain = plain && (!s.op.heavy() || s.op == opAggregate && s.out*100 < s.in)
+			plain = plain && (!s.Op.Heavy() || s.Op == tree.OpAggregate && s.Out*100 < s.In)
 		}
-		switch d := t.segments[first.segment]; {
+		switch d := t.Segments[first.Segment]; {
 		case plain && written > 0:
 			r.copies.add(d, written)
-		case plain && first.op == opScan:
+		case plain && first.Op == tree.OpScan:
 			r.scans.add(d, rows)
 		default:
 			r.others.add(d, rows)
@@ -71,11 +72,11 @@ func (r *rateSamples) add(t *trace) {
 	}
 }
 
-func (r *rateSamples) addBuild(t *trace, elapsed time.Duration) {
-	if len(t.segments) == 0 {
+func (r *rateSamples) addBuild(t *tree.Tree, elapsed time.Duration) {
+	if len(t.Segments) == 0 {
 		return
 	}
-	for _, d := range t.segments {
+	for _, d := range t.Segments {
 		elapsed -= d
 	}
 	r.overhead, r.builds = r.overhead+elapsed, r.builds+1

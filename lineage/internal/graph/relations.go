@@ -1,0 +1,131 @@
+package graph
+
+import (
+	"cmp"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Entry is what is known of one relation.
+type Entry struct {
+	// Owner builds the relation or, failing that, declares it as a source. It may be None.
+	Owner Node
+	// Anchored lists the classes whose rarest terminal it is.
+	Anchored []Class
+	// Reads is set on a bound view.
+	Reads []Relation
+	Name  source.Relation
+	// Table is nil when no catalog describes it.
+	Table *source.Table
+}
+
+func (g *Graph) intern(name source.Relation) Relation {
+	id, ok := g.byFullName[name]
+	if !ok {
+		id = Relation(len(g.Relations))
+		g.Relations = append(g.Relations, Entry{Name: name, Owner: None})
+		g.byFullName[name] = id
+		g.byBareName[name.Name] = append(g.byBareName[name.Name], id)
+	}
+	return id
+}
+
+// Named returns the relation with a full name, or None.
+func (g *Graph) Named(name source.Relation) Relation {
+	if id, ok := g.byFullName[name]; ok {
+		return id
+	}
+	return None
+}
+
+// Namesakes returns the relations, of any schema, that have a bare name.
+func (g *Graph) Namesakes(name string) []Relation { return g.byBareName[name] }
+
+// OwnerOf returns the Owner of a relation, which may be None.
+func (g *Graph) OwnerOf(id Relation) Node {
+	if id == None {
+		return None
+	}
+	return g.Relations[id].Owner
+}
+
+// Table returns what the catalogs say of a relation. Of an unknown one it holds the name alone.
+func (g *Graph) Table(name source.Relation) *source.Table {
+	if id := g.Named(name); id != None && g.Relations[id].Table != nil {
+		return g.Relations[id].Table
+	}
+	return &source.Table{Relation: name}
+}
+
+// describe lays tables over those already known.
+func (g *Graph) describe(tables []source.Table) {
+	for _, t := range tables {
+		id := g.intern(t.Relation)
+		entry := &g.Relations[id]
+		if old := entry.Table; old != nil {
+			if len(t.Columns) == 0 {
+				t.Columns = old.Columns
+			}
+			t.Bytes = cmp.Or(t.Bytes, old.Bytes)
+			t.StoredRows = cmp.Or(t.StoredRows, old.StoredRows)
+		}
+		entry.Table = &t
+	}
+}
+
+// bind notes what each bound view reads.
+func (g *Graph) bind(dependencies []source.ViewDependency) {
+	for _, d := range dependencies {
+		if d.View.Database != "" {
+			g.intern(d.View)
+		}
+	}
+	// A dependency without a database applies where its view is known, which each round extends by a level.
+	type edge struct{ view, reads Relation }
+	known := map[edge]bool{}
+	for before := -1; before < len(known); {
+		before = len(known)
+		for _, d := range dependencies {
+			for _, view := range g.viewsOf(d) {
+				target := d.Reads
+				target.Database = cmp.Or(target.Database, g.Relations[view].Name.Database)
+				e := edge{view, g.intern(target)}
+				if !known[e] {
+					known[e] = true
+					g.Relations[view].Reads = append(g.Relations[view].Reads, e.reads)
+				}
+			}
+		}
+	}
+}
+
+func (g *Graph) viewsOf(d source.ViewDependency) (views []Relation) {
+	for _, id := range g.Namesakes(d.View.Name) {
+		name := g.Relations[id].Name
+		if name.Schema == d.View.Schema && name.Database == cmp.Or(d.View.Database, name.Database) {
+			views = append(views, id)
+		}
+	}
+	return views
+}
+
+// Bases returns the tables that a relation stands for: itself, or what it reads if it is a bound view.
+func (g *Graph) Bases(id Relation) (tables []Relation) {
+	if g.Relations[id].Reads == nil {
+		return []Relation{id}
+	}
+	seen := map[Relation]bool{id: true}
+	for queue := []Relation{id}; len(queue) > 0; queue = queue[1:] {
+		reads := g.Relations[queue[0]].Reads
+		if reads == nil {
+			tables = append(tables, queue[0])
+		}
+		for _, r := range reads {
+			if !seen[r] {
+				seen[r] = true
+				queue = append(queue, r)
+			}
+		}
+	}
+	return distinct(tables)
+}

@@ -1,0 +1,105 @@
+package graph
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// Peers is the views that scan the same tables.
+type Peers struct {
+	Terminals []Relation
+	Views     []Node
+}
+
+// Signature is a hash of a relation, such that sums of them tell multisets of relations apart.
+func (r Relation) Signature() uint64 {
+	hi, lo := bits.Mul64(uint64(r)+0xa0761d6478bd642f, 0xe7037ed1a0b428db)
+	return hi ^ lo | 1
+}
+
+// Key makes a map key of a list of relations.
+func Key(list []Relation) string {
+	key := make([]byte, 0, 4*len(list))
+	for _, r := range list {
+		key = binary.LittleEndian.AppendUint32(key, uint32(r))
+	}
+	return string(key)
+}
+
+func (g *Graph) findTerminals(ctx context.Context) error {
+	classes := map[string]Class{}
+	for i := range g.Vertices {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		v := &g.Vertices[i]
+		g.inherit(v)
+		if !v.IsInlined {
+			g.standAlone(v)
+		} else if len(v.Terminals) > 0 {
+			g.classify(Node(i), classes)
+		}
+	}
+	g.anchorClasses()
+	return nil
+}
+
+// inherit gives a node what computing it takes of its parents.
+func (g *Graph) inherit(v *Vertex) {
+	for _, id := range v.Parents {
+		parent := &g.Vertices[id]
+		v.Terminals = append(v.Terminals, parent.Scans...)
+		v.Signature += parent.Signature
+		if parent.IsInlined {
+			v.Work.add(&parent.Work)
+		}
+	}
+	v.Terminals = slices.Clone(distinct(v.Terminals))
+}
+
+// standAlone says what reading a node scans when it is stored.
+func (g *Graph) standAlone(v *Vertex) {
+	v.Scans = []Relation{v.Stored}
+	if v.IsSource {
+		v.Scans = g.Bases(v.Stored)
+	}
+	v.Signature = 0
+	for _, id := range v.Scans {
+		v.Signature += id.Signature()
+	}
+}
+
+func (g *Graph) classify(view Node, classes map[string]Class) {
+	v := &g.Vertices[view]
+	key := Key(v.Terminals)
+	if _, known := classes[key]; !known {
+		classes[key] = Class(len(g.Classes))
+		g.Classes = append(g.Classes, Peers{Terminals: v.Terminals})
+	}
+	v.Class = classes[key]
+	peers := &g.Classes[v.Class]
+	peers.Views = append(peers.Views, view)
+	v.Terminals, v.Scans = peers.Terminals, peers.Terminals
+}
+
+// anchorClasses files each class under its rarest terminal, so that a statement's scans lead to few classes to try.
+func (g *Graph) anchorClasses() {
+	uses := make([]int, len(g.Relations))
+	for _, peers := range g.Classes {
+		for _, t := range peers.Terminals {
+			uses[t]++
+		}
+	}
+	for i, peers := range g.Classes {
+		rarest := &g.Relations[slices.MinFunc(peers.Terminals, func(a, b Relation) int { return cmp.Compare(uses[a], uses[b]) })]
+		rarest.Anchored = append(rarest.Anchored, Class(i))
+	}
+}
+
+// Nameable returns the views of a class that a statement could have named, which leaves out the ephemerals.
+func (g *Graph) Nameable(c Class) []Node {
+	return slices.DeleteFunc(slices.Clone(g.Classes[c].Views), func(v Node) bool { return g.Vertices[v].Stored == None })
+}

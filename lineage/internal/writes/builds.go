@@ -1,0 +1,157 @@
+package writes
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/lineage/internal/graph"
+	"github.com/matadvisor/matadvisor/lineage/internal/steps"
+)
+
+// Build is a statement that computed a model's SQL.
+type Build struct {
+	Start   time.Time
+	Elapsed time.Duration
+	Rows    *int64
+	Batch   bool
+}
+
+// built is all that a build adds to its node.
+type built struct {
+	Build
+	session           int64
+	label             *graph.Node
+	inViews, inTables bool
+	// scans is in order of relation. It and tree are only needed in the window of views.
+	scans []scanTime
+	tree  *steps.Tree
+}
+
+type scanTime struct {
+	relation graph.Relation
+	took     time.Duration
+}
+
+// buildScans sums the builds of one table that scanned the same tables.
+type buildScans struct {
+	count int64
+	scans []scanTime
+}
+
+func builtBy(w *write) built {
+	b := built{
+		Build:   Build{Start: w.Start, Elapsed: w.Elapsed, Rows: w.Rows},
+		session: w.Session, label: w.label, inViews: w.InViews, inTables: w.InTables, tree: &w.Tree,
+	}
+	b.scans = make([]scanTime, len(w.Scans))
+	for i, scan := range w.Scans {
+		b.scans[i] = scanTime{scan.Relation, scan.Time}
+	}
+	slices.SortFunc(b.scans, func(x, y scanTime) int { return cmp.Compare(x.relation, y.relation) })
+	return b
+}
+
+func (l *Log) addBuild(node graph.Node, b built) {
+	*b.label = node
+	l.sessions.builds = append(l.sessions.builds, sessionBuild{b.session, b.Start.UnixMicro(), node})
+	sum := &l.Nodes[node]
+	if b.inTables {
+		sum.Builds = append(sum.Builds, b.Build)
+	}
+	if b.inTables && !b.Batch {
+		table := &l.Tables[l.graph.Vertices[node].Stored]
+		table.Ends = append(table.Ends, b.Start.Add(b.Elapsed))
+	}
+	if b.inViews {
+		l.onBuild(node, b.tree)
+		sum.addScans(b.scans)
+	}
+}
+
+func (n *NodeWrites) addScans(scans []scanTime) {
+	tables := make([]graph.Relation, len(scans))
+	for i, scan := range scans {
+		tables[i] = scan.relation
+	}
+	key := graph.Key(tables)
+	sum := n.scans[key]
+	if sum == nil {
+		if n.scans == nil {
+			n.scans = map[string]*buildScans{}
+		}
+		n.scans[key] = &buildScans{1, scans}
+		return
+	}
+	sum.count++
+	for i, scan := range scans {
+		sum.scans[i].took += scan.took
+	}
+}
+
+// Settle judges what had to wait for the rest of its session, and completes the sums. If the context
+// ends, it leaves them half done.
+func (l *Log) Settle(ctx context.Context) {
+	if l.sessions.sortDML(ctx) != nil {
+		return
+	}
+	l.settlePending(ctx)
+	if longrun.Sort(ctx, l.sessions.builds, sessionBuild.compare) != nil {
+		return
+	}
+	l.settleDML(ctx)
+	for i := 0; i < len(l.Nodes) && ctx.Err() == nil; i++ {
+		slices.SortFunc(l.Nodes[i].Builds, compareBuilds)
+		l.shareScans(graph.Node(i))
+	}
+	for i := 0; i < len(l.Tables) && ctx.Err() == nil; i++ {
+		slices.SortFunc(l.Tables[i].Ends, time.Time.Compare)
+	}
+}
+
+func compareBuilds(x, y Build) int {
+	rows := func(b Build) int64 {
+		if b.Rows == nil {
+			return 0
+		}
+		return *b.Rows
+	}
+	return cmp.Or(x.Start.Compare(y.Start), cmp.Compare(x.Elapsed, y.Elapsed), cmp.Compare(rows(x), rows(y)))
+}
+
+// shareScans gives each view above a table the mean time that the table's builds spend scanning that view's terminals.
+func (l *Log) shareScans(table graph.Node) {
+	groups := l.Nodes[table].scans
+	if len(groups) == 0 {
+		return
+	}
+	l.graph.Walk(table, graph.Up, func(view graph.Node, _ int) {
+		v := &l.graph.Vertices[view]
+		if !v.IsInlined {
+			return
+		}
+		var builds int64
+		var total time.Duration
+		for _, group := range groups {
+			if took, scanned := group.timeIn(v.Terminals); scanned {
+				builds += group.count
+				total += took
+			}
+		}
+		if builds > 0 {
+			l.Nodes[view].DownstreamBuildSeconds += total.Seconds() / float64(builds)
+		}
+	})
+}
+
+func (b *buildScans) timeIn(tables []graph.Relation) (took time.Duration, scannedAny bool) {
+	for _, scan := range b.scans {
+		if _, ok := slices.BinarySearch(tables, scan.relation); ok {
+			took += scan.took
+			scannedAny = true
+		}
+	}
+	return took, scannedAny
+}

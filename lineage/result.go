@@ -1,0 +1,83 @@
+package lineage
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/lineage/internal/graph"
+	"github.com/matadvisor/matadvisor/lineage/internal/work"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// result turns the settled sums into the public records.
+func (a *attribution) result() *Usage {
+	u, w := a.usage, a.usage.Windows
+	u.ViewDays = max(w.Coverage.Days(w.Views), 1)
+	u.TableDays = max(w.Coverage.Days(w.Tables), 1)
+	rates := a.work.Rates
+	u.Rates = Rates{Read: Range(rates.Read), Write: Range(rates.Write), Overhead: rates.Overhead, Assumed: rates.Assumed}
+
+	times, unmatched := u.timeline.close(a.graph.Nodes)
+	u.Nodes = make(map[source.NodeID]*NodeUsage, len(times))
+	for i, n := range a.graph.Nodes {
+		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), times[i])
+		u.Matched += times[i]
+	}
+	u.Elapsed = u.Matched + unmatched
+
+	u.Relations = make(map[source.Relation]*RelationUsage, len(a.graph.Relations))
+	for i := range a.graph.Relations {
+		u.Relations[a.graph.Relations[i].Name] = a.relationUsage(graph.Relation(i))
+	}
+	byCodeAndNode := func(x, y Failure) int { return cmp.Or(cmp.Compare(x.Code, y.Code), cmp.Compare(x.Node, y.Node)) }
+	for _, f := range slices.SortedFunc(maps.Keys(a.failures), byCodeAndNode) {
+		u.Failures = append(u.Failures, Failure{f.Code, f.Node, a.failures[f]})
+	}
+	u.Warnings = a.warnings()
+	return u
+}
+
+func (a *attribution) nodeUsage(node graph.Node, took time.Duration) *NodeUsage {
+	reads, writes := &a.reads.Nodes[node], &a.writes.Nodes[node]
+	u := &NodeUsage{
+		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: took,
+		Recreations: writes.Recreations, SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
+	}
+	if class := a.graph.Vertices[node].Class; class != graph.None {
+		sum := a.reads.Classes[class]
+		u.Selects, u.ScanTime, u.ScanBytes = sum.Selects, sum.Time, sum.Bytes
+	}
+	if reads.LastRead > 0 {
+		u.LastRead = time.UnixMicro(reads.LastRead).UTC()
+	}
+	u.Builds = slices.Grow(u.Builds, len(writes.Builds))
+	for _, b := range writes.Builds {
+		u.Builds = append(u.Builds, Build(b))
+	}
+	writes.Builds = nil // there can be millions
+	for _, c := range reads.Columns {
+		u.Columns = append(u.Columns, ColumnUse{c.Name.Value(), c.IsJoin, c.Statements, c.Time})
+	}
+	return u
+}
+
+func publicWork(w *work.Work) *Work {
+	if w == nil {
+		return nil
+	}
+	return &Work{
+		Seconds: w.Seconds, Rows: w.Rows, ScanSeconds: w.ScanSeconds, ReadSeconds: w.ReadSeconds, Shares: w.Shares,
+		Direct: Range(w.Direct), Reads: w.Reads, Scans: w.Scans, Unconfirmed: w.Unconfirmed,
+	}
+}
+
+func (a *attribution) relationUsage(id graph.Relation) *RelationUsage {
+	reads, writes := &a.reads.Tables[id], &a.writes.Tables[id]
+	return &RelationUsage{
+		Scans: reads.Scans, ScanTime: reads.Time, RowsIn: reads.RowsIn, RowsOut: reads.RowsOut, Broadcasts: reads.Broadcasts,
+		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), Overwrites: Overwrites(writes.Overwrites),
+		SmallInserts: writes.SmallInserts, Writes: writes.Ends,
+	}
+}
