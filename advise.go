@@ -71,7 +71,7 @@ func (r *Report) fillConfigs(in plan.Input) {
 }
 
 // Price works out what the caller's own set of changes would save: each view or ephemeral as a table,
-// and each table as incremental. It is pure.
+// and each table as incremental. It takes ids or names, leaves blocked changes out of the total, and is pure.
 func Price(e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
 	if err := e.validate(&c); err != nil {
 		return plan.Plan{}, err
@@ -179,6 +179,7 @@ func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.
 			warnings = append(warnings, source.Warnf(source.UnknownCheck, "the check %q is switched off, but no rule has that code.", code))
 		}
 	}
+	warnings = append(warnings, e.judgeWindows(c)...)
 	switch {
 	case c.Price.RPU == 0:
 	case bill == nil:
@@ -186,6 +187,24 @@ func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.
 	case slices.MinFunc(e.Billing, func(a, b source.BillingPeriod) int { return a.Start.Compare(b.Start) }).Start.Sub(e.Usage.First) > 24*time.Hour:
 		warnings = append(warnings, source.Warnf(source.PartialBill, "sys_serverless_usage starts more than a day after the log, so the cost is that of a shorter period."))
 	}
+	return warnings
+}
+
+// judgeWindows names the settings that only Load can honour, where they differ from what it was given.
+func (e *Evidence) judgeWindows(c *Config) (warnings []source.Warning) {
+	const cure = "The report is of the evidence; call Load again with this config."
+	if !c.AsOf.IsZero() && !c.AsOf.Equal(e.AsOf) {
+		warnings = append(warnings, source.Warnf(source.OtherWindow,
+			"the config is as of %s, but the evidence as of %s. %s", c.AsOf.UTC().Format(time.RFC3339), e.AsOf.Format(time.RFC3339), cure))
+	}
+	compare := func(subject string, days float64, loaded source.Window) {
+		if !loaded.From.IsZero() && !loaded.From.Equal(e.window(days).From) {
+			warnings = append(warnings, source.Warnf(source.OtherWindow,
+				"the config looks back %g days for %s, but the evidence %g. %s", days, subject, loaded.To.Sub(loaded.From).Hours()/24, cure))
+		}
+	}
+	compare("views", c.Views.LookbackDays, e.Usage.Windows.Views)
+	compare("tables", c.Incremental.LookbackDays, e.Usage.Windows.Tables)
 	return warnings
 }
 

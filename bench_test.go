@@ -75,7 +75,8 @@ func shape(models int, tables bool, parents func(i int) []int) func(*testing.B) 
 
 var scenarios = []scenario{
 	{"20000 models", shape(20_000, true, func(i int) []int { return []int{i / 2, i / 3} })},
-	{"chain of 2000", shape(2001, false, func(i int) []int { return []int{i - 1} })},
+	{"chain of 10000", shape(10_001, false, func(i int) []int { return []int{i - 1} })},
+	{"chain of 20000", shape(20_001, false, func(i int) []int { return []int{i - 1} })},
 	{"200 diamonds", shape(601, false, func(i int) []int {
 		if i%3 == 0 {
 			return []int{i - 1, i - 2}

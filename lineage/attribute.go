@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/match"
 	"github.com/matadvisor/matadvisor/lineage/internal/work"
@@ -28,6 +29,12 @@ func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statem
 	if err := a.readAll(ctx, log); err != nil {
 		return nil, err
 	}
+	for logged := range a.cursors.Joined() {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		a.add(logged)
+	}
 	// A stage that the context stops leaves its work half done.
 	for _, settle := range []func(context.Context){a.writes.Settle, a.reads.Settle, a.work.Settle} {
 		settle(ctx)
@@ -43,10 +50,12 @@ type attribution struct {
 	graph    *graph.Graph
 	usage    *Usage
 	matcher  *match.Matcher
+	cursors  match.Cursors
 	reads    *match.Reads
 	writes   *writes.Log
 	work     *work.Ledger
 	failures map[Failure]int64
+	steps    stepCount
 }
 
 func newAttribution(g *graph.Graph, w Windows) *attribution {
@@ -69,7 +78,9 @@ func (a *attribution) readAll(ctx context.Context, log iter.Seq2[source.Statemen
 	adding.Go(func() error {
 		for batch := range full {
 			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
-				a.add(&batch[i])
+				if !a.cursors.Hold(&batch[i]) {
+					a.add(&batch[i])
+				}
 			}
 			free <- batch[:0]
 		}
@@ -104,7 +115,13 @@ func (a *attribution) readTexts(ctx context.Context, log iter.Seq2[source.Statem
 
 func (a *attribution) add(logged *match.Logged) {
 	a.usage.count(logged.Start)
+	if logged.Says.CallsProcedure && len(logged.Segments) == 0 {
+		return // its time is that of the statements inside it, which are logged too
+	}
 	label := a.usage.timeline.add(&logged.Statement)
+	if logged.Says.Verb == sqltext.Upkeep {
+		return
+	}
 	s := a.matcher.Match(logged)
 	a.reads.Meet(s)
 	if s.Status != source.Success {
@@ -117,6 +134,7 @@ func (a *attribution) add(logged *match.Logged) {
 		*label = a.matcher.Costliest()
 	}
 	if ran := a.reads.Add(s, builds); ran {
+		a.steps.count(s)
 		a.work.AddRead(s)
 	}
 }

@@ -154,7 +154,15 @@ func (g *Graph) reach(id source.NodeID, direction func(*graph.Vertex) []graph.No
 // DownstreamTables returns the tables, incrementals and snapshots that a node reaches through views
 // and ephemerals alone, nearest first.
 func (g *Graph) DownstreamTables(id source.NodeID) []Reach {
-	return g.reach(id, graph.Down, (*graph.Vertex).IsBuiltTable)
+	v := g.vertex(id)
+	if v.Node == nil {
+		return nil
+	}
+	tables := g.reach(g.inner.Nodes[v.ChainEnd].ID, graph.Down, (*graph.Vertex).IsBuiltTable)
+	for i := range tables {
+		tables[i].Hops += v.ChainHops
+	}
+	return tables
 }
 
 // InlinedAncestors returns the views and ephemerals that are computed whenever a node is, nearest first.

@@ -69,7 +69,7 @@ func publicWork(w *work.Work) *Work {
 	}
 	return &Work{
 		Seconds: w.Seconds, Rows: w.Rows, ScanSeconds: w.ScanSeconds, ReadSeconds: w.ReadSeconds, Shares: w.Shares,
-		Direct: Range(w.Direct), Reads: w.Reads, Scans: w.Scans, Unconfirmed: w.Unconfirmed,
+		Direct: Range(w.Direct), Reads: w.Reads, Scans: w.Scans, Unconfirmed: w.Unconfirmed, Doubtful: w.Doubtful,
 	}
 }
 
@@ -78,6 +78,6 @@ func (a *attribution) relationUsage(id graph.Relation) *RelationUsage {
 	return &RelationUsage{
 		Scans: reads.Scans, ScanTime: reads.Time, RowsIn: reads.RowsIn, RowsOut: reads.RowsOut, Broadcasts: reads.Broadcasts,
 		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), Overwrites: Overwrites(writes.Overwrites),
-		SmallInserts: writes.SmallInserts, Writes: writes.Ends,
+		SmallInserts: writes.SmallInserts, Refreshes: writes.Refreshes, RefreshTime: writes.RefreshTime, Writes: writes.Ends,
 	}
 }

@@ -48,7 +48,7 @@ func (t *timeline) add(s *source.Statement) (label *graph.Node) {
 	start := s.Start.UnixMicro()
 	last := &t.chunks[len(t.chunks)-1]
 	*last = append(*last, span{
-		start:  start + min(s.Queued, s.Elapsed).Microseconds(),
+		start:  start + min(s.Queued+s.LockWait, s.Elapsed).Microseconds(),
 		end:    start + s.Elapsed.Microseconds(),
 		node:   graph.None,
 		caller: t.placeOf(caller{s.User, s.Application}),

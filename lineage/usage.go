@@ -76,7 +76,12 @@ type Build struct {
 	Rows *int64
 	// Batch marks an incremental run, as opposed to a build of the whole table.
 	Batch bool
+	// Waits is the part of Elapsed that it spent in a queue or on a lock.
+	Waits time.Duration
 }
+
+// Running returns the build's time less its waits.
+func (b Build) Running() time.Duration { return b.Elapsed - b.Waits }
 
 // DML counts statements by type.
 type DML struct{ Inserts, Updates, Deletes, Merges int64 }
@@ -98,6 +103,9 @@ type RelationUsage struct {
 	Overwrites       Overwrites
 	// SmallInserts counts the external INSERTs of literal values.
 	SmallInserts int64
+	// Refreshes counts the REFRESH statements of a materialized view in the Tables window, and RefreshTime sums them.
+	Refreshes   int64
+	RefreshTime time.Duration
 	// Writes holds when each build, load or DML ended, in order.
 	Writes []time.Time
 }
@@ -130,7 +138,7 @@ type Range struct{ Low, Mid, High float64 }
 // Rates is what this warehouse takes, in seconds, to pass a row through a step and to write one.
 type Rates struct {
 	Read, Write Range
-	// Overhead is the mean time of a build outside its segments.
+	// Overhead is the mean time of a build outside its execution and its waits.
 	Overhead float64
 	// Assumed says that the log lacks plain scans or copies, so that the rates are rough.
 	Assumed bool
@@ -145,10 +153,12 @@ type Work struct {
 	// Shares gives the part of Seconds that goes to each parent that is a view or ephemeral.
 	Shares map[source.NodeID]float64
 	// Direct is the time that statements which name a view spent computing it. Low counts only the
-	// segments that are the view's alone, and statements whose text confirms it.
+	// streams that are the view's alone, and statements whose text confirms it.
 	Direct Range
 	// Reads counts those statements, and Scans the same in whole scans: a selective read is less than one.
 	Reads, Scans float64
 	// Unconfirmed is the part of Direct.Mid that rests on scans alone, as the text was cut or absent.
 	Unconfirmed float64
+	// Doubtful is the part that rests on steps which could be linked, or timed, in more than one way.
+	Doubtful float64
 }

@@ -1,6 +1,8 @@
 package lineage
 
 import (
+	"time"
+
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/match"
 	"github.com/matadvisor/matadvisor/source"
@@ -10,13 +12,60 @@ func (a *attribution) warnings() (warnings []source.Warning) {
 	warnings = a.mismatchWarning()
 	if n := a.matcher.Unconfirmed; n > 0 {
 		warnings = append(warnings, source.Warnf(source.UnconfirmedReads,
-			"%d statements have cut or absent text, so their views were inferred from scans alone. They count in savings, but not in the low bounds.", n))
+			"%d statements have cut or absent text, so their views were inferred from scans alone. They count in savings, but not in the low bounds. sys_query_text holds the whole texts.", n))
 	}
+	warnings = append(warnings, a.steps.warning()...)
+	warnings = append(warnings, a.opaqueWarning()...)
 	if a.work.Rates.Assumed && a.work.HasSamples() {
 		warnings = append(warnings, source.Warnf(source.AssumedRates,
 			"the log lacks plain scans or plain copies, so the cost of reading and writing a row is rough and the bounds are wide."))
 	}
 	return warnings
+}
+
+// stepCount sums the time of the queries and builds that name the project's relations.
+type stepCount struct {
+	all, stepless time.Duration
+	statements    int64
+}
+
+func (c *stepCount) count(s *match.Statement) {
+	needsSteps := s.Type == source.Select || s.Type == source.CTAS || s.Type == source.Insert
+	if !needsSteps || len(s.Named) == 0 {
+		return
+	}
+	c.all += s.Running()
+	if len(s.Segments) == 0 {
+		c.stepless += s.Running()
+		c.statements++
+	}
+}
+
+// warning speaks up when a tenth of that time has no steps, as it then counts in no saving.
+func (c *stepCount) warning() []source.Warning {
+	if c.stepless*10 <= c.all {
+		return nil
+	}
+	return []source.Warning{source.Warnf(source.NoSteps,
+		"%d statements, with %.0f%% of the time spent on the project, have no steps. Their time cannot be divided between a model and its reader, so no saving counts it. Supply sys_query_detail for the same period as sys_query_history.",
+		c.statements, 100*c.stepless.Seconds()/c.all.Seconds())}
+}
+
+func (a *attribution) opaqueWarning() []source.Warning {
+	var names match.Examples
+	sources := 0
+	for i := range a.graph.Vertices {
+		if v := &a.graph.Vertices[i]; v.IsSource && v.IsOpaque && len(v.Children) > 0 {
+			names.Add(v.Relation)
+			sources++
+		}
+	}
+	if sources == 0 {
+		return nil
+	}
+	return []source.Warning{source.Warnf(source.OpaqueSource,
+		"the catalog does not say what the views behind %d sources read, such as %v. They are late-binding, or pg_depend is missing. Models on them get the scans that nothing else explains, at lower confidence, and no score.",
+		sources, names)}
 }
 
 // mismatchWarning asks for a model to be met, since development and production read the same sources.

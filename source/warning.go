@@ -30,6 +30,9 @@ const (
 	UnknownModel      Code = "unknown_model"      // a setting names no model
 	UnknownCheck      Code = "unknown_check"      // a setting names no rule
 	PartialBill       Code = "partial_bill"       // billing covers less than the log
+	NoSteps           Code = "no_steps"           // statements have a time but no steps
+	OpaqueSource      Code = "opaque_source"      // a source is a view whose inputs are unknown
+	OtherWindow       Code = "other_window"       // the config asks for a window that was not loaded
 )
 
 // WarningCodes lists the codes of the warnings that this module gives.
@@ -38,6 +41,7 @@ func WarningCodes() []Code {
 		MissingInput, NoCompiledSQL, NoTestResults, SkippedNode, OtherAdapter, InferredLineage, LogMismatch, EmptyLog,
 		ShortLog, LogGap, StaleLog, OwnQueriesOnly, RowLimit, PeriodMismatch, DatabaseNotRead, UnconfirmedReads,
 		AssumedRates, NewHistory, ProbeFailed, RehearsalsSkipped, UnknownModel, UnknownCheck, PartialBill,
+		NoSteps, OpaqueSource, OtherWindow,
 	}
 }
 

@@ -120,11 +120,11 @@ func TestPrecedenceAndPositions(t *testing.T) {
 func TestMeasure(t *testing.T) {
 	for sql, want := range map[string]Shape{
 		`with s as (select id as a, b::varchar(9) from t) select a as c, b from s;`:             {Renames: map[string]string{"b": "b", "c": "id"}},
-		`select md5(a), sum(b) over (partition by c) from t join u on t.a = u.a where d`:        {Joins: 1, Windows: 1, Calls: 1, Filters: true},
+		`select md5(a), sum(b) over (partition by c) from t join u on t.a = u.a where d`:        {Joins: 1, Windows: 1, Calls: 1, DearCalls: 1, Filters: true},
 		`select a, count(*), sysdate from t group by 1 union all select 1, 2, null limit 3`:     {Aggregates: 1, Limits: 1, Unions: 1, Volatile: "sysdate"},
 		`with __dbt__cte__e as (select max(a) as a from t) select * from __dbt__cte__e as user`: {Renames: map[string]string{"*": "*"}},
 		`with s as (select *, id as a from t) select a as b, * from s`:                          {Renames: map[string]string{"*": "*", "a": "id", "b": "id"}},
-		`select f_rate(a), 'Now'::timestamp from t`:                                             {Calls: 1, Volatile: "'Now'", Unknown: "f_rate"},
+		`select f_rate(a), 'Now'::timestamp from t`:                                             {Calls: 1, DearCalls: 1, Volatile: "'Now'", Unknown: "f_rate"},
 	} {
 		q, err := Parse(sql)
 		if err != nil {

@@ -3,12 +3,16 @@ package sqlast
 import (
 	"cmp"
 	"maps"
+
+	"github.com/matadvisor/matadvisor/internal/sqltext"
 )
 
 // Shape counts the work that a model's own SQL asks for, without the ephemerals inlined in it.
 type Shape struct {
 	Joins, Aggregates, Windows, Limits, Unions, Calls int
-	Filters                                           bool
+	// DearCalls counts those of the Calls that cost far more a row than a scan does.
+	DearCalls int
+	Filters   bool
 	// Renames maps each output column to its input, when the query does nothing else. A star maps "*" to "*".
 	Renames map[string]string
 	// Volatile is the first clock, random or current-user value, and Unknown the first function that we do not know.
@@ -37,9 +41,7 @@ func Measure(q *Query, sql string) Shape {
 		case *Limit:
 			s.Limits++
 		case *Call:
-			if isScalarCall(n) {
-				s.Calls++
-			}
+			s.addCall(n)
 		case *Values, *Unpivot, *TableFunction, *Hierarchy:
 			computes = true
 		}
@@ -49,6 +51,16 @@ func Measure(q *Query, sql string) Shape {
 		s.Renames = renames(q, map[string]map[string]string{})
 	}
 	return s
+}
+
+func (s *Shape) addCall(c *Call) {
+	if !isScalarCall(c) {
+		return
+	}
+	s.Calls++
+	if sqltext.IsDear(c.Name) {
+		s.DearCalls++
+	}
 }
 
 // isScalarCall leaves out aggregates and windows, which have steps of their own, and values such as current_date.

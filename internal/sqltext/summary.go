@@ -1,5 +1,7 @@
 package sqltext
 
+import "slices"
+
 // Name is a relation as a statement writes it. Parts that it leaves out are empty.
 type Name struct{ Database, Schema, Name string }
 
@@ -8,6 +10,7 @@ type Verb uint8
 
 // The verbs. Indirect is a statement whose query was given elsewhere: FETCH, EXECUTE or CALL. Append is
 // ALTER TABLE APPEND. ReplaceSchema drops a schema or gives another its name, which is then the Target's.
+// Upkeep is ANALYZE, its samples, or VACUUM. Refresh is that of a materialized view.
 const (
 	Other Verb = iota
 	Select
@@ -26,6 +29,8 @@ const (
 	Append
 	ReplaceSchema
 	Indirect
+	Upkeep
+	Refresh
 )
 
 // Reference is one relation in a FROM clause.
@@ -53,8 +58,14 @@ type Summary struct {
 	// Reads leaves out the names of common table expressions.
 	Reads      []Reference
 	Predicates []Predicate
-	// Calls counts calls of functions that work on each row.
-	Calls int
+	// Calls counts calls of functions that work on each row, and DearCalls those of them that IsDear names.
+	Calls, DearCalls int
+	// Aggregates counts GROUP BY, DISTINCT and set operations, and Windows each OVER.
+	Aggregates, Windows int
+	// Defines is the name that DECLARE or PREPARE gives its query, and Runs the one that FETCH or EXECUTE uses.
+	Defines, Runs string
+	// CallsProcedure marks a CALL.
+	CallsProcedure bool
 	// Broken says that the text ends inside a string, a comment or parentheses.
 	Broken bool
 }
@@ -100,6 +111,7 @@ func (s *Summarizer) Summarize(sql string) *Summary {
 		i = s.step(i)
 	}
 	s.sum.Broken = s.sum.Broken || len(s.stack) > 1 || ts.At(len(ts)-1).Open
+	s.sum.Aggregates, s.sum.Windows = ts.countOperators()
 	s.sum.LateBinding = s.sum.Verb == CreateView && ts.Index("no", "schema", "binding") >= 0
 	return &s.sum
 }
@@ -120,6 +132,15 @@ func (ts Tokens) name(i int) (Name, int) {
 	return n, i
 }
 
+func (ts Tokens) lastName() string {
+	for _, t := range slices.Backward(ts) {
+		if t.IsName() {
+			return t.Text
+		}
+	}
+	return ""
+}
+
 func (ts Tokens) skip(i int, words ...string) int {
 	for ts.At(i).IsAny(words...) {
 		i++
@@ -132,11 +153,30 @@ func (s *Summarizer) head(i int) int {
 	ts, sum := s.tokens, &s.sum
 	if first := ts.At(i); first.Kind == Word || first.Is("(") {
 		switch first.Text {
-		case "select", "with", "(", "declare":
+		case "select", "with", "(":
 			sum.Verb = Select
 			return i
-		case "fetch", "execute", "call":
-			sum.Verb = Indirect
+		case "declare":
+			sum.Verb, sum.Defines = Select, ts.At(i+1).Text
+			return i
+		case "prepare":
+			sum.Defines = ts.At(i + 1).Text
+			return i
+		case "fetch":
+			sum.Verb, sum.Runs = Indirect, ts.lastName()
+			return len(ts)
+		case "execute":
+			sum.Verb, sum.Runs = Indirect, ts.At(i+1).Text
+			return len(ts)
+		case "call":
+			sum.Verb, sum.CallsProcedure = Indirect, true
+			return len(ts)
+		case "analyze", "analyse", "vacuum", "padb_fetch_sample":
+			sum.Verb = Upkeep
+			return len(ts)
+		case "refresh":
+			sum.Verb = Refresh
+			sum.Target, _ = ts.name(ts.skip(i+1, "materialized", "view"))
 			return len(ts)
 		case "create":
 			return s.create(i + 1)
@@ -232,6 +272,9 @@ func (s *Summarizer) step(i int) int {
 	case ts.At(i + 1).Is("("):
 		if ts.isScalarCall(i) {
 			s.sum.Calls++
+			if IsDear(t.Text) {
+				s.sum.DearCalls++
+			}
 		}
 	case f.clause == inWhere || f.clause == inOn:
 		return s.predicate(i) - 1

@@ -14,6 +14,9 @@ import (
 // shortLogDays is the coverage below which a weekly rhythm cannot have been seen.
 const shortLogDays = 6
 
+// minDoubt is the share of a view's time that may rest on doubtful steps without lowering confidence.
+const minDoubt = 0.1
+
 func (p *planner) action(kind Kind, i int, saving Saving) Action {
 	a := Action{
 		Kind: kind, Model: lineage.ModelOf(p.nodes[i]), Saving: saving, Readiness: incremental.Review, Confidence: materialization.High,
@@ -54,6 +57,12 @@ func (p *planner) describeView(i int, saving Saving, state *node) Action {
 		a.assume("%.0f%% of its direct read time rests on scans alone, as the text was cut or absent.", 100*work.Unconfirmed/work.Direct.Mid)
 		if a.Confidence = materialization.Medium; 2*work.Unconfirmed > work.Direct.Mid {
 			a.Confidence = materialization.Low
+		}
+	}
+	if work.Doubtful > minDoubt*work.Direct.Mid {
+		a.assume("%.0f%% of its direct read time rests on steps that could be linked or timed in more than one way.", 100*work.Doubtful/work.Direct.Mid)
+		if a.Confidence == materialization.High {
+			a.Confidence = materialization.Medium
 		}
 	}
 	p.checkStable(&a)

@@ -78,7 +78,7 @@ func (p *planner) trendOf(builds []lineage.Build, r incremental.Recommendation) 
 	var number, rows, seconds []float64
 	for _, b := range builds {
 		if p.Usage.Windows.Views.Contains(b.Start) && !b.Batch {
-			seconds = append(seconds, b.Elapsed.Seconds())
+			seconds = append(seconds, b.Running().Seconds())
 		}
 	}
 	for i, b := range builds {

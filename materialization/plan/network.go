@@ -100,6 +100,8 @@ type search struct {
 	queue     []int
 	// touched lists the nodes whose gain may have moved since it was last cleared.
 	touched []int
+	// visits counts the nodes that switches have re-priced.
+	visits int
 }
 
 // reach returns, in order, the nodes that a change of node i affects along some edges.
@@ -121,6 +123,7 @@ func (s *search) reach(i int, up bool) []int {
 			}
 		}
 	}
+	s.visits += len(s.queue)
 	slices.Sort(s.queue[1:])
 	s.touched = append(s.touched, s.queue...)
 	return s.queue[1:]
@@ -164,6 +167,10 @@ func (s *search) best(among []int, except int) int {
 // Bounds on the search: its rounds, and the switches that may follow a forced one.
 const maxRounds, maxFollowUps = 4, 8
 
+// Forced switches stop at this many visits for each node, counting a small project as minNodes. In a chain
+// thousands of views long, each would re-price them all.
+const maxVisits, minNodes = 500, 5000
+
 // choose picks greedily, then tries to leave that local best: it forces each switch in turn, lets
 // the neighbours adjust, and keeps the result if it saves more.
 func (s *search) choose(ctx context.Context) {
@@ -173,17 +180,31 @@ func (s *search) choose(ctx context.Context) {
 			all = append(all, i)
 		}
 	}
-	for round, improved := 0, true; improved; round++ {
-		for steps, i := 0, s.best(all, -1); i >= 0 && steps < 4*len(all) && ctx.Err() == nil; steps, i = steps+1, s.best(all, -1) {
-			s.touched = s.touched[:0]
-			s.toggle(i)
+	s.climb(ctx, all)
+	limit := s.visits + maxVisits*max(len(s.network), minNodes)
+	for range maxRounds {
+		improved := false
+		for _, i := range all {
+			if ctx.Err() == nil && s.visits < limit && s.force(i) {
+				improved = true
+			}
 		}
-		if improved = false; round == maxRounds {
+		if !improved {
 			return
 		}
-		for _, i := range all {
-			improved = ctx.Err() == nil && (s.force(i) || improved)
+		s.climb(ctx, all)
+	}
+}
+
+// climb makes the best switch for as long as one pays.
+func (s *search) climb(ctx context.Context, among []int) {
+	for range 4 * len(among) {
+		i := s.best(among, -1)
+		if i < 0 || ctx.Err() != nil {
+			return
 		}
+		s.touched = s.touched[:0]
+		s.toggle(i)
 	}
 }
 

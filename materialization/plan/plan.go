@@ -140,25 +140,61 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 }
 
 // Price prices the caller's own set of changes, whether or not they pay: each view or ephemeral
-// becomes a table, and each table incremental.
+// becomes a table, and each table incremental. A model is given by its id or its name. A change that
+// is blocked goes to Rejected, outside the total.
 func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
 	p := newPlanner(in, c)
 	var set []int
-	for _, id := range models {
-		i, ok := p.index[id]
-		switch {
-		case !ok:
-			return Plan{}, fmt.Errorf("%s is not in the project", id)
-		case p.nodes[i].Inlined() && in.Usage.Node(id).Work == nil:
-			return Plan{}, fmt.Errorf("%s cannot be priced: no statement in the log computes it", id)
-		case !p.nodes[i].Inlined() && !p.trends[i].known:
-			return Plan{}, fmt.Errorf("%s cannot be priced: it is not a view, nor a table with %d builds of known size", id, minTrendBuilds)
+	for _, model := range models {
+		i, err := p.findPriceable(model)
+		if err != nil {
+			return Plan{}, err
 		}
 		set = append(set, i)
 	}
 	slices.Sort(set)
-	plan, _ := p.price(context.Background(), slices.Compact(set))
+	set = slices.Compact(set)
+	isBlocked := func(i int) bool { return p.Configs[p.nodes[i].ID].Readiness == incremental.Blocked }
+	plan, after := p.price(context.Background(), slices.DeleteFunc(slices.Clone(set), isBlocked))
+	for _, i := range set {
+		if isBlocked(i) {
+			plan.Rejected = append(plan.Rejected, p.reject(i, after.gains(i), &after[expected].network[i]))
+		}
+	}
+	rank(plan.Rejected)
 	return plan, nil
+}
+
+func (p *planner) findPriceable(model source.NodeID) (int, error) {
+	i, err := p.find(model)
+	switch {
+	case err != nil:
+		return 0, err
+	case p.nodes[i].Inlined() && p.Usage.Node(p.nodes[i].ID).Work == nil:
+		return 0, fmt.Errorf("%s cannot be priced: no statement in the log computes it", model)
+	case !p.nodes[i].Inlined() && !p.trends[i].known:
+		return 0, fmt.Errorf("%s cannot be priced: it is not a view, nor a table with %d builds of known size", model, minTrendBuilds)
+	}
+	return i, nil
+}
+
+func (p *planner) find(model source.NodeID) (int, error) {
+	if i, isID := p.index[model]; isID {
+		return i, nil
+	}
+	var ids []source.NodeID
+	for _, n := range p.nodes {
+		if n.Kind == source.Model && n.Name == string(model) {
+			ids = append(ids, n.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return 0, fmt.Errorf("%s is not in the project", model)
+	case 1:
+		return p.index[ids[0]], nil
+	}
+	return 0, fmt.Errorf("several models are named %s; give one of the ids %q", model, ids)
 }
 
 // scenarios holds the same set of changes under each scenario.

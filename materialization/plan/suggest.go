@@ -32,7 +32,7 @@ func (p *planner) suggest(ctx context.Context, w network) []Action {
 
 func (p *planner) buildSeconds(i int) (perDay float64) {
 	for _, b := range p.Usage.Node(p.nodes[i].ID).Builds {
-		perDay += b.Elapsed.Seconds() / p.Usage.TableDays
+		perDay += b.Running().Seconds() / p.Usage.TableDays
 	}
 	return perDay
 }
@@ -72,7 +72,7 @@ func (p *planner) lessOften(i int) (Action, bool) {
 	idle, seconds := 0, 0.0
 	for j := 1; j < len(builds); j++ {
 		if needless(builds[j-1], builds[j], writes) {
-			idle, seconds = idle+1, seconds+builds[j].Elapsed.Seconds()/p.Usage.TableDays
+			idle, seconds = idle+1, seconds+builds[j].Running().Seconds()/p.Usage.TableDays
 		}
 	}
 	if len(terminals) == 0 || idle < minTrendBuilds || seconds < p.config.MinSavedSeconds || !p.isStable(n) {

@@ -43,6 +43,8 @@ type Graph struct {
 type Vertex struct {
 	// IsInlined and IsSource repeat what the node says, where the loop over the log finds it at once.
 	IsInlined, IsSource bool
+	// IsOpaque says that reading the node scans tables which the catalog does not name, through a source that is a late-binding view.
+	IsOpaque bool
 	// Stored is None for an ephemeral.
 	Stored Relation
 	Class  Class
@@ -51,6 +53,9 @@ type Vertex struct {
 	// Signature sums that of each table in Scans, once for each path to it.
 	Signature         uint64
 	Parents, Children []Node
+	// ChainEnd is the last view of the unbranched chain that starts here, and ChainHops its distance. It may be the node itself.
+	ChainEnd  Node
+	ChainHops int
 	// Own is the work in the node's SQL, and Work the same with its views and ephemerals inlined.
 	Work Workload
 	Own  sqlast.Shape
@@ -78,6 +83,7 @@ func New(ctx context.Context, p *source.Project, inv *source.Inventory) (*Graph,
 	for _, t := range p.Tests {
 		g.Tests[t.ID] = g.resolve(t.Parents)
 	}
+	g.followChains()
 	g.describe(p.Tables)
 	g.describe(inv.Tables)
 	g.bind(inv.Dependencies)
@@ -99,9 +105,23 @@ func (g *Graph) link(id Node, n *source.Node) {
 	}
 	v.Stored = g.intern(n.Relation)
 	entry := &g.Relations[v.Stored]
+	entry.IsMaterialized = entry.IsMaterialized || n.Is(source.AsMaterializedView)
 	outranksSource := entry.Owner != None && g.Vertices[entry.Owner].IsSource && !v.IsSource
 	if entry.Owner == None || outranksSource {
 		entry.Owner = id
+	}
+}
+
+func (g *Graph) followChains() {
+	for i := range slices.Backward(g.Vertices) {
+		v := &g.Vertices[i]
+		v.ChainEnd = Node(i)
+		if len(v.Children) != 1 {
+			continue
+		}
+		if child := &g.Vertices[v.Children[0]]; child.IsInlined {
+			v.ChainEnd, v.ChainHops = child.ChainEnd, child.ChainHops+1
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -14,7 +15,9 @@ type Entry struct {
 	Anchored []Class
 	// Reads is set on a bound view.
 	Reads []Relation
-	Name  source.Relation
+	// IsMaterialized marks a materialized view. Steps name it for the table that stores it.
+	IsMaterialized bool
+	Name           source.Relation
 	// Table is nil when no catalog describes it.
 	Table *source.Table
 }
@@ -87,6 +90,10 @@ func (g *Graph) bind(dependencies []source.ViewDependency) {
 		before = len(known)
 		for _, d := range dependencies {
 			for _, view := range g.viewsOf(d) {
+				if isStorage(d) {
+					g.store(view, d.Reads.Schema)
+					continue
+				}
 				target := d.Reads
 				target.Database = cmp.Or(target.Database, g.Relations[view].Name.Database)
 				e := edge{view, g.intern(target)}
@@ -97,6 +104,47 @@ func (g *Graph) bind(dependencies []source.ViewDependency) {
 			}
 		}
 	}
+	for i := range g.Relations {
+		if entry := &g.Relations[i]; entry.IsMaterialized {
+			entry.Reads = nil
+		}
+	}
+}
+
+// isStorage reports whether a dependency leads from a materialized view to the table that holds its rows.
+func isStorage(d source.ViewDependency) bool {
+	return d.Reads.Name != d.View.Name && redshiftquirks.MaterializedViewName(d.Reads.Name) == d.View.Name
+}
+
+// store marks a materialized view, and lets steps name it in the schema of its storage.
+func (g *Graph) store(view Relation, schema string) {
+	entry := &g.Relations[view]
+	entry.IsMaterialized = true
+	inSteps := source.Relation{Database: entry.Name.Database, Schema: schema, Name: entry.Name.Name}
+	if g.Named(inSteps) == None {
+		g.byFullName[inSteps] = view
+	}
+}
+
+// MaterializedView finds the view for a step that names its storage in one of Redshift's own schemas, or returns None.
+func (g *Graph) MaterializedView(name source.Relation) Relation {
+	found := Relation(None)
+	for _, id := range g.Namesakes(name.Name) {
+		if entry := &g.Relations[id]; !entry.IsMaterialized || entry.Name.Database != name.Database {
+			continue
+		}
+		if found != None {
+			return None
+		}
+		found = id
+	}
+	return found
+}
+
+// isLateBinding reports whether a relation is a view of which the catalog does not say what it reads.
+func (g *Graph) isLateBinding(id Relation) bool {
+	entry := &g.Relations[id]
+	return entry.Table != nil && entry.Table.Kind == source.View && entry.Reads == nil && !entry.IsMaterialized
 }
 
 func (g *Graph) viewsOf(d source.ViewDependency) (views []Relation) {

@@ -53,6 +53,7 @@ func (g *Graph) inherit(v *Vertex) {
 		parent := &g.Vertices[id]
 		v.Terminals = append(v.Terminals, parent.Scans...)
 		v.Signature += parent.Signature
+		v.IsOpaque = v.IsOpaque || parent.IsOpaque
 		if parent.IsInlined {
 			v.Work.add(&parent.Work)
 		}
@@ -66,6 +67,7 @@ func (g *Graph) standAlone(v *Vertex) {
 	if v.IsSource {
 		v.Scans = g.Bases(v.Stored)
 	}
+	v.IsOpaque = v.IsSource && slices.ContainsFunc(v.Scans, g.isLateBinding)
 	v.Signature = 0
 	for _, id := range v.Scans {
 		v.Signature += id.Signature()

@@ -15,8 +15,8 @@ const ManyOperators = 1 << 20
 
 // Workload counts the operators that computing a node takes.
 type Workload struct {
-	Joins, Aggregates, Windows, Limits, Calls int
-	Filters                                   bool
+	Joins, Aggregates, Windows, Limits, Calls, DearCalls int
+	Filters                                              bool
 	// Volatile and UnknownFunction name the first such call, or are empty.
 	Volatile, UnknownFunction string
 	// Unread is the first model whose SQL is absent or could not be parsed, or nil.
@@ -30,6 +30,7 @@ func (w *Workload) add(inlined *Workload) {
 	w.Windows = sum(w.Windows, inlined.Windows)
 	w.Limits = sum(w.Limits, inlined.Limits)
 	w.Calls = sum(w.Calls, inlined.Calls)
+	w.DearCalls = sum(w.DearCalls, inlined.DearCalls)
 	w.Filters = w.Filters || inlined.Filters
 	w.Volatile = cmp.Or(w.Volatile, inlined.Volatile)
 	w.UnknownFunction = cmp.Or(w.UnknownFunction, inlined.UnknownFunction)
@@ -60,7 +61,7 @@ func (v *Vertex) measure(model *sqlbind.Model) {
 	}
 	own := &v.Own
 	v.Work = Workload{
-		Joins: own.Joins, Aggregates: own.Aggregates, Windows: own.Windows, Limits: own.Limits, Calls: own.Calls,
+		Joins: own.Joins, Aggregates: own.Aggregates, Windows: own.Windows, Limits: own.Limits, Calls: own.Calls, DearCalls: own.DearCalls,
 		Filters: own.Filters, Volatile: own.Volatile, UnknownFunction: own.Unknown,
 	}
 	if err != nil {

@@ -154,22 +154,32 @@ func (r *Reads) countScans(s *Statement) {
 	}
 }
 
-// Settle completes the sums once the log has ended.
+// Settle completes the sums once the log has ended. Children go first, as they confirm their parents.
 func (r *Reads) Settle(ctx context.Context) {
-	for i := 0; i < len(r.Nodes) && ctx.Err() == nil; i++ {
-		sum := &r.Nodes[i]
-		if stored := r.graph.Vertices[i].Stored; stored != graph.None {
+	for node := graph.Node(len(r.Nodes)) - 1; node >= 0 && ctx.Err() == nil; node-- {
+		sum := &r.Nodes[node]
+		if stored := r.graph.Vertices[node].Stored; stored != graph.None {
 			sum.LastRead = max(sum.LastRead, r.Tables[stored].lastRead)
 		}
-		if sum.alone == 0 {
-			continue
+		if sum.alone > 0 {
+			r.confirmAll(node, sum.alone)
 		}
-		sum.Confirmed += sum.alone
-		r.graph.Walk(graph.Node(i), graph.Up, func(ancestor graph.Node, _ int) {
-			if r.graph.Vertices[ancestor].Class != graph.None {
-				r.Nodes[ancestor].Confirmed += sum.alone
-			}
-		})
 	}
 	r.settleColumns()
+}
+
+// confirmAll counts SELECTs for a view and for each that is inlined in it. An only parent takes them
+// over as its own, so that a long chain is walked once.
+func (r *Reads) confirmAll(view graph.Node, selects int64) {
+	add := func(node graph.Node, _ int) {
+		if r.graph.Vertices[node].Class != graph.None {
+			r.Nodes[node].Confirmed += selects
+		}
+	}
+	add(view, 0)
+	if parents := r.graph.Vertices[view].Parents; len(parents) == 1 && r.graph.Vertices[parents[0]].IsInlined {
+		r.Nodes[parents[0]].alone += selects
+		return
+	}
+	r.graph.Walk(view, graph.Up, add)
 }

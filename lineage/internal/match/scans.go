@@ -60,10 +60,22 @@ func (s *Statement) wrote(name source.Relation, step *source.Step) {
 // RelationOf finds a table that a step of the current statement names, or returns None.
 func (m *Matcher) RelationOf(name source.Relation) graph.Relation {
 	id := m.graph.Named(name)
-	if id != graph.None || name.Schema == "" || !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
+	if id != graph.None || name.Schema == "" {
 		return id
 	}
+	if !redshiftquirks.IsCutTableName(name.Database, name.Schema, name.Name) {
+		return m.viewStoredAs(name)
+	}
 	return m.ByPrefix(name, func(alias string) bool { return strings.HasPrefix(alias+"__dbt_tmp", name.Name) })
+}
+
+// viewStoredAs finds the materialized view whose storage a step names. Newer clusters keep that in an
+// internal schema, and only such a schema can start with pg_.
+func (m *Matcher) viewStoredAs(name source.Relation) graph.Relation {
+	if !strings.HasPrefix(name.Schema, "pg_") || strings.HasPrefix(name.Schema, "pg_temp") {
+		return graph.None
+	}
+	return m.graph.MaterializedView(name)
 }
 
 // ByPrefix finds the one relation of a schema that matches a cut name. Of several, dbt's comment may tell.

@@ -83,6 +83,9 @@ func (s *Logged) IsPartial() bool {
 	return s.TextCut || s.Says.Broken || s.Says.Verb == sqltext.Indirect || saysNothing
 }
 
+// Running returns the statement's time less its waits.
+func (s *Logged) Running() time.Duration { return max(s.Elapsed-s.Queued-s.LockWait, 0) }
+
 // Target returns what the statement wrote: by its steps or, where they are missing or cut, by its text.
 func (s *Statement) Target() source.Relation {
 	inText, inSteps := s.Says.Target, s.Written

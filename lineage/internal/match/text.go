@@ -27,12 +27,16 @@ type Logged struct {
 type Reading struct {
 	Verb              sqltext.Verb
 	Temporary, Broken bool
-	// Reads counts the relations in FROM clauses, known or not, and Calls the calls of functions.
-	Reads, Calls int
-	Target       source.Relation
+	CallsProcedure    bool
+	// Reads counts the relations in FROM clauses, known or not. The other counts are as in sqltext.Summary.
+	Reads, Calls, DearCalls int
+	Aggregates, Windows     int
+	Target                  source.Relation
 	// NewName is what a rename calls the Target.
 	NewName string
 
+	// defines and runs name a cursor or a prepared statement.
+	defines, runs string
 	// names holds the relations read that the graph may know, and uses the distinct predicates on them.
 	names []Named
 	uses  []use
@@ -90,6 +94,8 @@ func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 	target := sum.Target
 	out := &Reading{
 		Verb: sum.Verb, Temporary: sum.Temporary, Broken: sum.Broken, Reads: len(sum.Reads), Calls: sum.Calls,
+		DearCalls: sum.DearCalls, Aggregates: sum.Aggregates, Windows: sum.Windows,
+		CallsProcedure: sum.CallsProcedure, defines: strings.Clone(sum.Defines), runs: strings.Clone(sum.Runs),
 		Target:  source.Relation{Database: strings.Clone(target.Database), Schema: strings.Clone(target.Schema), Name: strings.Clone(target.Name)},
 		NewName: strings.Clone(sum.NewName),
 	}

@@ -2,54 +2,106 @@
 package work
 
 import (
+	"slices"
+
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
+	"github.com/matadvisor/matadvisor/lineage/internal/match"
+	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// Ledger sums samples of work.
+// Ledger sums samples of work. Settle fills Rates and Nodes.
 type Ledger struct {
-	Rates    Rates
-	Nodes    []*Work
-	graph    *graph.Graph
-	rates    rateSamples
-	profiles map[uint64]*profile
-	splitter splitter
-	kept     []int32
-}
+	Rates Rates
+	Nodes []*Work
 
-// NewLedger makes an empty Ledger.
-func NewLedger(g *graph.Graph) *Ledger {
-	return &Ledger{graph: g, Nodes: make([]*Work, len(g.Vertices)), profiles: map[uint64]*profile{}}
+	graph     *graph.Graph
+	rates     rateSamples
+	profiles  profiles
+	splitter  splitter
+	claimants []claimant
 }
-
-// HasSamples reports whether any statement computed a model.
-func (a *Ledger) HasSamples() bool { return len(a.profiles) > 0 }
 
 // Range is an estimate with its bounds.
 type Range struct{ Low, Mid, High float64 }
 
-// Rates is what this warehouse takes, in seconds, to pass a row through a step and to write one.
-type Rates struct {
-	Read, Write Range
-	// Overhead is the mean time of a build outside its segments.
-	Overhead float64
-	// Assumed says that the log lacks plain scans or copies, so that the rates are rough.
-	Assumed bool
+// Work is what computing a view or building a table takes. lineage.Work describes its fields.
+type Work struct {
+	Seconds, Rows            float64
+	ScanSeconds, ReadSeconds float64
+	Shares                   map[source.NodeID]float64
+	Direct                   Range
+	Reads, Scans             float64
+	Unconfirmed, Doubtful    float64
 }
 
-// Work estimates, in seconds, what computing a view or building a table takes, over the Views window.
-type Work struct {
-	// Seconds is one whole computation, and Rows its result.
-	Seconds, Rows float64
-	// ScanSeconds is the part of it that scans stored tables, and ReadSeconds a scan of the result if it were stored.
-	ScanSeconds, ReadSeconds float64
-	// Shares gives the part of Seconds that goes to each parent that is a view or ephemeral.
-	Shares map[source.NodeID]float64
-	// Direct is the time that statements which name a view spent computing it. Low counts only the
-	// segments that are the view's alone, and statements whose text confirms it.
-	Direct Range
-	// Reads counts those statements, and Scans the same in whole scans: a selective read is less than one.
-	Reads, Scans float64
-	// Unconfirmed is the part of Direct.Mid that rests on scans alone, as the text was cut or absent.
-	Unconfirmed float64
+// NewLedger makes an empty Ledger.
+func NewLedger(g *graph.Graph) *Ledger {
+	return &Ledger{graph: g, Nodes: make([]*Work, len(g.Vertices)), profiles: profiles{byKey: map[uint64]*profile{}}}
+}
+
+// HasSamples reports whether any statement computed a model.
+func (l *Ledger) HasSamples() bool { return len(l.profiles.byKey) > 0 }
+
+// AddRead samples a statement's rates, and the views that it computed for itself.
+func (l *Ledger) AddRead(s *match.Statement) {
+	l.rates.add(&s.Tree, l.callsDearly(s))
+	if len(s.Roots) == 0 || len(s.Tree.Steps) == 0 {
+		return
+	}
+	claimants := l.claimantsOf(s)
+	if !s.IsPartial() {
+		aggregates := s.Says.Aggregates
+		for _, c := range claimants {
+			aggregates += c.budget.aggregates
+		}
+		s.Tree.ExpectAggregates(aggregates)
+		concede(claimants, budget{joins: s.Says.Reads - 1, aggregates: s.Says.Aggregates, windows: s.Says.Windows})
+	}
+	owners := l.splitter.split(s.Tree.Steps, claimants)
+	s.Tree.IsDoubtful = s.Tree.IsDoubtful || l.splitter.guessed
+	for i, root := range s.Roots {
+		isMine := func(step int) bool { return owners[step] == owner(i) }
+		if p := l.profiles.add(subject{Root: root}, &s.Tree, isMine); p != nil {
+			p.readerCalls += int64(s.Says.Calls)
+			p.readerDearCalls += int64(s.Says.DearCalls)
+		}
+	}
+}
+
+// AddBuild samples a statement that built a table.
+func (l *Ledger) AddBuild(node graph.Node, t *steps.Tree) {
+	l.rates.addBuild(t)
+	t.ExpectAggregates(l.graph.Vertices[node].Work.Aggregates)
+	l.profiles.add(subject{Root: match.Root{Node: node, Class: graph.None}, isBuild: true}, t, func(int) bool { return true })
+}
+
+// callsDearly reports whether a statement, or a view that it names, calls a function that costs far more than a scan.
+func (l *Ledger) callsDearly(s *match.Statement) bool {
+	return s.Says.DearCalls > 0 || slices.ContainsFunc(s.Named, func(n match.Named) bool {
+		return n.Node != graph.None && l.graph.Vertices[n.Node].IsInlined && l.graph.Vertices[n.Node].Work.DearCalls > 0
+	})
+}
+
+// claimantsOf lists a statement's roots, and then the stored tables that it reads beside them.
+func (l *Ledger) claimantsOf(s *match.Statement) []claimant {
+	claimants := l.claimants[:0]
+	namesStrangers := s.Says.Reads > len(s.Named)
+	for _, root := range s.Roots {
+		if root.Node == graph.None {
+			claimants = append(claimants, claimant{terminals: l.graph.Classes[root.Class].Terminals, budget: unlimited})
+			continue
+		}
+		c := claimantOf(&l.graph.Vertices[root.Node])
+		c.isOpaque = c.isOpaque && !namesStrangers
+		claimants = append(claimants, c)
+	}
+	for _, n := range s.Named {
+		isView := n.Node != graph.None && l.graph.Vertices[n.Node].Is(source.AsView)
+		if n.Relation != graph.None && s.ScanOf(n.Relation) != nil && !isView {
+			claimants = append(claimants, claimant{terminals: []graph.Relation{n.Relation}, signature: n.Relation.Signature(), isStored: true})
+		}
+	}
+	l.claimants = claimants
+	return claimants
 }

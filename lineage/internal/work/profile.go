@@ -7,125 +7,148 @@ import (
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/match"
-	tree "github.com/matadvisor/matadvisor/lineage/internal/steps"
-	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 )
 
-// profile sums the statements that computed one root by the same steps at about the same scale. How
-// a segment's time divides among its steps depends on rates that are only known at the end, so the
-// segments are kept, with the reader's steps in them.
-type profile struct {
-	// readerCalls sums the function calls in the readers' own text.
-	count, readerCalls int64
-	steps              []tree.Step
-	segments           []time.Duration
-	mine               []bool
+// subject is a view that was read, or a table that was built.
+type subject struct {
 	match.Root
-	build bool
+	isBuild bool
 }
 
-var unlimited = budget{joins: graph.ManyOperators, aggregates: graph.ManyOperators, windows: graph.ManyOperators}
-
-func (a *Ledger) claimant(node graph.Node) claimant {
-	v := &a.graph.Vertices[node]
-	return claimant{v.Scans, v.Signature, budget{int32(v.Work.Joins), int32(v.Work.Aggregates), int32(v.Work.Windows), int32(v.Work.Limits)}, !v.IsInlined}
+// profile sums the statements that computed one subject by the same steps at about the same scale. How
+// a stream's time divides among its steps depends on rates that are only known at the end, so the
+// streams are kept, with the reader's steps in them.
+type profile struct {
+	subject
+	count int64
+	// steps sums their rows, and isMine marks those of the subject.
+	steps   []steps.Step
+	isMine  []bool
+	streams []time.Duration
+	// total is the time of the statements, with the streams that are not kept.
+	total      time.Duration
+	isDoubtful bool
+	// readerCalls and readerDearCalls sum the function calls in the readers' own text.
+	readerCalls, readerDearCalls int64
 }
 
-// AddRead samples a statement.
-func (a *Ledger) AddRead(s *match.Statement) {
-	a.rates.add(&s.Tree)
-	if len(s.Roots) == 0 {
-		return
-	}
-	var claimants []claimant
-	for _, r := range s.Roots {
-		if r.Node == graph.None {
-			claimants = append(claimants, claimant{terminals: a.graph.Classes[r.Class].Terminals, budget: unlimited})
-		} else {
-			claimants = append(claimants, a.claimant(r.Node))
-		}
-	}
-	for _, n := range s.Named {
-		if n.Relation != graph.None && s.ScanOf(n.Relation) != nil && (n.Node == graph.None || !a.graph.Vertices[n.Node].Is(source.AsView)) {
-			claimants = append(claimants, claimant{terminals: []graph.Relation{n.Relation}, signature: n.Relation.Signature(), plain: true})
-		}
-	}
-	owners := a.splitter.split(s.Tree.Steps, claimants)
-	for i, r := range s.Roots {
-		if p := a.addProfile(r, false, &s.Tree, owners, int32(i)); p != nil {
-			p.readerCalls += int64(s.Says.Calls)
-		}
-	}
+// profiles files statements under a hash of their subject and shape.
+type profiles struct {
+	byKey map[uint64]*profile
+	kept  []steps.Place
 }
 
-// AddBuild samples a build.
-func (a *Ledger) AddBuild(node graph.Node, t *tree.Tree) {
-	a.rates.addBuild(t, t.Elapsed)
-	a.addProfile(match.Root{Node: node, Class: graph.None}, true, t, nil, 0)
-}
-
-// addProfile adds the segments that hold a step of the root's: one that has this owner, or any of a build.
-func (a *Ledger) addProfile(r match.Root, build bool, t *tree.Tree, owners []int32, owner int32) *profile {
-	mine := func(step int) bool { return build || owners[step] == owner }
-	kept, key, largest := a.kept[:0], uint64(r.Node)<<32^uint64(uint32(r.Class)), int64(0)
-	mix := func(n uint64) {
-		hi, lo := bits.Mul64(key^n^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
-		key = hi ^ lo
-	}
-	mix(0)
-	for from, to := range tree.BySegment(t.Steps) {
-		used := false
-		for i := from; i < to; i++ {
-			used = used || mine(i)
-		}
-		for i := from; used && i < to; i++ {
-			s := &t.Steps[i]
-			n := uint64(uint32(s.Relation))<<32 | uint64(s.Op)<<24 | uint64(i-from)<<16
-			if mine(i) {
-				if largest, n = max(largest, s.Out), n|1; s.Next != graph.None && mine(int(s.Next)) {
-					n |= uint64(uint16(int(s.Next)-i)) << 1
-				}
-			}
-			kept = append(kept, int32(i))
-			mix(n)
-		}
-	}
-	if a.kept = kept; len(kept) == 0 {
+// add sums the streams that hold a step of the subject's. It returns nil if there is none.
+func (all *profiles) add(of subject, t *steps.Tree, isMine func(step int) bool) *profile {
+	all.keep(t, isMine)
+	if len(all.kept) == 0 {
 		return nil
 	}
-	if !build {
-		mix(uint64(bits.Len64(uint64(largest)) / 3))
-	}
-	p := a.profiles[key]
-	if p == nil || len(p.steps) != len(kept) {
-		p = newProfile(t, kept, mine)
-		p.Root, p.build = r, build
-		a.profiles[key] = p
+	key := keyOf(of, t, all.kept, isMine)
+	p := all.byKey[key]
+	if p == nil || len(p.steps) != len(all.kept) {
+		p = newProfile(of, t, all.kept, isMine)
+		all.byKey[key] = p
 	}
 	p.count++
-	for j, i := range kept {
-		from, to := &t.Steps[i], &p.steps[j]
-		if to.In, to.Out = to.In+from.In, to.Out+from.Out; j == 0 || p.steps[j-1].Segment != to.Segment {
-			p.segments[to.Segment] += t.Segments[from.Segment]
+	for _, d := range t.Streams {
+		p.total += d
+	}
+	for i, place := range all.kept {
+		step, sum := &t.Steps[place], &p.steps[i]
+		sum.In += step.In
+		sum.Out += step.Out
+		if opensStream := i == 0 || p.steps[i-1].Stream != sum.Stream; opensStream {
+			p.streams[sum.Stream] += t.Streams[step.Stream]
 		}
 	}
 	return p
 }
 
-func newProfile(t *tree.Tree, kept []int32, mine func(step int) bool) *profile {
-	p, segments := &profile{}, int32(0)
-	p.steps, p.mine = make([]tree.Step, len(kept)), make([]bool, len(kept))
-	for j, i := range kept {
-		s := t.Steps[i]
-		if j == 0 || t.Steps[kept[j-1]].Segment != s.Segment {
-			segments++
+func (all *profiles) keep(t *steps.Tree, isMine func(step int) bool) {
+	all.kept = all.kept[:0]
+	for from, to := range steps.ByStream(t.Steps) {
+		hasMine := false
+		for i := from; i < to; i++ {
+			hasMine = hasMine || isMine(i)
 		}
-		p.steps[j], p.mine[j] = tree.Step{Relation: s.Relation, Segment: segments - 1, Next: graph.None, Op: s.Op}, mine(int(i))
-		if p.mine[j] && s.Next != graph.None && mine(int(s.Next)) {
-			next, _ := slices.BinarySearch(kept, s.Next)
-			p.steps[j].Next = int32(next)
+		for i := from; hasMine && i < to; i++ {
+			all.kept = append(all.kept, steps.Place(i))
 		}
 	}
-	p.segments = make([]time.Duration, int(segments))
+}
+
+// hash is a running hash of numbers.
+type hash uint64
+
+func (h *hash) add(n int64) {
+	hi, lo := bits.Mul64(uint64(*h)^uint64(n)^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
+	*h = hash(hi ^ lo)
+}
+
+func (h *hash) addFlag(set bool) {
+	if set {
+		h.add(-1)
+	}
+}
+
+func keyOf(of subject, t *steps.Tree, kept []steps.Place, isMine func(step int) bool) uint64 {
+	var h hash
+	h.add(int64(of.Node))
+	h.add(int64(of.Class))
+	h.addFlag(t.IsDoubtful)
+	var largest int64
+	for i, place := range kept {
+		s := &t.Steps[place]
+		h.add(int64(s.Relation)<<8 | int64(s.Op))
+		h.addFlag(i > 0 && t.Steps[kept[i-1]].Stream != s.Stream)
+		if !isMine(int(place)) {
+			continue
+		}
+		largest = max(largest, s.Out)
+		var distance steps.Place
+		if s.Next != graph.None && isMine(int(s.Next)) {
+			distance = s.Next - place
+		}
+		h.add(int64(distance))
+	}
+	if !of.isBuild {
+		const bitsOfScale = 3 // reads within a factor of 8 go together
+		h.add(int64(bits.Len64(uint64(largest)) / bitsOfScale))
+	}
+	return uint64(h)
+}
+
+func newProfile(of subject, t *steps.Tree, kept []steps.Place, isMine func(step int) bool) *profile {
+	p := &profile{subject: of, isDoubtful: t.IsDoubtful}
+	moved := func(old steps.Place) steps.Place {
+		if old == graph.None || !isMine(int(old)) {
+			return graph.None
+		}
+		place, _ := slices.BinarySearch(kept, old)
+		return steps.Place(place)
+	}
+	for i, place := range kept {
+		s := t.Steps[place]
+		if i == 0 || t.Steps[kept[i-1]].Stream != s.Stream {
+			p.streams = append(p.streams, 0)
+		}
+		stream := int32(len(p.streams) - 1)
+		p.steps = append(p.steps, steps.Step{Relation: s.Relation, Stream: stream, Next: moved(s.Next), Origin: moved(s.Origin), Op: s.Op})
+		p.isMine = append(p.isMine, isMine(int(place)))
+	}
 	return p
+}
+
+// bounds returns the time of the streams that are the subject's alone, and of all that it has a step in.
+func (p *profile) bounds() (alone, touched float64) {
+	for from, to := range steps.ByStream(p.steps) {
+		seconds := p.streams[p.steps[from].Stream].Seconds()
+		touched += seconds
+		if !slices.Contains(p.isMine[from:to], false) {
+			alone += seconds
+		}
+	}
+	return alone, touched
 }

@@ -4,9 +4,17 @@ import (
 	"math"
 	"time"
 
-	tree "github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 )
+
+// Rates is what this warehouse takes to pass a row through a step and to write one. lineage.Rates describes its fields.
+type Rates struct {
+	Read, Write Range
+	Overhead    float64
+	Assumed     bool
+}
 
 // A rate's bucket is its exponent and the first bits of its mantissa, from 2^-20 nanoseconds a row.
 const (
@@ -28,11 +36,18 @@ func (h *histogram) add(d time.Duration, rows int64) {
 	}
 }
 
+// secondsAt returns the rate in the middle of a bucket.
+func secondsAt(bucket int) float64 {
+	const half = 1 << (bucketShift - 1)
+	return math.Float64frombits(uint64(bucket+firstBucket)<<bucketShift|half) / float64(time.Second)
+}
+
 func (h *histogram) quartiles() (r Range, ok bool) {
 	var rates, weights []float64
 	for bucket, rows := range h {
 		if rows > 0 {
-			rates, weights = append(rates, math.Float64frombits(uint64(bucket+firstBucket)<<bucketShift|1<<(bucketShift-1))/1e9), append(weights, float64(rows))
+			rates = append(rates, secondsAt(bucket))
+			weights = append(weights, float64(rows))
 		}
 	}
 	if rates == nil {
@@ -48,53 +63,61 @@ type rateSamples struct {
 	builds                int64
 }
 
-// add samples the segments that keep most of what they scan, and then either write it or do light work on a stored table's rows.
-func (r *rateSamples) add(t *tree.Tree) {
-	for from, to := range tree.BySegment(t.Steps) {
+// add samples a statement's streams. One is plain if it keeps most of what it scans, does light work
+// on the rows, and calls no dear function.
+func (r *rateSamples) add(t *steps.Tree, callsDearly bool) {
+	for from, to := range steps.ByStream(t.Steps) {
 		first := &t.Steps[from]
-		plain := (first.Op == tree.OpScan || first.Op == tree.OpResume) && first.Out*2 >= first.In
+		opensWithRows := first.Op == steps.Scan || first.Op == steps.Resume
+		isPlain := opensWithRows && first.Out*2 >= first.In && !callsDearly
 		var rows, written int64
-		for _, s := range t.Steps[from:to] {
+		for i := from; i < to; i++ {
+			s := &t.Steps[i]
+			if s.Op == steps.Regroup || s.Op == steps.Idle {
+				continue
+			}
 			rows += s.In
-			if s.Op == tree.OpInsert && s.In*2 >= first.In {
+			if s.Op == steps.Insert && s.In*2 >= first.In {
 				written = s.In
 			}
-			plain = plain && (!s.Op.Heavy() || s.Op == tree.OpAggregate && s.Out*100 < s.In)
+			makesFewGroups := s.Op == steps.Aggregate && s.Out*100 < s.In
+			isPlain = isPlain && (!s.Op.IsHeavy() || makesFewGroups)
 		}
-		switch d := t.Segments[first.Segment]; {
-		case plain && written > 0:
-			r.copies.add(d, written)
-		case plain && first.Op == tree.OpScan:
-			r.scans.add(d, rows)
+		switch took := t.Streams[first.Stream]; {
+		case isPlain && written > 0:
+			r.copies.add(took, written)
+		case isPlain && first.Op == steps.Scan:
+			r.scans.add(took, rows)
 		default:
-			r.others.add(d, rows)
+			r.others.add(took, rows)
 		}
 	}
 }
 
-func (r *rateSamples) addBuild(t *tree.Tree, elapsed time.Duration) {
-	if len(t.Segments) == 0 {
-		return
+func (r *rateSamples) addBuild(t *steps.Tree) {
+	if len(t.Streams) > 0 {
+		r.overhead += t.Overhead
+		r.builds++
 	}
-	for _, d := range t.Segments {
-		elapsed -= d
-	}
-	r.overhead, r.builds = r.overhead+elapsed, r.builds+1
 }
 
 func (r *rateSamples) rates() Rates {
 	read, sawScans := r.scans.quartiles()
 	copied, sawCopies := r.copies.quartiles()
-	wide := func(mid float64) Range { return Range{mid / 3, mid, mid * 3} }
-	if rough, ok := r.others.quartiles(); !sawScans && sawCopies {
-		read = wide(copied.Mid / (1 + assumedWriteFactor))
-	} else if !sawScans && ok {
-		read = wide(rough.Low)
+	rough, sawOthers := r.others.quartiles()
+	switch {
+	case sawScans:
+	case sawCopies:
+		read = roughly(copied.Mid / (1 + assumedWriteFactor))
+	case sawOthers:
+		read = roughly(rough.Low)
 	}
-	write := wide(read.Mid * assumedWriteFactor)
+	write := roughly(read.Mid * assumedWriteFactor)
 	if sawCopies {
-		less := func(rate float64) float64 { return max(rate-read.Mid, rate/2) }
-		write = Range{less(copied.Low), less(copied.Mid), less(copied.High)}
+		lessTheScan := func(rate float64) float64 { return max(rate-read.Mid, rate/2) }
+		write = Range{lessTheScan(copied.Low), lessTheScan(copied.Mid), lessTheScan(copied.High)}
 	}
 	return Rates{Read: read, Write: write, Overhead: r.overhead.Seconds() / float64(max(r.builds, 1)), Assumed: !sawScans || !sawCopies}
 }
+
+func roughly(mid float64) Range { return Range{mid / 3, mid, mid * 3} }

@@ -17,6 +17,7 @@ type Build struct {
 	Elapsed time.Duration
 	Rows    *int64
 	Batch   bool
+	Waits   time.Duration
 }
 
 // built is all that a build adds to its node.
@@ -43,7 +44,7 @@ type buildScans struct {
 
 func builtBy(w *write) built {
 	b := built{
-		Build:   Build{Start: w.Start, Elapsed: w.Elapsed, Rows: w.Rows},
+		Build:   Build{Start: w.Start, Elapsed: w.Elapsed, Rows: w.Rows, Waits: w.Elapsed - w.Running()},
 		session: w.Session, label: w.label, inViews: w.InViews, inTables: w.InTables, tree: &w.Tree,
 	}
 	b.scans = make([]scanTime, len(w.Scans))
@@ -118,7 +119,7 @@ func compareBuilds(x, y Build) int {
 		}
 		return *b.Rows
 	}
-	return cmp.Or(x.Start.Compare(y.Start), cmp.Compare(x.Elapsed, y.Elapsed), cmp.Compare(rows(x), rows(y)))
+	return cmp.Or(x.Start.Compare(y.Start), cmp.Compare(x.Elapsed, y.Elapsed), cmp.Compare(rows(x), rows(y)), cmp.Compare(x.Waits, y.Waits))
 }
 
 // shareScans gives each view above a table the mean time that the table's builds spend scanning that view's terminals.

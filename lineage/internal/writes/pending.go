@@ -96,7 +96,7 @@ func (b *built) pack() []byte {
 	if b.inTables {
 		flags |= inTables
 	}
-	put(flags, rows, b.Start.Unix(), int64(b.Start.Nanosecond()), int64(b.Elapsed), b.session, int64(len(b.scans)))
+	put(flags, rows, b.Start.Unix(), int64(b.Start.Nanosecond()), int64(b.Elapsed), int64(b.Waits), b.session, int64(len(b.scans)))
 	for _, scan := range b.scans {
 		put(int64(scan.relation), int64(scan.took))
 	}
@@ -120,6 +120,7 @@ func (p *pendingBuild) unpack(tree *steps.Tree) built {
 	}
 	b.Start = time.Unix(next(), next()).UTC()
 	b.Elapsed = time.Duration(next())
+	b.Waits = time.Duration(next())
 	b.session = next()
 	b.scans = make([]scanTime, next())
 	for i := range b.scans {

@@ -47,6 +47,8 @@ type TableWrites struct {
 	DML, ExternalDML DML
 	Overwrites       Overwrites
 	SmallInserts     int64
+	Refreshes        int64
+	RefreshTime      time.Duration
 	// Ends holds when each write ended.
 	Ends []time.Time
 }
@@ -103,6 +105,9 @@ func (l *Log) Add(s *match.Statement, label *graph.Node) (builds bool) {
 		return false
 	case sqltext.Rename, sqltext.Drop, sqltext.Append, sqltext.ReplaceSchema:
 		l.addDefinition(s, verb)
+		return false
+	case sqltext.Refresh:
+		l.addRefresh(s, label)
 		return false
 	default:
 	}
@@ -163,6 +168,23 @@ func (l *Log) finalRelation(w *write) graph.Relation {
 		}
 	}
 	return l.matcher.RelationOf(name)
+}
+
+// addRefresh counts a refresh as the cost of its materialized view, and not of the tables that it reads.
+func (l *Log) addRefresh(s *match.Statement, label *graph.Node) {
+	views := l.namesakes(s, s.Target())
+	if len(views) != 1 {
+		return
+	}
+	if node := l.graph.OwnerOf(views[0]); node != graph.None && !l.graph.Vertices[node].IsSource {
+		*label = node
+	}
+	if s.InTables {
+		sum := &l.Tables[views[0]]
+		sum.Refreshes++
+		sum.RefreshTime += s.Running()
+		l.noteEnd(s, views[0])
+	}
 }
 
 func (l *Log) noteTarget(w *write, isOurs bool) {
