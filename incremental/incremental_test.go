@@ -210,7 +210,7 @@ func ExampleSpec_Template() {
 	// where (src."{{ '{' }}{{ '{' }} at }}" >= (
 	//     select coalesce(max(t."{{ '{' }}{{ '{' }} at }}"), '1900-01-01') - interval '3 days'
 	//     from {{ this }} as t
-	//     where t."{{ '{' }}{{ '{' }} at }}" <= getdate()
+	//     where t."{{ '{' }}{{ '{' }} at }}" <= (select getdate())
 	// ) or src."{{ '{' }}{{ '{' }} at }}" is null)
 	// {% endif %}
 }

@@ -127,8 +127,8 @@ func (s Spec) Wrapper() (before, after string) {
 	name := strings.ReplaceAll(redshiftquirks.QuoteNameIfNeeded(s.Filter), "{", "{{ '{' }}")
 	// Qualified, or a column that the table lacks would bind to the outer query.
 	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string {
-		// One row that is dated far ahead would otherwise hold the watermark there for good.
-		return "(\n    select " + cutoff + "\n    from {{ this }} as t\n    where t." + name + " <= getdate()\n)"
+		// One row that is dated far ahead would otherwise hold the watermark there for good. In a subquery the clock is read once.
+		return "(\n    select " + cutoff + "\n    from {{ this }} as t\n    where t." + name + " <= (select getdate())\n)"
 	})
 	return "select * from (\n", "\n) as src\n{% if is_incremental() %}\nwhere " + condition + "\n{% endif %}\n"
 }
