@@ -77,10 +77,8 @@ func (a *attribution) readAll(ctx context.Context, log iter.Seq2[source.Statemen
 	var adding errgroup.Group
 	adding.Go(func() error {
 		for batch := range full {
-			for i := 0; i < len(batch) && ctx.Err() == nil; i++ {
-				if !a.cursors.Hold(&batch[i]) {
-					a.add(&batch[i])
-				}
+			if ctx.Err() == nil {
+				a.addBatch(batch)
 			}
 			free <- batch[:0]
 		}
@@ -111,6 +109,14 @@ func (a *attribution) readTexts(ctx context.Context, log iter.Seq2[source.Statem
 	}
 	full <- batch
 	return nil
+}
+
+func (a *attribution) addBatch(batch []match.Logged) {
+	for i := range batch {
+		if logged := &batch[i]; !a.cursors.Hold(logged) {
+			a.add(logged)
+		}
+	}
 }
 
 func (a *attribution) add(logged *match.Logged) {

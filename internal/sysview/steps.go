@@ -111,7 +111,10 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 		return false
 	}
 	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
-	s.PlanNode, s.PlanParent = max(r.int(dPlanNode), 0), max(r.int(dPlanParent), 0)
+	s.PlanNode, s.PlanParent = 0, 0
+	if len(r.field(dPlanNode)) > 0 {
+		s.PlanNode, s.PlanParent = max(r.int(dPlanNode), 0), max(r.int(dPlanParent), 0)
+	}
 	s.Start, s.Duration = r.micros(dStart), r.count(dDuration)
 	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
 	s.Kind, s.Relation = sr.kind(r), sr.relation(r)

@@ -30,6 +30,8 @@ type Graph struct {
 	Relations []Entry
 	// Classes groups the views that scan the same tables.
 	Classes []Peers
+	// Anchored lists, by relation, the classes whose rarest terminal it is.
+	Anchored [][]Anchor
 	// Tests holds the nodes that each test reads.
 	Tests map[source.NodeID][]Node
 	Shelf sqlbind.Shelf

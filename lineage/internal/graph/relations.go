@@ -11,8 +11,6 @@ import (
 type Entry struct {
 	// Owner builds the relation or, failing that, declares it as a source. It may be None.
 	Owner Node
-	// Anchored lists the classes whose rarest terminal it is.
-	Anchored []Class
 	// Reads is set on a bound view.
 	Reads []Relation
 	// IsMaterialized marks a materialized view. Steps name it for the table that stores it.

@@ -14,6 +14,13 @@ type Peers struct {
 	Views     []Node
 }
 
+// Anchor is a class with its second rarest terminal, which rules most classes out without a look at the rest.
+type Anchor struct {
+	Class   Class
+	Second  Relation
+	HasMore bool
+}
+
 // Signature is a hash of a relation, such that sums of them tell multisets of relations apart.
 func (r Relation) Signature() uint64 {
 	hi, lo := bits.Mul64(uint64(r)+0xa0761d6478bd642f, 0xe7037ed1a0b428db)
@@ -95,9 +102,11 @@ func (g *Graph) anchorClasses() {
 			uses[t]++
 		}
 	}
+	g.Anchored = make([][]Anchor, len(g.Relations))
 	for i, peers := range g.Classes {
-		rarest := &g.Relations[slices.MinFunc(peers.Terminals, func(a, b Relation) int { return cmp.Compare(uses[a], uses[b]) })]
-		rarest.Anchored = append(rarest.Anchored, Class(i))
+		byUses := slices.SortedStableFunc(slices.Values(peers.Terminals), func(a, b Relation) int { return cmp.Compare(uses[a], uses[b]) })
+		anchor := Anchor{Class: Class(i), Second: byUses[min(1, len(byUses)-1)], HasMore: len(byUses) > 2}
+		g.Anchored[byUses[0]] = append(g.Anchored[byUses[0]], anchor)
 	}
 }
 

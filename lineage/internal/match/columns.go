@@ -40,7 +40,7 @@ func (r *Reads) countColumns(s *Statement) {
 	for _, u := range s.Says.uses {
 		for _, n := range s.Named {
 			if n.Node != graph.None && r.isOn(s, u, n) {
-				r.Nodes[n.Node].addColumn(ColumnUse{u.column, u.isJoin, 1, s.Elapsed})
+				r.Nodes[n.Node].addColumn(ColumnUse{u.column, u.isJoin, 1, s.Running()})
 			}
 		}
 	}

@@ -31,14 +31,14 @@ type definition struct {
 
 // Hold looks at a statement whose text has been read, and reports whether it kept it for Joined.
 func (c *Cursors) Hold(s *Logged) bool {
-	if s.Says.defines != "" {
+	if s.Says.defines {
 		if c.definitions == nil {
 			c.definitions = map[handle][]definition{}
 		}
-		key := handle{s.Session, s.Says.defines}
+		key := handle{s.Session, s.Says.handle}
 		c.definitions[key] = append(c.definitions[key], definition{s.Start, s.Says, s.Comment, s.TextCut})
 	}
-	if s.Says.runs == "" || len(s.Segments) == 0 {
+	if !s.Says.runs || len(s.Segments) == 0 {
 		return false
 	}
 	c.held = append(c.held, *s)
@@ -64,7 +64,7 @@ func (c *Cursors) Joined() iter.Seq[*Logged] {
 }
 
 func (c *Cursors) definitionOf(s *Logged) *definition {
-	all := c.definitions[handle{s.Session, s.Says.runs}]
+	all := c.definitions[handle{s.Session, s.Says.handle}]
 	later := sort.Search(len(all), func(i int) bool { return all[i].start.After(s.Start) })
 	if later == 0 {
 		return nil

@@ -100,12 +100,11 @@ func (r *Reads) markOutsideRead(s *Statement) {
 
 // namesOpaqueView reports whether a text names something whose inputs we do not know, such as a late-binding view outside dbt.
 func (r *Reads) namesOpaqueView(s *Statement) bool {
-	if s.Says.Reads > len(s.Named) {
+	if s.NamesStrangers() {
 		return true
 	}
 	return slices.ContainsFunc(s.Named, func(n Named) bool {
-		isModel := n.Node != graph.None && !r.graph.Vertices[n.Node].IsSource
-		return !isModel && s.ScanOf(n.Relation) == nil && !s.scannedAll(r.graph.Bases(n.Relation))
+		return !n.isModel && s.ScanOf(n.Relation) == nil && !s.scannedAll(r.graph.Bases(n.Relation))
 	})
 }
 

@@ -15,6 +15,7 @@ func (m *Matcher) readNames() {
 		if n.isBare {
 			n.Relation = m.lookUp(m.graph.Relations[n.Relation].Name.Name)
 			n.Node = m.graph.OwnerOf(n.Relation)
+			n.isModel = isModel(m.graph, n.Node)
 		}
 		if n.Relation != graph.None {
 			s.Named = append(s.Named, n)
@@ -38,7 +39,7 @@ func (m *Matcher) nameTested(node graph.Node) {
 		s.Named = slices.DeleteFunc(s.Named, func(n Named) bool { return slices.Contains(v.Parents, n.Node) })
 	}
 	if inlinesIt || wasCutAway {
-		s.Named = append(s.Named, Named{Node: node, Relation: v.Stored, alias: noAlias})
+		s.Named = append(s.Named, Named{Node: node, Relation: v.Stored, alias: noAlias, isModel: !v.IsSource})
 	}
 }
 
@@ -83,9 +84,12 @@ func (m *Matcher) fitOf(id graph.Relation) fit {
 // Costliest returns the model that the current statement spent most on reading, or None.
 func (m *Matcher) Costliest() graph.Node {
 	s := &m.current
+	if len(s.Named) == 1 && s.Named[0].isModel {
+		return s.Named[0].Node
+	}
 	costliest, most := graph.Node(graph.None), time.Duration(-1)
 	try := func(node graph.Node) {
-		if node == graph.None || m.graph.Vertices[node].IsSource {
+		if !isModel(m.graph, node) {
 			return
 		}
 		if took, _ := s.sum(m.graph.Vertices[node].Scans); took > most {
@@ -108,9 +112,12 @@ func (m *Matcher) Costliest() graph.Node {
 func (m *Matcher) matchClasses() {
 	s := &m.current
 	for _, scan := range s.Scans {
-		for _, class := range m.graph.Relations[scan.Relation].Anchored {
-			if s.scannedAll(m.graph.Classes[class].Terminals) {
-				s.classes = append(s.classes, class)
+		for _, anchor := range m.graph.Anchored[scan.Relation] {
+			if s.places[anchor.Second] == 0 {
+				continue
+			}
+			if !anchor.HasMore || s.scannedAll(m.graph.Classes[anchor.Class].Terminals) {
+				s.classes = append(s.classes, anchor.Class)
 			}
 		}
 	}

@@ -83,6 +83,9 @@ func (s *Logged) IsPartial() bool {
 	return s.TextCut || s.Says.Broken || s.Says.Verb == sqltext.Indirect || saysNothing
 }
 
+// NamesStrangers reports whether the text reads a relation that the graph lacks.
+func (s *Statement) NamesStrangers() bool { return int(s.Says.Reads) > len(s.Named) }
+
 // Running returns the statement's time less its waits.
 func (s *Logged) Running() time.Duration { return max(s.Elapsed-s.Queued-s.LockWait, 0) }
 

@@ -23,23 +23,21 @@ type Logged struct {
 	InViews, InTables bool
 }
 
-// Reading is a text's summary, with its names looked up in the graph.
+// Reading is a text's summary, with its names looked up in the graph. What every statement needs comes first.
 type Reading struct {
-	Verb              sqltext.Verb
-	Temporary, Broken bool
-	CallsProcedure    bool
+	Verb                              sqltext.Verb
+	Temporary, Broken, CallsProcedure bool
+	// defines says that the text gives a query to a handle, and runs that it runs the handle's query.
+	defines, runs bool
 	// Reads counts the relations in FROM clauses, known or not. The other counts are as in sqltext.Summary.
-	Reads, Calls, DearCalls int
-	Aggregates, Windows     int
-	Target                  source.Relation
-	// NewName is what a rename calls the Target.
-	NewName string
-
-	// defines and runs name a cursor or a prepared statement.
-	defines, runs string
+	Reads, Calls, DearCalls, Aggregates, Windows int32
 	// names holds the relations read that the graph may know, and uses the distinct predicates on them.
 	names []Named
 	uses  []use
+
+	Target source.Relation
+	// NewName is what a rename calls the Target, and handle the name of a cursor or a prepared statement.
+	NewName, handle string
 }
 
 // Named is a relation that a statement's text leads to. Its Node is None if the project lacks it.
@@ -50,6 +48,12 @@ type Named struct {
 	alias int32
 	// isBare marks a name without a schema. Relation is then only the first of those that have it.
 	isBare bool
+	// isModel says that dbt builds it.
+	isModel bool
+}
+
+func isModel(g *graph.Graph, node graph.Node) bool {
+	return node != graph.None && !g.Vertices[node].IsSource
 }
 
 const noAlias = -1
@@ -93,9 +97,10 @@ func (r *Reader) Read(s *Logged) {
 func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 	target := sum.Target
 	out := &Reading{
-		Verb: sum.Verb, Temporary: sum.Temporary, Broken: sum.Broken, Reads: len(sum.Reads), Calls: sum.Calls,
-		DearCalls: sum.DearCalls, Aggregates: sum.Aggregates, Windows: sum.Windows,
-		CallsProcedure: sum.CallsProcedure, defines: strings.Clone(sum.Defines), runs: strings.Clone(sum.Runs),
+		Verb: sum.Verb, Temporary: sum.Temporary, Broken: sum.Broken, CallsProcedure: sum.CallsProcedure,
+		Reads: int32(len(sum.Reads)), Calls: int32(sum.Calls), DearCalls: int32(sum.DearCalls),
+		Aggregates: int32(sum.Aggregates), Windows: int32(sum.Windows),
+		defines: sum.Defines != "", runs: sum.Runs != "", handle: strings.Clone(cmp.Or(sum.Defines, sum.Runs)),
 		Target:  source.Relation{Database: strings.Clone(target.Database), Schema: strings.Clone(target.Schema), Name: strings.Clone(target.Name)},
 		NewName: strings.Clone(sum.NewName),
 	}
@@ -105,7 +110,8 @@ func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 	for _, ref := range sum.Reads {
 		id := r.find(source.Relation{Database: cmp.Or(ref.Database, database), Schema: ref.Schema, Name: ref.Name.Name})
 		if id != graph.None {
-			out.names = append(out.names, Named{Node: r.graph.OwnerOf(id), Relation: id, alias: aliasOf(ref.Alias), isBare: ref.Schema == ""})
+			node := r.graph.OwnerOf(id)
+			out.names = append(out.names, Named{Node: node, Relation: id, alias: aliasOf(ref.Alias), isBare: ref.Schema == "", isModel: isModel(r.graph, node)})
 		}
 	}
 	for i, p := range sum.Predicates {

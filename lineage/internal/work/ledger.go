@@ -15,11 +15,12 @@ type Ledger struct {
 	Rates Rates
 	Nodes []*Work
 
-	graph     *graph.Graph
-	rates     rateSamples
-	profiles  profiles
-	splitter  splitter
-	claimants []claimant
+	graph    *graph.Graph
+	rates    rateSamples
+	profiles profiles
+	splitter splitter
+	// byNode holds each node as a claimant, and claimants those of the statement at hand.
+	byNode, claimants []claimant
 }
 
 // Range is an estimate with its bounds.
@@ -37,7 +38,11 @@ type Work struct {
 
 // NewLedger makes an empty Ledger.
 func NewLedger(g *graph.Graph) *Ledger {
-	return &Ledger{graph: g, Nodes: make([]*Work, len(g.Vertices)), profiles: profiles{byKey: map[uint64]*profile{}}}
+	l := &Ledger{graph: g, Nodes: make([]*Work, len(g.Vertices)), profiles: profiles{byKey: map[uint64]*profile{}}}
+	for i := range g.Vertices {
+		l.byNode = append(l.byNode, claimantOf(&g.Vertices[i]))
+	}
+	return l
 }
 
 // HasSamples reports whether any statement computed a model.
@@ -55,7 +60,7 @@ func (l *Ledger) AddRead(s *match.Statement) {
 		for _, c := range claimants {
 			aggregates += c.budget.aggregates
 		}
-		s.Tree.ExpectAggregates(aggregates)
+		s.Tree.ExpectAggregates(int(aggregates))
 		concede(claimants, budget{joins: s.Says.Reads - 1, aggregates: s.Says.Aggregates, windows: s.Says.Windows})
 	}
 	owners := l.splitter.split(s.Tree.Steps, claimants)
@@ -79,25 +84,24 @@ func (l *Ledger) AddBuild(node graph.Node, t *steps.Tree) {
 // callsDearly reports whether a statement, or a view that it names, calls a function that costs far more than a scan.
 func (l *Ledger) callsDearly(s *match.Statement) bool {
 	return s.Says.DearCalls > 0 || slices.ContainsFunc(s.Named, func(n match.Named) bool {
-		return n.Node != graph.None && l.graph.Vertices[n.Node].IsInlined && l.graph.Vertices[n.Node].Work.DearCalls > 0
+		return n.Node != graph.None && l.byNode[n.Node].callsDearly
 	})
 }
 
 // claimantsOf lists a statement's roots, and then the stored tables that it reads beside them.
 func (l *Ledger) claimantsOf(s *match.Statement) []claimant {
 	claimants := l.claimants[:0]
-	namesStrangers := s.Says.Reads > len(s.Named)
 	for _, root := range s.Roots {
 		if root.Node == graph.None {
 			claimants = append(claimants, claimant{terminals: l.graph.Classes[root.Class].Terminals, budget: unlimited})
 			continue
 		}
-		c := claimantOf(&l.graph.Vertices[root.Node])
-		c.isOpaque = c.isOpaque && !namesStrangers
+		c := l.byNode[root.Node]
+		c.isOpaque = c.isOpaque && !s.NamesStrangers()
 		claimants = append(claimants, c)
 	}
 	for _, n := range s.Named {
-		isView := n.Node != graph.None && l.graph.Vertices[n.Node].Is(source.AsView)
+		isView := n.Node != graph.None && !l.byNode[n.Node].isStored
 		if n.Relation != graph.None && s.ScanOf(n.Relation) != nil && !isView {
 			claimants = append(claimants, claimant{terminals: []graph.Relation{n.Relation}, signature: n.Relation.Signature(), isStored: true})
 		}

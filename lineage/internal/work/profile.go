@@ -20,17 +20,24 @@ type subject struct {
 // a stream's time divides among its steps depends on rates that are only known at the end, so the
 // streams are kept, with the reader's steps in them.
 type profile struct {
-	subject
 	count int64
-	// steps sums their rows, and isMine marks those of the subject.
-	steps   []steps.Step
-	isMine  []bool
-	streams []time.Duration
+	// sums holds the rows of each step, and the time of each stream at its first step.
+	sums []stepSums
 	// total is the time of the statements, with the streams that are not kept.
-	total      time.Duration
-	isDoubtful bool
+	total time.Duration
 	// readerCalls and readerDearCalls sum the function calls in the readers' own text.
 	readerCalls, readerDearCalls int64
+
+	subject
+	// steps has no rows, and isMine marks those of the subject.
+	steps      []steps.Step
+	isMine     []bool
+	isDoubtful bool
+}
+
+type stepSums struct {
+	in, out int64
+	time    time.Duration
 }
 
 // profiles files statements under a hash of their subject and shape.
@@ -47,7 +54,7 @@ func (all *profiles) add(of subject, t *steps.Tree, isMine func(step int) bool) 
 	}
 	key := keyOf(of, t, all.kept, isMine)
 	p := all.byKey[key]
-	if p == nil || len(p.steps) != len(all.kept) {
+	if p == nil || len(p.sums) != len(all.kept) {
 		p = newProfile(of, t, all.kept, isMine)
 		all.byKey[key] = p
 	}
@@ -56,11 +63,11 @@ func (all *profiles) add(of subject, t *steps.Tree, isMine func(step int) bool) 
 		p.total += d
 	}
 	for i, place := range all.kept {
-		step, sum := &t.Steps[place], &p.steps[i]
-		sum.In += step.In
-		sum.Out += step.Out
-		if opensStream := i == 0 || p.steps[i-1].Stream != sum.Stream; opensStream {
-			p.streams[sum.Stream] += t.Streams[step.Stream]
+		step, sum := &t.Steps[place], &p.sums[i]
+		sum.in += step.In
+		sum.out += step.Out
+		if opensStream := i == 0 || t.Steps[all.kept[i-1]].Stream != step.Stream; opensStream {
+			sum.time += t.Streams[step.Stream]
 		}
 	}
 	return p
@@ -121,7 +128,7 @@ func keyOf(of subject, t *steps.Tree, kept []steps.Place, isMine func(step int) 
 }
 
 func newProfile(of subject, t *steps.Tree, kept []steps.Place, isMine func(step int) bool) *profile {
-	p := &profile{subject: of, isDoubtful: t.IsDoubtful}
+	p := &profile{subject: of, isDoubtful: t.IsDoubtful, sums: make([]stepSums, len(kept))}
 	moved := func(old steps.Place) steps.Place {
 		if old == graph.None || !isMine(int(old)) {
 			return graph.None
@@ -129,13 +136,9 @@ func newProfile(of subject, t *steps.Tree, kept []steps.Place, isMine func(step 
 		place, _ := slices.BinarySearch(kept, old)
 		return steps.Place(place)
 	}
-	for i, place := range kept {
+	for _, place := range kept {
 		s := t.Steps[place]
-		if i == 0 || t.Steps[kept[i-1]].Stream != s.Stream {
-			p.streams = append(p.streams, 0)
-		}
-		stream := int32(len(p.streams) - 1)
-		p.steps = append(p.steps, steps.Step{Relation: s.Relation, Stream: stream, Next: moved(s.Next), Origin: moved(s.Origin), Op: s.Op})
+		p.steps = append(p.steps, steps.Step{Relation: s.Relation, Stream: s.Stream, Next: moved(s.Next), Origin: moved(s.Origin), Op: s.Op})
 		p.isMine = append(p.isMine, isMine(int(place)))
 	}
 	return p
@@ -144,7 +147,7 @@ func newProfile(of subject, t *steps.Tree, kept []steps.Place, isMine func(step 
 // bounds returns the time of the streams that are the subject's alone, and of all that it has a step in.
 func (p *profile) bounds() (alone, touched float64) {
 	for from, to := range steps.ByStream(p.steps) {
-		seconds := p.streams[p.steps[from].Stream].Seconds()
+		seconds := p.sums[from].time.Seconds()
 		touched += seconds
 		if !slices.Contains(p.isMine[from:to], false) {
 			alone += seconds

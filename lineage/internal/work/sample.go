@@ -49,16 +49,16 @@ type sample struct {
 // timed divides each stream's time among its steps.
 func (p *profile) timed(rates Rates, callWeight float64) *sample {
 	s := &sample{steps: make([]steps.Step, len(p.steps)), costs: make([]cost, len(p.steps)), callWeight: callWeight}
-	for i, sum := range p.steps {
-		s.steps[i] = sum
-		s.steps[i].In = sum.In / p.count
-		s.steps[i].Out = sum.Out / p.count
+	for i, sum := range p.sums {
+		s.steps[i] = p.steps[i]
+		s.steps[i].In = sum.in / p.count
+		s.steps[i].Out = sum.out / p.count
 	}
 	for from, to := range steps.ByStream(s.steps) {
 		for i := from; i < to; i++ {
 			s.costs[i] = weigh(&s.steps[i], rates, callWeight)
 		}
-		fit(s.costs[from:to], p.streams[s.steps[from].Stream].Seconds()/float64(p.count))
+		fit(s.costs[from:to], p.sums[from].time.Seconds()/float64(p.count))
 	}
 	return s
 }

@@ -70,7 +70,7 @@ func (e *estimator) addRead(p *profile, view graph.Node, share float64) {
 	readers := callWeight(float64(p.readerCalls), float64(p.readerDearCalls)) / float64(p.count)
 	s := p.timed(e.Rates, callWeightOf(v)+readers).part(func(i int) bool { return p.isMine[i] }, callWeightOf(v))
 	if p.Node == graph.None {
-		owners := e.splitter.split(s.steps, []claimant{claimantOf(v)})
+		owners := e.splitter.split(s.steps, []claimant{e.byNode[view]})
 		s = s.part(func(i int) bool { return owners[i] == 0 }, callWeightOf(v))
 	} else if !p.isDoubtful {
 		e.witnesses.hear(view, s)
@@ -90,10 +90,10 @@ func (e *estimator) divide(node graph.Node, s *sample, weight float64, shares ma
 	v := &e.graph.Vertices[node]
 	claimants := make([]claimant, len(v.Parents))
 	for i, parent := range v.Parents {
-		claimants[i] = claimantOf(&e.graph.Vertices[parent])
+		claimants[i] = e.byNode[parent]
 	}
 	if v.Work.Unread == nil {
-		concede(claimants, budget{joins: v.Own.Joins, aggregates: v.Own.Aggregates, windows: v.Own.Windows})
+		concede(claimants, budget{joins: int32(v.Own.Joins), aggregates: int32(v.Own.Aggregates), windows: int32(v.Own.Windows)})
 	}
 	owners := e.splitter.split(s.steps, claimants)
 	for i, id := range v.Parents {

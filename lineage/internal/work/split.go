@@ -16,17 +16,24 @@ type claimant struct {
 	isStored bool
 	// isOpaque marks one that reads a late-binding view, and so may scan any table.
 	isOpaque bool
+	// callsDearly marks a view that calls a function which costs far more than a scan.
+	callsDearly bool
 }
 
 // budget is how many operators of each kind some SQL holds.
-type budget struct{ joins, aggregates, windows, limits int }
+type budget struct{ joins, aggregates, windows, limits int32 }
 
 var unlimited = budget{joins: graph.ManyOperators, aggregates: graph.ManyOperators, windows: graph.ManyOperators}
+
+func budgetOf(w *graph.Workload) budget {
+	return budget{int32(w.Joins), int32(w.Aggregates), int32(w.Windows), int32(w.Limits)}
+}
 
 func claimantOf(v *graph.Vertex) claimant {
 	c := claimant{terminals: v.Scans, signature: v.Signature, isStored: !v.IsInlined, isOpaque: v.IsOpaque}
 	if v.IsInlined {
-		c.budget = budget{v.Work.Joins, v.Work.Aggregates, v.Work.Windows, v.Work.Limits}
+		c.budget = budgetOf(&v.Work)
+		c.callsDearly = v.Work.DearCalls > 0
 	}
 	return c
 }
@@ -50,7 +57,7 @@ func concede(claimants []claimant, reader budget) {
 
 // spend reports whether a step that only this view feeds is its own.
 func (b *budget) spend(op steps.Operator) bool {
-	var left *int
+	var left *int32
 	switch op {
 	case steps.Join:
 		left = &b.joins
