@@ -127,18 +127,30 @@ func (s *scene) build(name string, aDay int, steps string) {
 }
 
 // segmentsOf reads one segment a line, as its seconds and then its steps: "20 scan raw.orders 90M>50M, aggregate 1k".
-// A step takes the rows of the one before, and passes them on unless it gives a count.
+// A step takes the rows of the one before, and passes them on unless it gives a count. A line that starts
+// with & runs beside the one before, and the line "child" starts another child query.
 func segmentsOf(text string, start time.Time) (segments []source.Segment, took time.Duration) {
+	next := source.Segment{Child: 1, Stream: -1}
 	for line := range strings.Lines(strings.TrimSpace(text)) {
-		seconds, list, _ := strings.Cut(strings.TrimSpace(line), " ")
-		segment := source.Segment{Start: start.Add(took), Duration: must(time.ParseDuration(seconds + "s"))}
+		line, runsAlong := strings.CutPrefix(strings.TrimSpace(line), "& ")
+		if line == "child" {
+			next = source.Segment{Child: next.Child + 1, Stream: -1}
+			continue
+		}
+		if !runsAlong {
+			next.Stream++
+			next.Start = start.Add(took)
+		}
+		seconds, list, _ := strings.Cut(line, " ")
+		segment := next
+		segment.Duration = must(time.ParseDuration(seconds + "s"))
 		var rows int64
 		for step := range strings.SplitSeq(list, ",") {
 			segment.Steps = append(segment.Steps, stepOf(strings.Fields(step), rows))
 			rows = segment.Steps[len(segment.Steps)-1].RowsOut
 		}
 		segments = append(segments, segment)
-		took += segment.Duration
+		took = max(took, segment.Start.Sub(start)+segment.Duration)
 	}
 	return segments, took
 }
@@ -148,6 +160,8 @@ func stepOf(words []string, rows int64) source.Step {
 	for _, word := range words[1:] {
 		in, out, givesBoth := strings.Cut(word, ">")
 		switch {
+		case word[0] == '#': // #5/3 is node 5 of the plan, under node 3
+			must(fmt.Sscanf(word, "#%d/%d", &step.PlanNode, &step.PlanParent))
 		case word[0] > '9' && strings.Contains(word, "."):
 			step.Relation = relation(word)
 		case word[0] > '9':

@@ -161,9 +161,14 @@ func TestShopPlanAgainstTheReplay(t *testing.T) {
 	bill := truth.Billed / 3600 * 0.375
 	same(t, "bill", []float64{bill, bill}, []float64{r.Cost.TotalUSD, r.Cost.AttributedUSD + r.Cost.UnattributedUSD + r.Cost.IdleUSD})
 	e := must(matadvisor.Load(t.Context(), shop(), priced()))
-	for _, name := range []string{"stg_orders", "stg_order_lines", "stg_events", "stg_payments"} {
-		if p := must(matadvisor.Price(e, priced(), source.NodeID("model.shop."+name))); p.Seconds >= 0 {
-			t.Errorf("a copy of %s saves %.0f s", name, p.Seconds)
+	for name, replayed := range truth.Saved {
+		if strings.Contains(name, ",") || name == "rpt_basket_sizes" { // nothing in the log computes that one
+			continue
+		}
+		p := must(matadvisor.Price(e, priced(), source.NodeID(name)))
+		t.Logf("%s: priced at %.0f s, replayed at %.0f", name, p.Seconds, replayed)
+		if p.Seconds*replayed <= 0 {
+			t.Errorf("%s is priced with the wrong sign", name)
 		}
 	}
 }

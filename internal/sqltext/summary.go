@@ -161,7 +161,7 @@ func (s *Summarizer) head(i int) int {
 			return i
 		case "prepare":
 			sum.Defines = ts.At(i + 1).Text
-			return i
+			return i + 2
 		case "fetch":
 			sum.Verb, sum.Runs = Indirect, ts.lastName()
 			return len(ts)

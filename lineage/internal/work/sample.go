@@ -123,7 +123,6 @@ func (s *sample) fullness() (rows float64) {
 // part returns some of the steps, with the share of the calls that a weight explains.
 func (s *sample) part(isIn func(step int) bool, callWeight float64) *sample {
 	part := &sample{callWeight: min(callWeight, s.callWeight)}
-	callShare := part.callWeight / max(s.callWeight, instant)
 	places := make([]steps.Place, len(s.steps))
 	for from, to := range steps.ByStream(s.steps) {
 		var inside, outside float64
@@ -143,7 +142,7 @@ func (s *sample) part(isIn func(step int) bool, callWeight float64) *sample {
 			if c := s.costs[i]; isIn(i) {
 				places[i] = steps.Place(len(part.steps))
 				part.steps = append(part.steps, s.steps[i])
-				part.costs = append(part.costs, cost{c.base, c.surplus, c.calls * callShare, isContested || c.isContested})
+				part.costs = append(part.costs, cost{c.base, c.surplus, c.calls, isContested || c.isContested})
 			}
 		}
 	}
@@ -155,7 +154,21 @@ func (s *sample) part(isIn func(step int) bool, callWeight float64) *sample {
 			part.steps[i].Origin = places[step.Origin]
 		}
 	}
+	part.shareCalls(s.callWeight - part.callWeight)
 	return part
+}
+
+// shareCalls leaves a reader the time of its own calls. Those work on the sample's result, so of the
+// time put down to them it gets only the part that the result is of the scanned rows.
+func (s *sample) shareCalls(readersWeight float64) {
+	if readersWeight <= 0 {
+		return
+	}
+	rowsPassed := min(s.rowsGiven()/max(s.fullness(), 1), 1)
+	readersShare := rowsPassed * readersWeight / (readersWeight + s.callWeight)
+	for i := range s.costs {
+		s.costs[i].calls *= 1 - readersShare
+	}
 }
 
 // rowsGiven returns the size of the sample's result: what it inserted, or else what its last steps gave.
