@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"unicode"
@@ -60,10 +59,6 @@ type usageError struct{ error }
 func wrongCall(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 func main() {
-	// Most of the heap is packed numbers, which cost little to collect: collecting sooner lowers the peak.
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(70)
-	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)
 	stop()
