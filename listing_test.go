@@ -154,9 +154,9 @@ func (r *relister) chooses() bool { return r.dice != nil && r.dice.IntN(2) == 0 
 
 // stream adds a pipeline, perhaps with project steps, and perhaps cut into senders and receivers.
 func (r *relister) stream(seconds float64, steps ...string) {
-	line, rows := fmt.Sprint(seconds, " "), ""
+	line := fmt.Sprint(seconds, " ")
 	for i, step := range steps {
-		rows = step[strings.LastIndexAny(step, " >")+1:]
+		rows := step[strings.LastIndexAny(step, " >")+1:]
 		line += step
 		if i == len(steps)-1 {
 			break
