@@ -156,16 +156,15 @@ func Down(v *Vertex) []Node { return v.Children }
 
 // Walk visits what can be reached from a node through views and ephemerals alone, nearest first.
 func (g *Graph) Walk(from Node, direction func(*Vertex) []Node, visit func(node Node, hops int)) {
-	seen := make([]uint64, len(g.Vertices)/64+1)
+	seen := map[Node]bool{}
 	level, next := []Node{from}, []Node(nil)
 	for hops := 1; len(level) > 0; hops++ {
 		for _, i := range level {
 			for _, j := range direction(&g.Vertices[i]) {
-				word, bit := &seen[j/64], uint64(1)<<(j%64)
-				if *word&bit != 0 {
+				if seen[j] {
 					continue
 				}
-				*word |= bit
+				seen[j] = true
 				visit(j, hops)
 				if g.Vertices[j].IsInlined {
 					next = append(next, j)
