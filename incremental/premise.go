@@ -20,6 +20,7 @@ type Premise struct {
 // trial is one config for a table, with the outcome of its proof.
 type trial struct {
 	spec     Spec
+	filter   proof.Filter
 	premises []Premise
 	hazards  []Hazard
 }
@@ -49,11 +50,12 @@ func sameColumns(a, b []string) bool {
 // try proves one config.
 func (t *Table) try(s Spec, growth Candidate, c Config) trial {
 	prover, claim := t.Definition.prover(), t.claim(s, c)
+	filter := prover.Describe(claim)
 	premises := slices.Concat(prover.Prove(claim), []proof.Premise{
-		t.keyPremise(s, prover.Describe(claim), c), t.growthPremise(growth), t.writersPremise(),
+		t.keyPremise(s, filter, c), t.growthPremise(growth), t.writersPremise(),
 	}, t.rehearsalPremises(s, c), t.packagePremises())
 
-	result := trial{spec: s, hazards: t.notes(s)}
+	result := trial{spec: s, filter: filter, hazards: t.notes(s)}
 	for _, p := range premises {
 		hazards := ranked(hazardsOf(p.Failures))
 		premise := Premise{Statement: p.Statement, Evidence: &p.Evidence}

@@ -142,7 +142,7 @@ func Recommend(t Table, c Config) Recommendation {
 		Model: growth.Model, Strategy: spec.Strategy, Readiness: readinessOf[worst(best.hazards)],
 		KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key, DailyRedundantGB: growth.DailyRedundantGB,
 		Hazards: best.hazards, Premises: best.premises, Cursors: append([]CursorCount{}, t.Cursors...), Rehearsal: t.Rehearsal,
-		ComputesAll: t.Definition.prover().Describe(t.claim(spec, c)).ComputesAll,
+		ComputesAll: best.filter.ComputesAll,
 	}
 	if len(r.KeyCandidates) > 0 {
 		r.BestKey, r.ValidateSQL = &r.KeyCandidates[0], new(validateSQL(t.Node.Relation, r.KeyCandidates[:1]))

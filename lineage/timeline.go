@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
+	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -46,9 +47,10 @@ func (t *timeline) add(s *source.Statement) (label *graph.Node) {
 		t.chunks = append(t.chunks, make([]span, 0, chunkSize))
 	}
 	start := s.Start.UnixMicro()
+	waits := s.Elapsed - steps.Running(s)
 	last := &t.chunks[len(t.chunks)-1]
 	*last = append(*last, span{
-		start:  start + min(s.Queued+s.LockWait, s.Elapsed).Microseconds(),
+		start:  start + waits.Microseconds(),
 		end:    start + s.Elapsed.Microseconds(),
 		node:   graph.None,
 		caller: t.placeOf(caller{s.User, s.Application}),

@@ -139,11 +139,13 @@ func (b *binder) bare(s *scope, name string, pos int32) *Expr {
 }
 
 // qualifier finds the inputs that the first parts of a name stand for, and how many parts that takes.
-func (s *scope) qualifier(parts []string) (inputs []*Input, length int) {
+func (s *scope) qualifier(parts []string) ([]*Input, int) {
 	const most = 3 // database, schema and table
 	for ; s != nil; s = s.outer {
-		for length = min(len(parts), most); length > 0; length-- {
-			if inputs = s.tables[strings.Join(parts[:length], ".")]; inputs != nil {
+		for length := min(len(parts), most); length > 0; length-- {
+			name := strings.Join(parts[:length], ".")
+			inputs := s.tables[name]
+			if inputs != nil {
 				return inputs, length
 			}
 		}

@@ -69,27 +69,23 @@ func newPlanner(in Input, c Config) *planner {
 // trend is how a table changes from build to build.
 type trend struct {
 	known, shrinks, measured bool
-	rows, buildSeconds       float64
+	rows                     float64
 	// changed is the share of a build's rows that are new or different.
 	changed float64
 }
 
 func (p *planner) trendOf(builds []lineage.Build, r incremental.Recommendation) (t trend) {
-	var number, rows, seconds []float64
-	for _, b := range builds {
-		if p.Usage.Windows.Views.Contains(b.Start) && !b.Batch {
-			seconds = append(seconds, b.Running().Seconds())
-		}
-	}
+	wasBuiltLately := slices.ContainsFunc(builds, func(b lineage.Build) bool { return p.Usage.Windows.Views.Contains(b.Start) && !b.Batch })
+	var number, rows []float64
 	for i, b := range builds {
 		if b.Rows != nil && !b.Batch {
 			number, rows = append(number, float64(i)), append(rows, float64(*b.Rows))
 		}
 	}
-	if len(seconds) == 0 || len(rows) == 0 {
+	if !wasBuiltLately || len(rows) == 0 {
 		return t
 	}
-	t.rows, t.buildSeconds = stat.Mean(rows, nil), stat.Mean(seconds, nil)
+	t.rows = stat.Mean(rows, nil)
 	if t.known = len(rows) >= minTrendBuilds && t.rows > 0; t.known {
 		_, slope := stat.LinearRegression(number, rows, nil, false)
 		t.shrinks, t.changed = rows[len(rows)-1] < rows[0], math.Abs(slope)/t.rows

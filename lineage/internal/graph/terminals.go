@@ -22,9 +22,15 @@ type Anchor struct {
 }
 
 // Signature is a hash of a relation, such that sums of them tell multisets of relations apart.
-func (r Relation) Signature() uint64 {
-	hi, lo := bits.Mul64(uint64(r)+0xa0761d6478bd642f, 0xe7037ed1a0b428db)
-	return hi ^ lo | 1
+func (r Relation) Signature() uint64 { return Mix(uint64(r)+MixSeed) | 1 }
+
+// MixSeed keeps a zero from reaching Mix.
+const MixSeed = 0xa0761d6478bd642f
+
+// Mix spreads a number's bits over a hash that is the same in every run.
+func Mix(n uint64) uint64 {
+	hi, lo := bits.Mul64(n, 0xe7037ed1a0b428db)
+	return hi ^ lo
 }
 
 // Key makes a map key of a list of relations.

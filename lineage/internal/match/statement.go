@@ -87,7 +87,7 @@ func (s *Logged) IsPartial() bool {
 func (s *Statement) NamesStrangers() bool { return int(s.Says.Reads) > len(s.Named) }
 
 // Running returns the statement's time less its waits.
-func (s *Logged) Running() time.Duration { return max(s.Elapsed-s.Queued-s.LockWait, 0) }
+func (s *Logged) Running() time.Duration { return steps.Running(&s.Statement) }
 
 // Target returns what the statement wrote: by its steps or, where they are missing or cut, by its text.
 func (s *Statement) Target() source.Relation {

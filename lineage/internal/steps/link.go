@@ -90,7 +90,9 @@ func (b *Builder) resume(s *source.Step) {
 // findInput returns the run of waiting results that a nameless scan reads, which is empty if none waits.
 // It goes by the plan, then by the count of rows, and last by which is latest.
 func (b *Builder) findInput(s *source.Step) (from, to int) {
-	if from, to = b.lastRun(func(r *result) bool { return r.leadsTo(s) }); from < to {
+	isNamedByPlan := func(r *result) bool { return r.leadsTo(s) }
+	from, to = b.lastRun(isNamedByPlan)
+	if from < to {
 		return from, to
 	}
 	from, to = b.lastRun(func(*result) bool { return true })
@@ -101,7 +103,8 @@ func (b *Builder) findInput(s *source.Step) (from, to int) {
 	// The branches of a union wait side by side, and one scan reads them all.
 	var sum int64
 	for first := to - 1; first >= from && sum < max(rows, 1); first-- {
-		if sum += b.waiting[first].rows; sum == rows {
+		sum += b.waiting[first].rows
+		if sum == rows {
 			return first, to
 		}
 	}

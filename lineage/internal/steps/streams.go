@@ -68,6 +68,9 @@ func (t *Tree) lastStreamHasSteps() bool {
 
 func (t *Tree) lastStream() int32 { return int32(len(t.Streams) - 1) }
 
+// Running returns a statement's time less its waits.
+func Running(s *source.Statement) time.Duration { return max(s.Elapsed-s.Queued-s.LockWait, 0) }
+
 // anchor makes the streams sum to the statement's execution time. Where the log lacks that time, they
 // are only kept within what the waits leave.
 func (t *Tree) anchor(s *source.Statement) {
@@ -82,7 +85,7 @@ func (t *Tree) anchor(s *source.Statement) {
 	for _, d := range t.Streams {
 		listed += d
 	}
-	running := max(s.Elapsed-s.Queued-s.LockWait, 0)
+	running := Running(s)
 	total := min(listed, running)
 	if s.Execution > 0 {
 		total = min(s.Execution, s.Elapsed)

@@ -89,10 +89,7 @@ func (all *profiles) keep(t *steps.Tree, isMine func(step int) bool) {
 // hash is a running hash of numbers.
 type hash uint64
 
-func (h *hash) add(n int64) {
-	hi, lo := bits.Mul64(uint64(*h)^uint64(n)^0xa0761d6478bd642f, 0xe7037ed1a0b428db)
-	*h = hash(hi ^ lo)
-}
+func (h *hash) add(n int64) { *h = hash(graph.Mix(uint64(*h) ^ uint64(n) ^ graph.MixSeed)) }
 
 func (h *hash) addFlag(set bool) {
 	if set {
