@@ -19,6 +19,7 @@ import (
 	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
+	"golang.org/x/sync/errgroup"
 )
 
 func (e *Evidence) validate(c *Config) error {
@@ -35,14 +36,16 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := e.validate(&c); err != nil {
 		return nil, err
 	}
-	views, err := e.views(ctx, &c)
-	if err != nil {
-		return nil, err
-	}
-	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Views: materialization.Score(views, c.Views), Configs: []incremental.Recommendation{}}
+	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}}
+	var scoring errgroup.Group
+	scoring.Go(func() error {
+		views, err := e.views(ctx, &c)
+		r.Views = materialization.Score(views, c.Views)
+		return err
+	})
 	tables := e.tables(&c)
 	in, err := e.planInput(ctx, &c, tables)
-	if err != nil {
+	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
 	r.Tables, r.Cost = incremental.Score(tables, c.Incremental), in.Cost

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/matadvisor/matadvisor"
@@ -40,15 +40,18 @@ func (c *call) note(format string, args ...any) {
 // emit writes a whole result to --out or standard output, so that a failure leaves no part of one.
 func (c *call) emit(write func(io.Writer) error) error {
 	c.close()
-	var b bytes.Buffer
-	if err := write(&b); err != nil {
+	var result pieces
+	if err := write(&result); err != nil {
 		return err
 	}
-	if c.out != "" {
-		return os.WriteFile(c.out, b.Bytes(), 0o666)
+	if c.out == "" {
+		return result.copyTo(c.stdout)
 	}
-	_, err := c.stdout.Write(b.Bytes())
-	return err
+	file, err := os.Create(c.out)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(result.copyTo(file), file.Close())
 }
 
 func (c *call) print(text string) error {
@@ -134,7 +137,6 @@ func (c *call) report(ctx context.Context, s source.Sources, use func(*matadviso
 	if c.close(); err != nil {
 		return err
 	}
-	runtime.GC() // the output can then take the memory of an export's index, which lowers the peak
 	if c.history != "" {
 		if err := c.compareAndRecord(ctx, r); err != nil {
 			return err

@@ -28,6 +28,9 @@ func valueOf(w uint64, n uint) uint64 {
 // number reads a field of plain digits, as nearly all are, and leaves any other to formatted.
 func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
 	b := r.field(i)
+	if len(b) == 1 && b[0]-'0' <= 9 {
+		return int64(b[0] - '0')
+	}
 	if n := uint(len(b)); n-1 < 8 && cap(b) >= 8 {
 		if w := binary.LittleEndian.Uint64(b[:8]) ^ zeros; leadingDigits(w) >= n {
 			return int64(valueOf(w, n))

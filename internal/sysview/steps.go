@@ -1,6 +1,7 @@
 package sysview
 
 import (
+	"hash/maphash"
 	"strings"
 	"sync"
 
@@ -89,13 +90,16 @@ func (n *Names) relation(name source.Relation) int64 {
 // StepReader reads Detail rows for one goroutine. Several can share a Names.
 type StepReader struct {
 	names *Names
-	// kinds and relations remember places by the field's text.
-	kinds, relations map[string]int64
+	// kinds remembers places by the field's text, and relations by a hash of it. A warehouse has so many
+	// tables that comparing their names would mostly wait for memory.
+	kinds     map[string]int64
+	relations map[uint64]int64
+	seed      maphash.Seed
 }
 
 // Reader returns a StepReader that adds to the names.
 func (n *Names) Reader() *StepReader {
-	return &StepReader{names: n, kinds: map[string]int64{}, relations: map[string]int64{}}
+	return &StepReader{names: n, kinds: map[string]int64{}, relations: map[uint64]int64{}, seed: maphash.MakeSeed()}
 }
 
 // Read fills s from a row, and reports false for a row that rolls steps up.
@@ -140,13 +144,14 @@ func (sr *StepReader) relation(r *Row) int64 {
 	if len(text) == 0 {
 		return 0
 	}
-	place, known := sr.relations[string(text)]
+	key := maphash.Bytes(sr.seed, text)
+	place, known := sr.relations[key]
 	if known {
 		return place
 	}
 	if table := r.value(dTable); len(table) > 0 {
 		place = sr.names.relation(source.ParseRelation(strings.ToValidUTF8(string(table), "\uFFFD")))
 	}
-	sr.relations[string(text)] = place
+	sr.relations[key] = place
 	return place
 }

@@ -72,8 +72,8 @@ func (a *argument) fixedKey() []Premise {
 	premise := Premise{Statement: fmt.Sprintf("The key (%s) never changes for a row.", strings.Join(a.Key, ", "))}
 	at := site{a.Model, nowhere}
 	var evidence []string
-	for _, name := range a.Key {
-		value := a.output(name)
+	for i, name := range a.Key {
+		value := a.key[i]
 		if value.shifts || len(value.reads) >= maxFacts {
 			premise.fail("changing_key", at, "%s depends on other rows.", name)
 		}

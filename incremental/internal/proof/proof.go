@@ -97,13 +97,16 @@ type argument struct {
 	// rows includes the debts of every output column.
 	rows   rowFacts
 	filter valueFacts
+	key    []*valueFacts
 }
 
-// argue applies the rules. The Prover must be locked.
+// argue applies the rules. Nothing that it derives is changed later, so the premises need no lock.
 func (p *Prover) argue(c Claim) *argument {
 	a := &argument{Claim: c, prover: p}
-	a.rows = *p.modelRows(c.Model)
 	a.result, _ = c.Model.Rows()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	a.rows = *p.modelRows(c.Model)
 	if a.result == nil {
 		return a
 	}
@@ -113,13 +116,14 @@ func (p *Prover) argue(c Claim) *argument {
 	if c.Filter != "" {
 		a.filter = *a.output(c.Filter)
 	}
+	for _, name := range c.Key {
+		a.key = append(a.key, a.output(name))
+	}
 	return a
 }
 
 // Prove lists the premises of a claim.
 func (p *Prover) Prove(c Claim) []Premise {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	a := p.argue(c)
 	premises := []Premise{a.rowByRow(), a.sameSQL()}
 	if a.result == nil {
@@ -130,8 +134,6 @@ func (p *Prover) Prove(c Claim) []Premise {
 
 // Inspect returns the failures that the SQL shows by itself, whatever the evidence.
 func (p *Prover) Inspect(model *sqlbind.Model, filter string) []Failure {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	a := p.argue(Claim{Model: model, Filter: filter})
 	failures := a.rowByRow().Failures
 	for i, f := range a.rows.feeds {
@@ -173,8 +175,6 @@ type Cursor struct {
 
 // Describe says where the filter column of a claim comes from.
 func (p *Prover) Describe(c Claim) Filter {
-	p.mu.Lock()
-	defer p.mu.Unlock()
 	a := p.argue(c)
 	f := Filter{Role: OtherTime, Bucket: a.filter.bucket, NotNull: len(a.filter.stamps) > 0 && !a.filter.nullable}
 	for _, s := range a.filter.stamps {
@@ -193,12 +193,11 @@ func (p *Prover) Describe(c Claim) Filter {
 
 // Changing returns those of some output columns whose value the SQL or the log shows to change for a row.
 func (p *Prover) Changing(c Claim, columns []string) (changing []string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+	c.Key = columns
 	a := p.argue(c)
-	for _, name := range columns {
-		if a.result != nil && a.changes(a.output(name)) {
-			changing = append(changing, name)
+	for i, value := range a.key {
+		if a.changes(value) {
+			changing = append(changing, columns[i])
 		}
 	}
 	return changing

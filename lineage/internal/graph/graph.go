@@ -37,8 +37,11 @@ type Graph struct {
 	Shelf sqlbind.Shelf
 
 	byID       map[source.NodeID]Node
-	byFullName map[source.Relation]Relation
+	byFullName map[nameKey]Relation
 	byBareName map[string][]Relation
+	// owners and isModel repeat what Relations and Vertices say, packed closely enough to stay in a processor's cache.
+	owners  []Node
+	isModel []bool
 }
 
 // Vertex is a node with its place in the lineage.
@@ -77,7 +80,7 @@ func New(ctx context.Context, p *source.Project, inv *source.Inventory) (*Graph,
 	}
 	g := &Graph{
 		Project: p, Nodes: nodes, Vertices: make([]Vertex, len(nodes)), Tests: map[source.NodeID][]Node{},
-		byID: map[source.NodeID]Node{}, byFullName: map[source.Relation]Relation{}, byBareName: map[string][]Relation{},
+		byID: map[source.NodeID]Node{}, byFullName: map[nameKey]Relation{}, byBareName: map[string][]Relation{},
 	}
 	for i, n := range nodes {
 		g.link(Node(i), n)
@@ -89,6 +92,9 @@ func New(ctx context.Context, p *source.Project, inv *source.Inventory) (*Graph,
 	g.describe(p.Tables)
 	g.describe(inv.Tables)
 	g.bind(inv.Dependencies)
+	for i := range g.Relations {
+		g.owners = append(g.owners, g.Relations[i].Owner)
+	}
 	if err := cmp.Or(g.parse(ctx), g.findTerminals(ctx)); err != nil {
 		return nil, err
 	}
@@ -99,6 +105,7 @@ func (g *Graph) link(id Node, n *source.Node) {
 	v := &g.Vertices[id]
 	*v = Vertex{Node: n, IsInlined: n.Inlined(), IsSource: n.Kind == source.Source, Parents: g.resolve(n.Parents), Stored: None, Class: None}
 	g.byID[n.ID] = id
+	g.isModel = append(g.isModel, !v.IsSource)
 	for _, parent := range v.Parents {
 		g.Vertices[parent].Children = append(g.Vertices[parent].Children, id)
 	}
@@ -126,6 +133,9 @@ func (g *Graph) followChains() {
 		}
 	}
 }
+
+// IsModel reports whether dbt builds a node, which may be None.
+func (g *Graph) IsModel(node Node) bool { return node != None && g.isModel[node] }
 
 // Find returns the node with an id, or None.
 func (g *Graph) Find(id source.NodeID) Node {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"cmp"
+	"hash/maphash"
 
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -20,12 +21,20 @@ type Entry struct {
 	Table *source.Table
 }
 
+// nameKey is a hash that stands for a full name. Each scan in the log is looked up, and comparing the
+// names themselves would mostly wait for memory.
+type nameKey uint64
+
+var nameSeed = maphash.MakeSeed()
+
+func keyOf(name source.Relation) nameKey { return nameKey(maphash.Comparable(nameSeed, name)) }
+
 func (g *Graph) intern(name source.Relation) Relation {
-	id, ok := g.byFullName[name]
+	id, ok := g.byFullName[keyOf(name)]
 	if !ok {
 		id = Relation(len(g.Relations))
 		g.Relations = append(g.Relations, Entry{Name: name, Owner: None})
-		g.byFullName[name] = id
+		g.byFullName[keyOf(name)] = id
 		g.byBareName[name.Name] = append(g.byBareName[name.Name], id)
 	}
 	return id
@@ -33,7 +42,7 @@ func (g *Graph) intern(name source.Relation) Relation {
 
 // Named returns the relation with a full name, or None.
 func (g *Graph) Named(name source.Relation) Relation {
-	if id, ok := g.byFullName[name]; ok {
+	if id, ok := g.byFullName[keyOf(name)]; ok {
 		return id
 	}
 	return None
@@ -47,7 +56,7 @@ func (g *Graph) OwnerOf(id Relation) Node {
 	if id == None {
 		return None
 	}
-	return g.Relations[id].Owner
+	return g.owners[id]
 }
 
 // Table returns what the catalogs say of a relation. Of an unknown one it holds the name alone.
@@ -120,7 +129,7 @@ func (g *Graph) store(view Relation, schema string) {
 	entry.IsMaterialized = true
 	inSteps := source.Relation{Database: entry.Name.Database, Schema: schema, Name: entry.Name.Name}
 	if g.Named(inSteps) == None {
-		g.byFullName[inSteps] = view
+		g.byFullName[keyOf(inSteps)] = view
 	}
 }
 

@@ -15,7 +15,7 @@ func (m *Matcher) readNames() {
 		if n.isBare {
 			n.Relation = m.lookUp(m.graph.Relations[n.Relation].Name.Name)
 			n.Node = m.graph.OwnerOf(n.Relation)
-			n.isModel = isModel(m.graph, n.Node)
+			n.isModel = m.graph.IsModel(n.Node)
 		}
 		if n.Relation != graph.None {
 			s.Named = append(s.Named, n)
@@ -89,7 +89,7 @@ func (m *Matcher) Costliest() graph.Node {
 	}
 	costliest, most := graph.Node(graph.None), time.Duration(-1)
 	try := func(node graph.Node) {
-		if !isModel(m.graph, node) {
+		if !m.graph.IsModel(node) {
 			return
 		}
 		if took, _ := s.sum(m.graph.Vertices[node].Scans); took > most {

@@ -34,6 +34,9 @@ type Reading struct {
 	// names holds the relations read that the graph may know, and uses the distinct predicates on them.
 	names []Named
 	uses  []use
+	// Most texts have so few of either that they fit here, and need no memory of their own.
+	fewNames [2]Named
+	fewUses  [2]use
 
 	Target source.Relation
 	// NewName is what a rename calls the Target, and handle the name of a cursor or a prepared statement.
@@ -50,10 +53,6 @@ type Named struct {
 	isBare bool
 	// isModel says that dbt builds it.
 	isModel bool
-}
-
-func isModel(g *graph.Graph, node graph.Node) bool {
-	return node != graph.None && !g.Vertices[node].IsSource
 }
 
 const noAlias = -1
@@ -104,6 +103,7 @@ func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 		Target:  source.Relation{Database: strings.Clone(target.Database), Schema: strings.Clone(target.Schema), Name: strings.Clone(target.Name)},
 		NewName: strings.Clone(sum.NewName),
 	}
+	out.names, out.uses = out.fewNames[:0], out.fewUses[:0]
 	aliasOf := func(name string) int32 {
 		return int32(slices.IndexFunc(sum.Reads, func(ref sqltext.Reference) bool { return name != "" && ref.Alias == name }))
 	}
@@ -111,7 +111,7 @@ func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 		id := r.find(source.Relation{Database: cmp.Or(ref.Database, database), Schema: ref.Schema, Name: ref.Name.Name})
 		if id != graph.None {
 			node := r.graph.OwnerOf(id)
-			out.names = append(out.names, Named{Node: node, Relation: id, alias: aliasOf(ref.Alias), isBare: ref.Schema == "", isModel: isModel(r.graph, node)})
+			out.names = append(out.names, Named{Node: node, Relation: id, alias: aliasOf(ref.Alias), isBare: ref.Schema == "", isModel: r.graph.IsModel(node)})
 		}
 	}
 	for i, p := range sum.Predicates {
