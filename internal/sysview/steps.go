@@ -92,14 +92,19 @@ type StepReader struct {
 	names *Names
 	// kinds remembers places by the field's text, and relations by a hash of it. A warehouse has so many
 	// tables that comparing their names would mostly wait for memory.
-	kinds     map[string]int64
+	kinds     []knownKind
 	relations map[uint64]int64
 	seed      maphash.Seed
 }
 
+type knownKind struct {
+	text  string
+	place int64
+}
+
 // Reader returns a StepReader that adds to the names.
 func (n *Names) Reader() *StepReader {
-	return &StepReader{names: n, kinds: map[string]int64{}, relations: map[uint64]int64{}, seed: maphash.MakeSeed()}
+	return &StepReader{names: n, relations: map[uint64]int64{}, seed: maphash.MakeSeed()}
 }
 
 // Read fills s from a row, and reports false for a row that rolls steps up.
@@ -127,15 +132,18 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 
 func (sr *StepReader) kind(r *Row) int64 {
 	text := r.field(dKind)
-	place, known := sr.kinds[string(text)]
-	if known {
-		return place
+	for _, known := range sr.kinds {
+		if known.text == string(text) {
+			return known.place
+		}
 	}
-	place = sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower)))
+	place := sr.names.kind(source.StepKind(r.folded(dKind, strings.ToLower)))
 	if place >= maxKinds {
 		r.fail(dKind, "is one of too many kinds of step: this is not the step_name column")
 	}
-	sr.kinds[string(text)] = place
+	if len(sr.kinds) < maxKinds {
+		sr.kinds = append(sr.kinds, knownKind{string(text), place})
+	}
 	return place
 }
 

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -208,14 +209,16 @@ func (all scenarios) gains(i int) Saving {
 func (p *planner) price(ctx context.Context, set []int) (Plan, scenarios) {
 	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}}
 	var all scenarios
+	var building sync.WaitGroup
 	for s := range all {
-		all[s] = &search{network: p.network(scenario(s))}
+		building.Go(func() { all[s] = &search{network: p.network(scenario(s))} })
 	}
+	building.Wait()
 	prices := p.prices()
 	if prices != nil {
 		plan.CashUSD, plan.CapacityUSD = new(0.0), new(0.0)
 	}
-	for _, i := range (&search{network: p.network(expected)}).order(ctx, set) {
+	for _, i := range (&search{network: slices.Clone(all[expected].network)}).order(ctx, set) {
 		if ctx.Err() != nil {
 			break
 		}

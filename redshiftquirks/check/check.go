@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -89,6 +90,7 @@ type Input struct {
 	Config   Config
 
 	ctx      context.Context
+	models   []*source.Node
 	outlines map[source.NodeID]outline
 	tables   []stored
 	actions  map[source.NodeID]*plan.Action
@@ -110,7 +112,7 @@ func RunContext(ctx context.Context, in Input) ([]Finding, error) {
 func run(ctx context.Context, in Input) []Finding {
 	in.ctx = ctx
 	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
-	in.outlines = map[source.NodeID]outline{}
+	in.indexModels()
 	for _, t := range in.Graph.Tables() {
 		// A table outside the project, such as a developer's copy, is not ours to judge unless people read it.
 		if in.Graph.Owner(t.Relation) != nil || in.Usage.Relation(t.Relation).Scans > 0 {
@@ -141,14 +143,17 @@ func (in *Input) query(n *source.Node) *sqlast.Query {
 	return query
 }
 
-// outline returns the relations that a model's own SQL names, and whether it has a recursive CTE.
-func (in *Input) outline(n *source.Node) outline {
-	known, ok := in.outlines[n.ID]
-	if !ok {
-		known = outlineOf(in.query(n))
-		in.outlines[n.ID] = known
+// indexModels works out what several rules ask of each model.
+func (in *Input) indexModels() {
+	in.models = slices.DeleteFunc(slices.Clone(in.Graph.Nodes()), func(n *source.Node) bool { return n.Kind != source.Model })
+	in.outlines = map[source.NodeID]outline{}
+	for i, o := range eachModel(in, func(in *Input, n *source.Node) outline { return outlineOf(in.query(n)) }) {
+		in.outlines[in.models[i].ID] = o
 	}
-	return known
+	in.actions = map[source.NodeID]*plan.Action{}
+	for i := range in.Plan.Actions {
+		in.actions[in.Plan.Actions[i].ID] = &in.Plan.Actions[i]
+	}
 }
 
 // verdict is a rule's answer on one subject. The zero value finds nothing.
@@ -158,13 +163,17 @@ func found(fix, format string, args ...any) verdict {
 	return verdict{fmt.Sprintf(format, args...), fix}
 }
 
+// eachModel calls a function for each of in.models, on all processors.
+func eachModel[T any](in *Input, f func(*Input, *source.Node) T) []T {
+	results := make([]T, len(in.models))
+	_ = longrun.Each(in.ctx, len(results), func(i int) { results[i] = f(in, in.models[i]) }) // RunContext reports the context's end
+	return results
+}
+
 func modelRule(code source.Code, severity Severity, doc string, test func(*Input, *source.Node) verdict) Rule {
 	return Rule{code, severity, doc, func(in *Input) (findings []Finding) {
-		for _, n := range in.Graph.Nodes() {
-			if n.Kind != source.Model || in.ctx.Err() != nil {
-				continue
-			}
-			if v := test(in, n); v.message != "" {
+		for i, v := range eachModel(in, test) {
+			if n := in.models[i]; v.message != "" {
 				findings = append(findings, Finding{Relation: n.Relation, Model: n.ID, Message: v.message, Fix: v.fix})
 			}
 		}

@@ -24,7 +24,7 @@ func (in *Input) inputs(n *source.Node) (names []source.Relation) {
 	for _, p := range in.Graph.Parents(n.ID) {
 		names = append(names, p.Relation)
 	}
-	named := in.outline(n).relations
+	named := in.outlines[n.ID].relations
 	if slices.ContainsFunc(named, func(r source.Relation) bool { return systemKind(r) != redshiftquirks.NotSystem }) {
 		names = append(names, named...)
 	}
@@ -71,7 +71,7 @@ func (in *Input) copiesWithStar(n *source.Node) bool {
 			return isStar
 		})
 		for table := range sqlast.Within[*sqlast.Table](block) {
-			return hasStar && !in.outline(n).isCTE(table)
+			return hasStar && !in.outlines[n.ID].isCTE(table)
 		}
 		return false
 	})
@@ -101,7 +101,7 @@ func (in *Input) traits(n *source.Node) (t redshiftquirks.ModelTraits) {
 	return t
 }
 
-func (in *Input) recursive(n *source.Node) bool { return in.outline(n).recursive }
+func (in *Input) recursive(n *source.Node) bool { return in.outlines[n.ID].recursive }
 
 func materializeAs(d redshiftquirks.Decision) string {
 	return fmt.Sprintf("Set materialized='%s' in its config.", d.Materialized)

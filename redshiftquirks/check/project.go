@@ -128,12 +128,6 @@ func mostlyRefreshed(in *Input, n *source.Node) verdict {
 }
 
 func (in *Input) action(n *source.Node, kind plan.Kind) *plan.Action {
-	if in.actions == nil {
-		in.actions = map[source.NodeID]*plan.Action{}
-		for i := range in.Plan.Actions {
-			in.actions[in.Plan.Actions[i].ID] = &in.Plan.Actions[i]
-		}
-	}
 	if a := in.actions[n.ID]; a != nil && a.Kind == kind {
 		return a
 	}
