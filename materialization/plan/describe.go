@@ -142,6 +142,9 @@ func (p *planner) reject(i int, saving Saving, state *node) Action {
 	default:
 		a.Reason = fmt.Sprintf("Beside the plan it would save %.0f s a day, and %g are required. %s", saving.Seconds, p.config.MinSavedSeconds, a.Reason)
 	}
+	if a.Incremental != nil {
+		a.Incremental.Premises = []incremental.Premise{} // its hazards say the same
+	}
 	a.Reason, a.Premises = cmp.Or(why, a.Reason), []incremental.Premise{}
 	a.Template, a.ProjectYAML, a.Rollout, a.Settings = nil, nil, nil, []incremental.Setting{}
 	return a

@@ -39,9 +39,9 @@ type Graph struct {
 	byID       map[source.NodeID]Node
 	byFullName map[nameKey]Relation
 	byBareName map[string][]Relation
-	// owners and isModel repeat what Relations and Vertices say, packed closely enough to stay in a processor's cache.
-	owners  []Node
-	isModel []bool
+	// These repeat what Relations and Vertices say, packed closely enough to stay in a processor's cache.
+	owners           []Node
+	isModel, isTable []bool
 }
 
 // Vertex is a node with its place in the lineage.
@@ -93,7 +93,10 @@ func New(ctx context.Context, p *source.Project, inv *source.Inventory) (*Graph,
 	g.describe(inv.Tables)
 	g.bind(inv.Dependencies)
 	for i := range g.Relations {
-		g.owners = append(g.owners, g.Relations[i].Owner)
+		entry := &g.Relations[i]
+		isOurView := entry.Owner != None && g.Vertices[entry.Owner].IsInlined
+		g.owners = append(g.owners, entry.Owner)
+		g.isTable = append(g.isTable, !isOurView && entry.Reads == nil)
 	}
 	if err := cmp.Or(g.parse(ctx), g.findTerminals(ctx)); err != nil {
 		return nil, err
@@ -136,6 +139,9 @@ func (g *Graph) followChains() {
 
 // IsModel reports whether dbt builds a node, which may be None.
 func (g *Graph) IsModel(node Node) bool { return node != None && g.isModel[node] }
+
+// IsTable reports whether a relation, which may be None, is neither a view of the project nor a bound one.
+func (g *Graph) IsTable(id Relation) bool { return id != None && g.isTable[id] }
 
 // Find returns the node with an id, or None.
 func (g *Graph) Find(id source.NodeID) Node {

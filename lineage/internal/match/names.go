@@ -13,9 +13,9 @@ func (m *Matcher) readNames() {
 	s := &m.current
 	for _, n := range s.Says.names {
 		if n.isBare {
-			n.Relation = m.lookUp(m.graph.Relations[n.Relation].Name.Name)
-			n.Node = m.graph.OwnerOf(n.Relation)
-			n.isModel = m.graph.IsModel(n.Node)
+			found := named(m.graph, m.lookUp(m.graph.Relations[n.Relation].Name.Name))
+			found.alias = n.alias
+			n = found
 		}
 		if n.Relation != graph.None {
 			s.Named = append(s.Named, n)
@@ -126,7 +126,9 @@ func (m *Matcher) matchClasses() {
 func (m *Matcher) findRoots() {
 	s := &m.current
 	for _, n := range s.Named {
-		m.addRoots(n.Node, n.Relation, 0)
+		if !n.isTable {
+			m.addRoots(n.Node, n.Relation, 0)
+		}
 	}
 	if s.IsPartial() && len(s.classes) > 0 {
 		m.inferRoots()

@@ -51,8 +51,13 @@ type Named struct {
 	alias int32
 	// isBare marks a name without a schema. Relation is then only the first of those that have it.
 	isBare bool
-	// isModel says that dbt builds it.
-	isModel bool
+	// isModel says that dbt builds it, and isTable that it is known to be no view.
+	isModel, isTable bool
+}
+
+func named(g *graph.Graph, id graph.Relation) Named {
+	node := g.OwnerOf(id)
+	return Named{Node: node, Relation: id, isModel: g.IsModel(node), isTable: g.IsTable(id)}
 }
 
 const noAlias = -1
@@ -110,8 +115,9 @@ func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 	for _, ref := range sum.Reads {
 		id := r.find(source.Relation{Database: cmp.Or(ref.Database, database), Schema: ref.Schema, Name: ref.Name.Name})
 		if id != graph.None {
-			node := r.graph.OwnerOf(id)
-			out.names = append(out.names, Named{Node: node, Relation: id, alias: aliasOf(ref.Alias), isBare: ref.Schema == "", isModel: r.graph.IsModel(node)})
+			n := named(r.graph, id)
+			n.alias, n.isBare = aliasOf(ref.Alias), ref.Schema == ""
+			out.names = append(out.names, n)
 		}
 	}
 	for i, p := range sum.Predicates {
