@@ -173,6 +173,13 @@ func (g *Graph) InlinedAncestors(id source.NodeID) []Reach {
 // OnlyRenames reports whether a model's own SQL does nothing but pick, rename and cast columns.
 func (g *Graph) OnlyRenames(id source.NodeID) bool { return g.vertex(id).Own.Renames != nil }
 
+// Folds reports whether a model's own SQL aggregates, removes duplicates, or has a window or a limit.
+// A filter on its result does not reach the scans of its inputs.
+func (g *Graph) Folds(id source.NodeID) bool {
+	own := &g.vertex(id).Own
+	return own.Aggregates+own.Windows+own.Limits > 0
+}
+
 // Volatile returns the first clock, random or current-user value in a model or what is inlined in it, or "".
 func (g *Graph) Volatile(id source.NodeID) string { return g.vertex(id).Work.Volatile }
 

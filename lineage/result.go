@@ -43,7 +43,8 @@ func (a *attribution) nodeUsage(node graph.Node, took time.Duration) *NodeUsage 
 	reads, writes := &a.reads.Nodes[node], &a.writes.Nodes[node]
 	u := &NodeUsage{
 		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: took,
-		Recreations: writes.Recreations, SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
+		Recreations: int64(len(writes.RecreatedAt)), RecreatedAt: writes.RecreatedAt,
+		SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
 	}
 	if class := a.graph.Vertices[node].Class; class != graph.None {
 		sum := a.reads.Classes[class]
@@ -79,5 +80,6 @@ func (a *attribution) relationUsage(id graph.Relation) *RelationUsage {
 		Scans: reads.Scans, ScanTime: reads.Time, RowsIn: reads.RowsIn, RowsOut: reads.RowsOut, Broadcasts: reads.Broadcasts,
 		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), Overwrites: Overwrites(writes.Overwrites),
 		SmallInserts: writes.SmallInserts, Refreshes: writes.Refreshes, RefreshTime: writes.RefreshTime, Writes: writes.Ends,
+		RowsWritten: writes.RowsWritten,
 	}
 }

@@ -53,8 +53,9 @@ type NodeUsage struct {
 	DownstreamBuildSeconds float64
 	// Time is that of the statements which built the node, or read it above all.
 	Time time.Duration
-	// Recreations counts the times that dbt created a view.
+	// Recreations counts the times that dbt created a view, and RecreatedAt lists them in order.
 	Recreations int64
+	RecreatedAt []time.Time
 	// SameSQL counts the builds and creations whose text holds the manifest's compiled SQL, and OtherSQL
 	// those whose text is whole and does not.
 	SameSQL, OtherSQL int64
@@ -108,13 +109,15 @@ type RelationUsage struct {
 	RefreshTime time.Duration
 	// Writes holds when each build, load or DML ended, in order.
 	Writes []time.Time
+	// RowsWritten sums the rows that loads and DML added or updated in the Tables window, as far as their steps say.
+	RowsWritten int64
 }
 
 // Overwrites counts the statements that changed or removed rows which a table already had. One that
 // gives no schema, and has no steps to tell it, counts for every table of that name.
 type Overwrites struct {
 	// Deletes counts DELETE and MERGE … DELETE. Swaps counts the times that a source was dropped,
-	// renamed or created anew.
+	// renamed or created anew. A loader's DELETE of the keys that it then inserts again is an update.
 	Deletes, Truncates, Swaps int64
 	// CutMerges counts the MERGEs whose text ends before it says whether they delete.
 	CutMerges int64

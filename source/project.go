@@ -71,6 +71,8 @@ type Node struct {
 	Macros []Macro
 	// FQN is the node's place in dbt_project.yml: its package, its folders and its name. It may be nil.
 	FQN []string
+	// Tags holds the node's dbt tags, from all levels of its config.
+	Tags []string
 	// LoadedAtField is the loaded_at_field of a source, as written.
 	LoadedAtField string
 	// Columns holds what the project's YAML documents, which is seldom all of them.
@@ -105,6 +107,8 @@ type ModelConfig struct {
 	UniqueKey, Sort []string
 	SortType, Dist  string
 	Strategy        string
+	// EventTime is the event_time of a model or a source, by which microbatch filters it.
+	EventTime string
 	// LateBinding is bind=false, Contract an enforced contract, and Hooks any pre-hook, post-hook or sql_header.
 	LateBinding, Contract, Hooks bool
 	// HookCode holds the text of each hook and of the sql_header, where it is known.

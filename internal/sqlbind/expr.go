@@ -101,8 +101,8 @@ func conjuncts(condition sqlast.Expr) (parts []sqlast.Expr) {
 	return parts
 }
 
-// unaliased returns what a reference to an alias of the same select list stands for.
-func (e *Expr) unaliased() *Expr {
+// Unaliased returns what a reference to an alias of the same select list stands for.
+func (e *Expr) Unaliased() *Expr {
 	for e.Kind == Reference && e.Input == nil {
 		e = e.Column.Value
 	}
@@ -111,7 +111,7 @@ func (e *Expr) unaliased() *Expr {
 
 // Same reports whether two values of one SELECT are the same expression.
 func Same(a, b *Expr) bool {
-	a, b = a.unaliased(), b.unaliased()
+	a, b = a.Unaliased(), b.Unaliased()
 	if a == b {
 		return true
 	}

@@ -38,6 +38,8 @@ type Rows struct {
 	Inputs []*Input
 	// Conditions holds what a row must meet: the parts of WHERE, HAVING, QUALIFY and the ON of inner joins.
 	Conditions []*Expr
+	// Qualifying counts those at the end that come from QUALIFY, and so apply after the windows.
+	Qualifying int
 	// Grouping is nil unless rows are folded by GROUP BY or an aggregate.
 	Grouping *Grouping
 	Distinct bool

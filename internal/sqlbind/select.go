@@ -25,7 +25,8 @@ func (b *binder) selectRows(block *sqlast.Select, outer *scope) *Rows {
 	b.where(s, block.Where)
 	rows.Grouping = b.grouping(s, block)
 	rows.Conditions = append(rows.Conditions, b.exprs(s, conjuncts(block.Having)...)...)
-	rows.Conditions = append(rows.Conditions, b.exprs(s, conjuncts(block.Qualify)...)...)
+	qualifying := b.exprs(s, conjuncts(block.Qualify)...)
+	rows.Conditions, rows.Qualifying = append(rows.Conditions, qualifying...), len(qualifying)
 	rows.Distinct = block.Distinct
 	if block.DistinctOn != nil {
 		rows.use(DistinctOn, block.Pos)

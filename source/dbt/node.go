@@ -31,6 +31,7 @@ type node struct {
 	Version      scalar
 	Access       string
 	FQN          []string
+	Tags         names
 	LoadedAt     scalar `json:"loaded_at_field"`
 	RawSQL       string `json:"raw_sql"`
 	RawCode      string `json:"raw_code"`
@@ -61,6 +62,7 @@ type node struct {
 		Sort, Dist   names
 		SortType     string `json:"sort_type"`
 		Strategy     string `json:"incremental_strategy"`
+		EventTime    scalar `json:"event_time"`
 		Bind         scalar
 		FullRefresh  scalar `json:"full_refresh"`
 		Contract     struct{ Enforced bool }
@@ -132,12 +134,12 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 		ID: n.id, Kind: kind, Name: n.Name, Package: n.Package, Parents: n.parents(), Version: string(n.Version),
 		Relation: source.NewRelation(n.Database, n.Schema, cmp.Or(n.Identifier, n.Alias, n.Name)),
 		SQL:      cmp.Or(n.CompiledCode, n.CompiledSQL), Template: cmp.Or(n.RawCode, n.RawSQL),
-		FQN: n.FQN, LoadedAtField: string(cmp.Or(n.LoadedAt, c.LoadedAt)),
+		FQN: n.FQN, Tags: n.Tags, LoadedAtField: string(cmp.Or(n.LoadedAt, c.LoadedAt)),
 		Public: n.Access == "public", External: n.External != nil && n.External.Location != "",
 		Config: source.ModelConfig{
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
-			Contract: c.Contract.Enforced, HookCode: n.hookCode(),
+			Contract: c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
 		},
 	}
 	r.Config.Hooks = len(r.Config.HookCode) > 0

@@ -103,8 +103,10 @@ func (l *Log) Settle(ctx context.Context) {
 		return
 	}
 	l.settleDML(ctx)
+	l.settleUpserts()
 	for i := 0; i < len(l.Nodes) && ctx.Err() == nil; i++ {
 		slices.SortFunc(l.Nodes[i].Builds, compareBuilds)
+		slices.SortFunc(l.Nodes[i].RecreatedAt, time.Time.Compare)
 		l.shareScans(graph.Node(i))
 	}
 	for i := 0; i < len(l.Tables) && ctx.Err() == nil; i++ {

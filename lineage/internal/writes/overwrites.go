@@ -33,6 +33,7 @@ func (l *Log) addOverwrite(w *write, id graph.Relation) {
 		switch w.verb {
 		case sqltext.Delete:
 			o.Deletes++
+			l.noteUpsertHalf(w, table)
 		case sqltext.Truncate:
 			o.Truncates++
 		case sqltext.Update, sqltext.Merge:
@@ -42,6 +43,9 @@ func (l *Log) addOverwrite(w *write, id graph.Relation) {
 		default:
 			if isBare {
 				l.noteEnd(w.Statement, table)
+			}
+			if w.verb == sqltext.Insert && w.Says.Reads == 1 {
+				l.noteUpsertHalf(w, table)
 			}
 		}
 	}

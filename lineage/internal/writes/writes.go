@@ -27,14 +27,17 @@ type Log struct {
 
 	sessions sessions
 	pending  []pendingBuild
+	upserts  []upsertHalf
 	// isOurTarget says of each dbt target whether it was seen to build the manifest's relations, or only others.
 	isOurTarget map[string]bool
 }
 
 // NodeWrites sums the runs of one node.
 type NodeWrites struct {
-	Builds                         []Build
-	Recreations, SameSQL, OtherSQL int64
+	Builds []Build
+	// RecreatedAt holds when dbt created a view.
+	RecreatedAt       []time.Time
+	SameSQL, OtherSQL int64
 	// DownstreamBuildSeconds sums, over a view's downstream tables, the mean time that a build spends in its scans.
 	DownstreamBuildSeconds float64
 
@@ -47,6 +50,7 @@ type TableWrites struct {
 	DML, ExternalDML DML
 	Overwrites       Overwrites
 	SmallInserts     int64
+	RowsWritten      int64
 	Refreshes        int64
 	RefreshTime      time.Duration
 	// Ends holds when each write ended.
@@ -130,7 +134,7 @@ func (l *Log) addStored(w *write) (builds bool) {
 	switch {
 	case w.verb == sqltext.CreateView:
 		if node != graph.None && w.InViews {
-			l.Nodes[node].Recreations++
+			l.Nodes[node].RecreatedAt = append(l.Nodes[node].RecreatedAt, w.Start)
 			l.compareSQL(w.Statement, node)
 		}
 		return false
@@ -141,6 +145,9 @@ func (l *Log) addStored(w *write) (builds bool) {
 	}
 	if id != graph.None && w.InTables {
 		l.noteEnd(w.Statement, id)
+		if w.Rows != nil {
+			l.Tables[id].RowsWritten += *w.Rows
+		}
 	}
 	l.addOverwrite(w, id)
 	isDML := !w.computes() && w.verb != sqltext.Copy

@@ -1,0 +1,116 @@
+package sqltext
+
+import "slices"
+
+// A loader that has no MERGE replaces rows in two statements. It deletes the keys that a staging table
+// holds, and then inserts all of that table. These functions recognise the two halves.
+
+// DeletedKeys reads a DELETE of the rows whose keys another table has. It returns that table and the
+// key columns, or no columns for any other statement.
+func DeletedKeys(sql string) (staging Name, keys []string) {
+	ts := Lex(sql)
+	if !ts.At(0).Is("delete") {
+		return Name{}, nil
+	}
+	rest := ts[ts.skip(1, "from"):]
+	source := slices.IndexFunc(rest, func(t Token) bool { return t.IsAny("using", "from") })
+	where := rest.Index("where")
+	if source < 0 || where < 0 {
+		return Name{}, nil
+	}
+	staging, end := rest.name(source + 1)
+	if staging.Name == "" || !rest.At(rest.skipAlias(end)).endsSource() {
+		return Name{}, nil
+	}
+	condition := rest[where+1:].trimmed()
+	switch {
+	case rest[source].Is("using"):
+		return staging, condition.equatedColumns()
+	case condition.At(0).Is("exists") && condition.Close(1) == len(condition)-1:
+		inner := condition.Inside(1)
+		return staging, inner[inner.Index("where")+1:].equatedColumns()
+	}
+	return staging, condition.memberColumns()
+}
+
+// InsertedTable reads an INSERT of all the rows of one table, and returns that table. For any other statement the name is empty.
+func InsertedTable(sql string) Name {
+	ts := Lex(sql).trimmed()
+	from := ts.Index("from")
+	picksRows := slices.ContainsFunc(ts, func(t Token) bool { return t.IsAny("top", "with") })
+	if !ts.At(0).Is("insert") || from < 0 || picksRows {
+		return Name{}
+	}
+	staging, end := ts.name(from + 1)
+	if ts.skip(ts.skipAlias(end), ")") < len(ts) {
+		return Name{}
+	}
+	return staging
+}
+
+func (t Token) endsSource() bool { return t.Kind == 0 || t.IsAny("where", ")", ";") }
+
+func (ts Tokens) skipAlias(i int) int {
+	i = ts.skip(i, "as")
+	if ts.At(i).IsName() && !isKeyword(ts[i]) {
+		return i + 1
+	}
+	return i
+}
+
+// trimmed drops a final semicolon.
+func (ts Tokens) trimmed() Tokens {
+	if ts.At(len(ts) - 1).Is(";") {
+		return ts[:len(ts)-1]
+	}
+	return ts
+}
+
+// equatedColumns reads "a.x = b.x and a.y = b.y" as x and y. Any other condition gives nil.
+func (ts Tokens) equatedColumns() (columns []string) {
+	for _, part := range ts.Split("and") {
+		for part.At(0).Is("(") && part.Close(0) == len(part)-1 {
+			part = part.Inside(0)
+		}
+		left, equals := part.name(0)
+		right, end := part.name(equals + 1)
+		if !part.At(equals).Is("=") || end != len(part) || left.Name != right.Name || left == right {
+			return nil
+		}
+		columns = append(columns, left.Name)
+	}
+	return columns
+}
+
+// memberColumns reads "(x, y) in (select x, y from t)" as x and y. Any other condition gives nil.
+func (ts Tokens) memberColumns() []string {
+	in := ts.Index("in", "(", "select")
+	if in < 0 || ts.Close(in+1) != len(ts)-1 {
+		return nil
+	}
+	left, inner := ts[:in], ts.Inside(in+1)
+	if left.At(0).Is("(") && left.Close(0) == len(left)-1 {
+		left = left.Inside(0)
+	}
+	from := inner.Index("from")
+	if from < 0 || inner.Index("where") >= 0 {
+		return nil
+	}
+	columns := left.columnList()
+	if !slices.Equal(columns, inner[inner.skip(1, "distinct"):from].columnList()) {
+		return nil
+	}
+	return columns
+}
+
+// columnList reads a list of plain columns, or returns nil.
+func (ts Tokens) columnList() (columns []string) {
+	for _, item := range ts.Split(",") {
+		name, end := item.name(0)
+		if end != len(item) {
+			return nil
+		}
+		columns = append(columns, name.Name)
+	}
+	return columns
+}
