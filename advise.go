@@ -48,7 +48,7 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
-	r.Tables, r.Cost = incremental.Score(tables, c.Incremental), in.Cost
+	r.Tables, r.Cost = incremental.Score(withoutViews(tables), c.Incremental), in.Cost
 	r.fillConfigs(in)
 	if r.Plan, err = plan.ChooseContext(ctx, in, c.Plan); err != nil {
 		return nil, err
@@ -100,15 +100,21 @@ func (e *Evidence) counts() map[source.Relation][]source.KeyCount {
 	return counts
 }
 
-// tables returns each advised table model with its key.
+// tables returns each advised model that could become incremental, with its key.
 func (e *Evidence) tables(c *Config) []incremental.Table {
-	tables := slices.DeleteFunc(incremental.Tables(e.Graph, e.Usage), func(t incremental.Table) bool { return c.excludes(&t.Node) })
+	// A view has no row counts, so only the loads can show that no row leaves it.
+	showsLoads := e.showsLoads()
+	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool {
+		isCostlyView := n.Is(source.AsView) && e.Usage.Node(n.ID).Work != nil && !e.Graph.OnlyRenames(n.ID)
+		return !c.excludes(n) && (n.Is(source.AsTable) || isCostlyView && showsLoads)
+	})
 	counts := e.counts()
 	for i := range tables {
 		t := &tables[i]
+		t.KeyCounts = counts
 		if probed, ok := e.Probes[t.Node.ID]; ok {
 			t.Key, t.Columns = probed.Key, probed.Columns
-			t.Rehearsal, t.Cursors = probed.Rehearsal, probed.Cursors
+			t.Rehearsal, t.Cursors, t.Ties = probed.Rehearsal, probed.Cursors, probed.Ties
 		} else {
 			t.Key = probe.Prove(*t, counts[t.Node.Relation], c.Incremental)
 		}
@@ -116,21 +122,33 @@ func (e *Evidence) tables(c *Config) []incremental.Table {
 	return tables
 }
 
+// showsLoads reports whether the log holds a write to some source.
+func (e *Evidence) showsLoads() bool {
+	return slices.ContainsFunc(e.Graph.Nodes(), func(n *source.Node) bool {
+		return n.Kind == source.Source && len(e.Usage.Relation(n.Relation).Writes) > 0
+	})
+}
+
 func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incremental.Table) (plan.Input, error) {
 	in := plan.Input{
 		Graph: e.Graph, Usage: e.Usage, Configs: map[source.NodeID]incremental.Recommendation{},
-		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{},
+		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{}, MaxStaleHours: map[source.NodeID]float64{},
 	}
 	for _, n := range e.Graph.Nodes() {
 		if c.excludes(n) {
 			in.Excluded[n.ID] = true
+		}
+		for _, name := range []string{n.Name, string(n.ID)} {
+			if hours, isSet := c.MaxStaleHours[name]; isSet {
+				in.MaxStaleHours[n.ID] = hours
+			}
 		}
 	}
 	var mu sync.Mutex
 	var billing sync.WaitGroup
 	billing.Go(func() { in.Cost = cost.Allocate(e.timeline(ctx), e.Billing, e.covered(), c.Price) })
 	err := longrun.Each(ctx, len(tables), func(i int) {
-		if t := &tables[i]; len(t.Builds) > 0 {
+		if t := &tables[i]; len(t.Builds) > 0 || t.Node.Inlined() {
 			r := incremental.Recommend(*t, c.Incremental)
 			mu.Lock()
 			defer mu.Unlock()
@@ -172,7 +190,7 @@ func (e *Evidence) covered() (stretches []source.Window) {
 }
 
 func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.Warning) {
-	for _, name := range append(slices.Sorted(maps.Keys(c.Incremental.Models)), c.ExcludeModels...) {
+	for _, name := range slices.Concat(slices.Sorted(maps.Keys(c.Incremental.Models)), slices.Sorted(maps.Keys(c.MaxStaleHours)), c.ExcludeModels) {
 		if !slices.ContainsFunc(e.Graph.Nodes(), func(n *source.Node) bool { return n.Name == name || string(n.ID) == name }) {
 			warnings = append(warnings, source.Warnf(source.UnknownModel, "a setting names the model %q, which the project lacks.", name))
 		}

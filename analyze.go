@@ -27,19 +27,30 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	if err != nil || !c.Probe && !c.Rehearse {
 		return r, err
 	}
-	if err := (&inquiry{Evidence: e, warehouse: s.Warehouse, config: &c}).ask(ctx, e.candidates(&c, r)); err != nil {
+	q := &inquiry{Evidence: e, warehouse: s.Warehouse, config: &c}
+	if err := q.ask(ctx, e.candidates(&c, r)); err != nil {
 		return nil, err
 	}
+	// What was learned of a parent can make its children worth asking about.
+	r, err = advise(ctx, e, c)
+	if err != nil {
+		return nil, err
+	}
+	wasAsked := func(t incremental.Table) bool { _, ok := e.Probes[t.Node.ID]; return ok }
+	if err := q.ask(ctx, slices.DeleteFunc(e.candidates(&c, r), wasAsked)); err != nil {
+		return nil, err
+	}
+	q.warnOfSkips()
 	return advise(ctx, e, c)
 }
 
-// candidates returns the tables that a report has a config for, those that would save most first.
+// candidates returns the tables that a report has a config for and the views that it stores, those that would save most first.
 func (e *Evidence) candidates(c *Config, r *Report) []incremental.Table {
 	rank := map[source.NodeID]int{}
 	actions := slices.Concat(r.Plan.Actions, r.Plan.Rejected)
 	slices.SortStableFunc(actions, func(a, b plan.Action) int { return cmp.Compare(b.Seconds, a.Seconds) })
 	for _, a := range actions {
-		if a.Kind == plan.TableToIncremental && (a.Readiness == incremental.Blocked || a.Template != nil) {
+		if a.Template != nil || a.Readiness == incremental.Blocked {
 			rank[a.ID] = len(rank) + 1
 		}
 	}
@@ -62,7 +73,7 @@ func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, mo
 		return none, errors.New("a rehearsal needs a live warehouse")
 	}
 	tables := slices.DeleteFunc(e.tables(&c), func(t incremental.Table) bool {
-		return t.Node.Name != model && string(t.Node.ID) != model && t.Node.Selector() != model
+		return t.Node.Inlined() || t.Node.Name != model && string(t.Node.ID) != model && t.Node.Selector() != model
 	})
 	if len(tables) != 1 {
 		return none, fmt.Errorf("%d models that are materialized as table are named %q: give the name or unique id of one", len(tables), model)
@@ -73,7 +84,7 @@ func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, mo
 	t, err := probe.FindKey(ctx, w, tables[0], c.Incremental, c.Probes)
 	rehearsal := incremental.Rehearsal{Verdict: incremental.Inconclusive, Reason: fmt.Sprintf("it could not run: %v", err)}
 	if err == nil {
-		t = (&inquiry{Evidence: &Evidence{}, warehouse: w, config: &c}).countCursors(ctx, t)
+		t = (&inquiry{Evidence: &Evidence{}, warehouse: w, config: &c}).count(ctx, t)
 		rehearsal, _ = probe.Rehearse(ctx, w, t, c.Incremental, c.Probes) // its only error is the context's
 	}
 	t.Rehearsal = &rehearsal
@@ -87,5 +98,9 @@ func KeyCountsSQL(e *Evidence, c Config) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return probe.CountsSQL(e.candidates(&c, r), c.Incremental, c.Probes), nil
+	return probe.CountsSQL(withoutViews(e.candidates(&c, r)), c.Incremental, c.Probes), nil
+}
+
+func withoutViews(models []incremental.Table) []incremental.Table {
+	return slices.DeleteFunc(slices.Clone(models), func(t incremental.Table) bool { return t.Node.Inlined() })
 }

@@ -32,6 +32,8 @@ type Config struct {
 	Price       cost.Price
 	// ExcludePackages and ExcludeModels, by name or unique id, get no advice.
 	ExcludePackages, ExcludeModels []string
+	// MaxStaleHours outranks Plan.MaxStaleHours for single views, by name or unique id.
+	MaxStaleHours map[string]float64
 	// Probe and Rehearse let Analyze query Sources.Warehouse, which costs compute. Rehearse probes too.
 	Probe, Rehearse bool
 	// Progress is called, by one goroutine at a time, during long work.
@@ -119,6 +121,7 @@ func (c *Config) variables() map[string]func(string) error {
 		"plan_min_saved_seconds_per_day":                         number(&c.Plan.MinSavedSeconds),
 		"plan_full_refresh_days":                                 number(&c.Plan.FullRefreshDays),
 		"plan_retire_days":                                       number(&c.Plan.RetireDays),
+		"max_stale_hours":                                        number(&c.Plan.MaxStaleHours),
 		"probe_max_statements":                                   number(&c.Probes.MaxStatements),
 		"rehearse_max_models":                                    number(&c.Probes.MaxRehearsals),
 		"rehearse_max_overlap_days":                              number(&c.Probes.MaxOverlapDays),
@@ -130,7 +133,7 @@ func (c *Config) variables() map[string]func(string) error {
 }
 
 // Set changes a setting by its variable's name: those of dbt-cost-optimization, and ours. One model's
-// settings are MODEL.unique_key and MODEL.filter_column. Lists are comma-separated.
+// settings are MODEL.unique_key, MODEL.filter_column and MODEL.max_stale_hours. Lists are comma-separated.
 func (c *Config) Set(name, value string) error {
 	variables := c.variables()
 	if set, ok := variables[name]; ok {
@@ -147,12 +150,25 @@ func (c *Config) Set(name, value string) error {
 		_ = list(&override.Key)(value) // any text is a list
 	case model != "" && setting == "filter_column":
 		override.FilterColumn = strings.TrimSpace(value)
+	case model != "" && setting == "max_stale_hours":
+		return c.allowStale(model, value)
 	default:
-		return fmt.Errorf("no variable is named %q; there are MODEL.unique_key, MODEL.filter_column, %s", name, strings.Join(slices.Sorted(maps.Keys(variables)), ", "))
+		return fmt.Errorf("no variable is named %q; there are MODEL.unique_key, MODEL.filter_column, MODEL.max_stale_hours, %s", name, strings.Join(slices.Sorted(maps.Keys(variables)), ", "))
 	}
 	models := map[string]incremental.Override{} // a copy, as copies of a Config share the map
 	maps.Copy(models, c.Incremental.Models)
 	models[model], c.Incremental.Models = override, models
+	return nil
+}
+
+func (c *Config) allowStale(model, value string) error {
+	var hours float64
+	if err := number(&hours)(strings.TrimSpace(value)); err != nil {
+		return fmt.Errorf("%s.max_stale_hours: %w", model, err)
+	}
+	models := map[string]float64{} // a copy, as above
+	maps.Copy(models, c.MaxStaleHours)
+	models[model], c.MaxStaleHours = hours, models
 	return nil
 }
 

@@ -15,8 +15,9 @@ type inquiry struct {
 	*Evidence
 	warehouse source.Warehouse
 	config    *Config
-	// cursors holds those counted so far, as many models share a source.
+	// cursors and ties hold those counted so far, as many models share a source.
 	cursors []incremental.CursorCount
+	ties    []incremental.TieCount
 	// rehearsals counts the tables that were worth one.
 	rehearsals int
 }
@@ -27,24 +28,29 @@ func (q *inquiry) ask(ctx context.Context, tables []incremental.Table) error {
 	if err != nil {
 		return err
 	}
-	q.Probes = map[source.NodeID]Probed{}
+	if q.Probes == nil {
+		q.Probes = map[source.NodeID]Probed{}
+	}
 	for i, t := range tables {
 		if failures[i] != nil {
 			q.warn(source.ProbeFailed, "%s could not be probed: %v", t.Node.Name, failures[i])
 			t.Key.Evidence += "; the probe failed: " + failures[i].Error()
 		} else if !q.isBlocked(t) {
 			q.config.progress("testing premises", int64(i), int64(len(tables)))
-			t = q.rehearse(ctx, q.countCursors(ctx, t))
+			t = q.rehearse(ctx, q.count(ctx, t))
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		q.Probes[t.Node.ID] = Probed{Key: t.Key, Columns: t.Columns, Rehearsal: t.Rehearsal, Cursors: t.Cursors}
+		q.Probes[t.Node.ID] = Probed{Key: t.Key, Columns: t.Columns, Rehearsal: t.Rehearsal, Cursors: t.Cursors, Ties: t.Ties}
 	}
+	return nil
+}
+
+func (q *inquiry) warnOfSkips() {
 	if most := q.config.Probes.MaxRehearsals; q.rehearsals > most {
 		q.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", q.rehearsals-most, most)
 	}
-	return nil
 }
 
 func (q *inquiry) isBlocked(t incremental.Table) bool {
@@ -61,7 +67,9 @@ func (q *inquiry) findKeys(ctx context.Context, tables []incremental.Table) (fai
 	group.SetLimit(max(c.Probes.Concurrency, 1))
 	for i := range tables {
 		group.Go(func() error {
-			tables[i], failures[i] = probe.FindKey(ctx, q.warehouse, tables[i], c.Incremental, c.Probes)
+			if !tables[i].Node.Inlined() { // each scan of a view would compute it
+				tables[i], failures[i] = probe.FindKey(ctx, q.warehouse, tables[i], c.Incremental, c.Probes)
+			}
 			mu.Lock()
 			defer mu.Unlock()
 			done++
@@ -72,20 +80,24 @@ func (q *inquiry) findKeys(ctx context.Context, tables []incremental.Table) (fai
 	return failures, group.Wait()
 }
 
-func (q *inquiry) countCursors(ctx context.Context, t incremental.Table) incremental.Table {
-	asked := t
-	asked.Cursors = q.cursors
-	counted, err := probe.CountCursors(ctx, q.warehouse, asked, q.config.Incremental, q.config.Probes)
+// count measures the stored columns that a table's premises are about.
+func (q *inquiry) count(ctx context.Context, t incremental.Table) incremental.Table {
+	c, asked := q.config, t
+	asked.Cursors, asked.Ties = q.cursors, q.ties
+	counted, err := probe.CountTies(ctx, q.warehouse, asked, c.Incremental, c.Probes)
+	if err == nil {
+		counted, err = probe.CountCursors(ctx, q.warehouse, counted, c.Incremental, c.Probes)
+	}
 	if err != nil {
-		q.warn(source.ProbeFailed, "the filter column of %s could not be probed: %v", t.Node.Name, err)
+		q.warn(source.ProbeFailed, "the inputs of %s could not be probed: %v", t.Node.Name, err)
 		return t
 	}
-	q.cursors = append(q.cursors, counted.Cursors...)
+	q.cursors, q.ties = append(q.cursors, counted.Cursors...), append(q.ties, counted.Ties...)
 	return counted
 }
 
 func (q *inquiry) rehearse(ctx context.Context, t incremental.Table) incremental.Table {
-	if !q.config.Rehearse || q.isBlocked(t) {
+	if !q.config.Rehearse || t.Node.Inlined() || q.isBlocked(t) {
 		return t
 	}
 	q.rehearsals++

@@ -29,12 +29,13 @@ type Evidence struct {
 	Warnings []source.Warning
 }
 
-// Probed is the warehouse's answer about one table model.
+// Probed is the warehouse's answer about one model.
 type Probed struct {
 	Key       incremental.Key
 	Columns   []source.Column
 	Rehearsal *incremental.Rehearsal
 	Cursors   []incremental.CursorCount
+	Ties      []incremental.TieCount
 }
 
 func (e *Evidence) warn(code source.Code, format string, args ...any) {

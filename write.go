@@ -52,7 +52,7 @@ func (r *Report) WriteCSV(create func(name string) (io.WriteCloser, error)) erro
 }
 
 var changeNames = map[plan.Kind]string{
-	plan.ViewToTable: "view → table", plan.TableToIncremental: "table → incremental",
+	plan.ViewToTable: "view → table", plan.ViewToIncremental: "view → incremental", plan.TableToIncremental: "table → incremental",
 	plan.TableToView: "table → view", plan.BuildLessOften: "build less often", plan.Retire: "retire",
 }
 

@@ -4,10 +4,7 @@
 package incremental
 
 import (
-	"sync"
-
 	"github.com/matadvisor/matadvisor/incremental/internal/proof"
-	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -63,7 +60,7 @@ func (c Config) For(n *source.Node) Override {
 	return c.Models[n.Name]
 }
 
-// Table is the evidence on one table model.
+// Table is the evidence on one table model, or on a view that could become one.
 type Table struct {
 	Node    source.Node
 	Columns []source.Column
@@ -78,12 +75,15 @@ type Table struct {
 	// Definition is the model's SQL with its ancestors'. When nil, Node.SQL is read alone.
 	Definition *Definition
 	Key        Key
-	// Sort and Dist are the columns that readers argue for. The model's own config outranks them.
+	// Sort and Dist are the columns that readers argue for, Sort only where it saves more than the filter column would. The model's own config outranks them.
 	Sort, Dist string
 	// Rehearsal is nil until one has been tried.
 	Rehearsal *Rehearsal
-	// Cursors holds what probes have measured.
+	// Cursors and Ties hold what probes have measured.
 	Cursors []CursorCount
+	Ties    []TieCount
+	// KeyCounts holds exact counts of any relation, the inputs included. It may be nil.
+	KeyCounts map[source.Relation][]source.KeyCount
 	// Installed marks a model of an installed package, whose file dbt deps overwrites.
 	Installed bool
 }
@@ -94,32 +94,6 @@ func (t *Table) define() {
 		node := t.Node
 		t.Definition = NewDefinition(&node)
 	}
-}
-
-// Tables gathers the evidence on each table model, but for its key and rehearsal.
-func Tables(g *lineage.Graph, u *lineage.Usage) (tables []Table) {
-	prover := sync.OnceValue(func() *proof.Prover { return proof.New(g, u) })
-	for _, n := range g.Nodes() {
-		if !n.Is(source.AsTable) {
-			continue
-		}
-		stored, usage := g.Table(n.Relation), u.Node(n.ID)
-		t := Table{
-			Node: *n, Columns: g.Columns(n), Bytes: stored.Bytes, Rows: stored.RowCount(), Builds: usage.Builds,
-			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML,
-			Definition: define(sqlbind.Find(g, n.ID), prover), Installed: g.Project().Installed(n),
-		}
-		for _, terminal := range g.Terminals(n.ID) {
-			d := u.Relation(terminal).DML
-			t.UpstreamDML.Deletes += d.Deletes
-			t.UpstreamDML.Updates += d.Updates
-			t.UpstreamDML.Merges += d.Merges
-		}
-		sort, dist := usage.Layout(t.Columns)
-		t.Sort, t.Dist = sort.Firm(), dist.Firm()
-		tables = append(tables, t)
-	}
-	return tables
 }
 
 // Key is what is known of a table's unique key.
@@ -153,6 +127,8 @@ type Rehearsal struct {
 	ExtraRows   *int64 `json:"extra_rows"`
 	// ChangedShare is the part of the rebuilt table that is new or different.
 	ChangedShare *float64 `json:"changed_share"`
+	// BatchShare is the part that a run would write. It is only measured for a config that filters the inputs.
+	BatchShare *float64 `json:"batch_share"`
 	// LateSeconds is how far behind the table's newest row the earliest new or changed row is stamped.
 	LateSeconds *float64 `json:"latest_change_late_s"`
 	// NullFilterRows counts the rows whose filter column is NULL.

@@ -1,10 +1,13 @@
 package incremental
 
 import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// Cursor is a stored column that a table's filter column comes from.
+// Cursor is a stored column that a table's filter, its watermark or its key comes from.
 type Cursor struct {
 	Relation source.Relation `json:"table_fqn"`
 	Column   string          `json:"column"`
@@ -22,15 +25,52 @@ type CursorCount struct {
 	LateSeconds *float64 `json:"latest_row_late_s"`
 }
 
-// Cursors returns the stored columns behind the filter column of a table's best config.
+// TieCount is what a probe measured of the stored columns by which a window orders its rows.
+type TieCount struct {
+	Relation source.Relation `json:"table_fqn"`
+	Columns  []string        `json:"columns"`
+	// Tied counts the Rows that equal another in the Columns, and differ from it elsewhere.
+	Rows int64 `json:"row_count"`
+	Tied int64 `json:"tied_count"`
+}
+
+// Cursors returns the columns whose NULLs, future times and lateness bear on a table's best configs.
 func Cursors(t Table, c Config) (cursors []Cursor) {
-	t.define()
-	specs := Specs(t, c)
-	if len(specs) == 0 {
-		return nil
-	}
-	for _, cursor := range t.Definition.prover().Describe(t.claim(specs[0], c)).Cursors {
-		cursors = append(cursors, Cursor(cursor))
+	for _, questions := range questionsOf(t, c) {
+		for _, cursor := range questions.Cursors {
+			if !slices.Contains(cursors, Cursor(cursor)) {
+				cursors = append(cursors, Cursor(cursor))
+			}
+		}
 	}
 	return cursors
+}
+
+// Ties returns the sets of columns in which a table's best configs allow no tie, with nothing counted yet.
+func Ties(t Table, c Config) (ties []TieCount) {
+	for _, questions := range questionsOf(t, c) {
+		for _, tie := range questions.Ties {
+			if !slices.ContainsFunc(ties, TieCount(tie).SameColumns) {
+				ties = append(ties, TieCount(tie))
+			}
+		}
+	}
+	return ties
+}
+
+// SameColumns reports whether two counts are of the same columns.
+func (t TieCount) SameColumns(other TieCount) bool {
+	return t.Relation == other.Relation && slices.Equal(t.Columns, other.Columns)
+}
+
+// questionsOf asks about the best config and, unless that is proven, about the others that filter the inputs.
+func questionsOf(t Table, c Config) (questions []proof.Questions) {
+	t.define()
+	trials := t.trials(measure(t, c), c)
+	for i, tried := range trials {
+		if i == 0 || !trials[0].isProven() && tried.spec.Inputs != nil {
+			questions = append(questions, tried.questions)
+		}
+	}
+	return questions
 }

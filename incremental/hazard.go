@@ -45,7 +45,7 @@ const moveDownstream = "Move it to a view over the incremental table."
 var kinds = []Hazard{
 	kind("rehearsal_differs", Block, "a rehearsal left other rows than a full rebuild", "Give every change a newer filter value, or keep the table."),
 	kind("build_time_filter", Block, "the filter column holds the time of the build, so every row is always new", "Filter on a time that comes from the source."),
-	kind("window", Block, "a window function spans the cutoff, so new rows change old ones", "Partition it by the filter column. Or: "+moveDownstream),
+	kind("window", Block, "a window function lets new rows change old ones, and no fixed column of the result bounds its partitions", "Select the columns that it is partitioned by. If it is in a parent view, make that view incremental. Or: "+moveDownstream),
 	kind("aggregate", Block, "an aggregate does not carry the filter column, so new rows change old ones unseen", "Select the max() of the load time, or add it to the grain. Or: "+moveDownstream),
 	kind("rolling_window", Block, "a condition uses the clock, and no strategy removes the rows that age out", moveDownstream),
 	kind("clock", Block, "a clock value would freeze in old rows", moveDownstream),
@@ -80,7 +80,11 @@ var kinds = []Hazard{
 	kind("upstream_updates", NeedsReview, "rows of a table that it reads are updated, and the filter column may not move with them", "Filter on a time that each update moves."),
 	kind("upstream_rebuild", NeedsReview, "a table that it reads is rebuilt by SQL that can change old rows", "Check that such changes move the filter column."),
 	kind("join", NeedsReview, "the other side of a join or subquery can change without moving the filter column", "Filter on the greatest of both sides' update times."),
-	kind("union", NeedsReview, "each branch of a UNION has its own lag", "Make the lookback cover the slowest branch."),
+	kind("union", NeedsReview, "each branch of a UNION has its own lag", "Give each branch a literal in one column, so that it gets its own watermark."),
+	kind("window_ties", NeedsReview, "rows can tie in a window's order, and a run may then pick other rows than a full refresh", "End the ORDER BY with a unique column, or probe the model."),
+	kind("changing_order", NeedsReview, "a row can sink in a ranking, which lets an old row win unseen", "Order by a time that only rises."),
+	kind("null_key", NeedsReview, "the key may be NULL, and such rows would never be replaced", "Add a not_null test, or probe the model."),
+	kind("future_watermark", NeedsReview, "the model has no time that is known to lie in the past, so a run cannot tell where to start", "Select the max() of the load time."),
 	kind("bucketed_aggregate", NeedsReview, "an aggregate or window by time misses rows that arrive after the lookback", "Make the lookback cover the latest arrivals."),
 	kind("mutable_filter", NeedsReview, "a row can stop passing a condition, and would stay", "Keep the flag as a column, and filter downstream."),
 	kind("changing_grain", NeedsReview, "a row can move from one group to another, which leaves the old group wrong", "Group by columns that never change."),
@@ -94,6 +98,7 @@ var kinds = []Hazard{
 	kind("package_model", NeedsReview, "the file belongs to an installed package, and dbt deps would undo the edit", "Disable the model in dbt_project.yml, and copy it into your project."),
 	kind("filter_may_be_null", Note, "the filter column is not declared NOT NULL, and append would skip rows with a NULL", "Add a not_null test."),
 	kind("text_layout_key", Note, "dbt cannot widen a varchar that is a sort or distribution key", "Cast it to a fixed width."),
+	kind("hidden_ref", Note, "an input is named in a macro, a loop or a condition, so the filter cannot go on it", "Name it with a plain ref() in a CTE of its own."),
 	kind("no_full_refresh", Note, "full_refresh=false makes dbt ignore --full-refresh", "Remove it for the rollout and the periodic refresh."),
 }
 

@@ -17,21 +17,17 @@ type Premise struct {
 	Missing  *string `json:"missing"`
 }
 
-// trial is one config for a table, with the outcome of its proof.
-type trial struct {
-	spec     Spec
-	filter   proof.Filter
-	premises []Premise
-	hazards  []Hazard
-}
-
 func (t *Table) claim(s Spec, c Config) proof.Claim {
 	own := c.For(&t.Node)
 	claim := proof.Claim{
 		Model: t.Definition.model, Filter: s.Filter, Key: s.Key, LookbackDays: s.OverlapDays,
-		UserFilter: s.Filter != "" && strings.EqualFold(own.FilterColumn, s.Filter),
-		UserKey:    sameColumns(own.Key, s.Key),
-		Names:      c.names(), Days: t.CoveredDays, Upstream: t.UpstreamDML,
+		UserFilter:  s.Filter != "" && strings.EqualFold(own.FilterColumn, s.Filter),
+		UserKey:     sameColumns(own.Key, s.Key),
+		KeyIsUnique: sameColumns(t.Key.Columns, s.Key), NotNull: t.notNull(),
+		Evidence: proof.Evidence{Names: c.names(), Days: t.CoveredDays, Upstream: t.UpstreamDML, KeyCounts: t.KeyCounts},
+	}
+	for _, count := range t.Ties {
+		claim.Ties = append(claim.Ties, proof.Tie(count))
 	}
 	for _, count := range t.Cursors {
 		claim.Counts = append(claim.Counts, proof.Count{
@@ -41,32 +37,41 @@ func (t *Table) claim(s Spec, c Config) proof.Claim {
 	return claim
 }
 
+// notNull lists the columns in which a constraint, a test or a count shows no NULL.
+func (t *Table) notNull() []string {
+	names := slices.Clone(t.Key.Columns)
+	for _, column := range t.Columns {
+		if column.NotNull {
+			names = append(names, column.Name)
+		}
+	}
+	for _, count := range t.KeyCounts[t.Node.Relation] {
+		if count.Rows > 0 && count.Nulls == 0 {
+			names = append(names, count.Columns...)
+		}
+	}
+	return names
+}
+
 func sameColumns(a, b []string) bool {
 	return len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool {
 		return !slices.ContainsFunc(b, func(other string) bool { return strings.EqualFold(name, other) })
 	})
 }
 
-// try proves one config.
-func (t *Table) try(s Spec, growth Candidate, c Config) trial {
-	prover, claim := t.Definition.prover(), t.claim(s, c)
-	filter := prover.Describe(claim)
-	premises := slices.Concat(prover.Prove(claim), []proof.Premise{
-		t.keyPremise(s, filter, c), t.growthPremise(growth), t.writersPremise(),
-	}, t.rehearsalPremises(s, c), t.packagePremises())
-
-	result := trial{spec: s, filter: filter, hazards: t.notes(s)}
-	for _, p := range premises {
-		hazards := ranked(hazardsOf(p.Failures))
+// explain lists a trial's premises, and the hazards that stand against them.
+func (t trial) explain() (premises []Premise, hazards []Hazard) {
+	hazards = hazardsOf(t.notes)
+	for _, p := range t.premises {
+		against := ranked(hazardsOf(p.Failures))
 		premise := Premise{Statement: p.Statement, Evidence: &p.Evidence}
-		if len(hazards) > 0 {
-			premise = Premise{Statement: p.Statement, Missing: new(hazards[0].Message + " " + hazards[0].Remedy)}
+		if len(against) > 0 {
+			premise = Premise{Statement: p.Statement, Missing: new(against[0].Message + " " + against[0].Remedy)}
 		}
-		result.premises = append(result.premises, premise)
-		result.hazards = append(result.hazards, hazards...)
+		premises = append(premises, premise)
+		hazards = append(hazards, against...)
 	}
-	result.hazards = ranked(result.hazards)
-	return result
+	return premises, ranked(hazards)
 }
 
 // failures gathers those of one premise about a table.
@@ -165,8 +170,12 @@ func (t *Table) rehearsalPremises(s Spec, c Config) []proof.Premise {
 	}
 	against := failures{node: &t.Node}
 	against.addIf(r.Verdict == Differs, "rehearsal_differs")
-	against.addIf(s.OverlapDays > c.OverlapDays, "late_rows")
+	against.addIf(s.OverlapDays > c.OverlapDays && !t.hasMeasuredLateness(), "late_rows")
 	return []proof.Premise{{Statement: "A run on today's data leaves the same rows as a rebuild.", Evidence: "A rehearsal found that " + r.Reason, Failures: against.list}}
+}
+
+func (t *Table) hasMeasuredLateness() bool {
+	return slices.ContainsFunc(t.Cursors, func(count CursorCount) bool { return count.LateSeconds != nil })
 }
 
 func (t *Table) packagePremises() []proof.Premise {
@@ -177,11 +186,11 @@ func (t *Table) packagePremises() []proof.Premise {
 }
 
 // notes lists what is worth knowing, and stands against no premise.
-func (t *Table) notes(s Spec) []Hazard {
+func (t *Table) notes(s Spec) []proof.Failure {
 	notes := failures{node: &t.Node}
 	isText := func(column source.Column) bool { return column.Class() == source.Text }
 	notes.addIf(s.Filter != "" && s.Strategy == Append && !s.FilterNotNull, "filter_may_be_null")
 	notes.addIf(t.hasColumn(append([]string{s.Dist}, s.Sort...), isText), "text_layout_key")
 	notes.addIf(t.Node.Config.NoFullRefresh, "no_full_refresh")
-	return hazardsOf(notes.list)
+	return notes.list
 }

@@ -1,9 +1,12 @@
 package incremental
 
 import (
-	"fmt"
+	"strconv"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/incremental/internal/rewrite"
+	"github.com/matadvisor/matadvisor/internal/dbtfile"
+	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 )
 
@@ -15,17 +18,19 @@ const (
 	Append       Strategy = "append"
 	Merge        Strategy = "merge"
 	DeleteInsert Strategy = "delete+insert"
+	// Microbatch is only ever an alternative.
+	Microbatch Strategy = "microbatch"
 )
 
 // ModelPlaceholder stands for the model's own SQL in a template.
 const ModelPlaceholder = "<existing model SQL>"
 
-// Spec is one incremental config. It filters the model's output, not its inputs, which keeps every
-// row that it selects right.
+// Spec is one incremental config. It filters the model's Inputs or, when it has none, the model's result.
 type Spec struct {
 	Strategy Strategy `json:"strategy"`
 	Key      []string `json:"unique_key"`
-	Filter   string   `json:"filter_column"`
+	// Filter is the model's column whose newest value tells a run where to start.
+	Filter string `json:"filter_column"`
 	// FilterNotNull says that the filter column holds no NULL. Otherwise a keyed run reads such rows every time.
 	FilterNotNull bool `json:"filter_not_null"`
 	// OverlapDays is ignored without a key, where reading a row twice would double it.
@@ -36,22 +41,24 @@ type Spec struct {
 	Sort     []string `json:"sort"`
 	SortType string   `json:"sort_type"`
 	Dist     string   `json:"dist"`
+	// Inputs holds the filter on each changing input, and Why a sentence on why they are exact.
+	Inputs []InputFilter `json:"input_filters,omitempty"`
+	Why    string        `json:"why_exact,omitempty"`
+	// Sliced says that the Key need not be unique, as a run replaces all the rows of each touched key.
+	Sliced bool `json:"replaces_slices"`
+	// AuditColumns hold a clock or a value of the run. They will hold that of each row's last write.
+	AuditColumns []string `json:"audit_columns,omitempty"`
+	// Code is the model's code with the filters on its Inputs.
+	Code string `json:"-"`
 }
 
-// Condition writes the comparison that selects a run's rows, given SQL for the filter column and
+// Condition writes the comparison that selects a run's rows from the result, given SQL for the filter column and
 // for its newest value in the table. The wrap function encloses the cutoff, as in a subquery.
 func (s Spec) Condition(column, newest string, wrap func(cutoff string) string) string {
-	// On an empty table the newest value is NULL, which would select nothing ever after.
-	cutoff := "coalesce(" + newest + ", '1900-01-01')"
 	if s.Strategy == Append {
-		return column + " > " + wrap(cutoff)
+		return column + " > " + wrap(rewrite.Cutoff(newest, 0, ""))
 	}
-	if s.OverlapDays > 0 { // an interval, as DATEADD is not documented for timestamptz
-		cutoff += fmt.Sprintf(" - interval '%d days'", s.OverlapDays)
-	}
-	if s.Bucket != "" {
-		cutoff = "date_trunc(" + redshiftquirks.QuoteString(s.Bucket) + ", " + cutoff + ")"
-	}
+	cutoff := rewrite.Cutoff(newest, s.OverlapDays, s.Bucket)
 	condition := column + " >= " + wrap(cutoff)
 	if s.FilterNotNull {
 		return condition
@@ -68,13 +75,11 @@ type Setting struct {
 // String writes name=value.
 func (s Setting) String() string { return s.Name + "=" + s.Value }
 
-var jinjaText = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "{", `\x7b`, "}", `\x7d`)
-
 // NewSetting writes one string, or a list of several, so that Jinja takes them as text.
 func NewSetting(name string, values ...string) Setting {
 	quoted := make([]string, len(values))
 	for i, v := range values {
-		quoted[i] = "'" + jinjaText.Replace(v) + "'"
+		quoted[i] = jinja.Quote(v)
 	}
 	if len(values) == 1 {
 		return Setting{name, quoted[0]}
@@ -83,15 +88,20 @@ func NewSetting(name string, values ...string) Setting {
 }
 
 // ConfigBlock writes a call of config().
-func ConfigBlock(settings []Setting) string {
-	lines := make([]string, len(settings))
+func ConfigBlock(settings []Setting) string { return dbtfile.ConfigBlock(arguments(settings)) }
+
+// Configure puts settings into the config() calls of a model's code, or adds a call. Tags are added to
+// those that it has, and its own sort and dist stay.
+func Configure(code string, settings []Setting) (string, error) {
+	return dbtfile.Configure(code, arguments(settings))
+}
+
+func arguments(settings []Setting) []string {
+	list := make([]string, len(settings))
 	for i, s := range settings {
-		lines[i] = s.String()
+		list[i] = s.String()
 	}
-	if line := strings.Join(lines, ", "); len(line) <= 70 {
-		return "{{ config(" + line + ") }}"
-	}
-	return "{{ config(\n    " + strings.Join(lines, ",\n    ") + "\n) }}"
+	return list
 }
 
 func quoteAll(names []string) []string {
@@ -105,7 +115,12 @@ func quoteAll(names []string) []string {
 // Settings returns the arguments of config(). dbt puts key names into SQL as written, so they carry their quotes.
 func (s Spec) Settings() []Setting {
 	settings := []Setting{NewSetting("materialized", "incremental"), NewSetting("incremental_strategy", string(s.Strategy))}
-	if s.Strategy != Append {
+	switch s.Strategy {
+	case Append:
+	case Microbatch:
+		settings = append(settings, NewSetting("event_time", redshiftquirks.QuoteNameIfNeeded(s.Filter)), NewSetting("batch_size", s.Bucket),
+			Setting{"lookback", strconv.Itoa(s.batchesBack())}, NewSetting("begin", "YYYY-MM-DD"))
+	default:
 		settings = append(settings, NewSetting("unique_key", quoteAll(s.Key)...))
 	}
 	// The one mode that both parses under a contract and never shrinks a column.
@@ -122,19 +137,37 @@ func (s Spec) Settings() []Setting {
 	return settings
 }
 
-// Wrapper returns the text that goes before and after the model's SQL.
+// Wrapper returns the text that goes before and after the model's SQL to filter its result. Both are
+// empty for a config whose filter is elsewhere: see [Spec.Apply].
 func (s Spec) Wrapper() (before, after string) {
-	name := strings.ReplaceAll(redshiftquirks.QuoteNameIfNeeded(s.Filter), "{", "{{ '{' }}")
+	if len(s.Inputs) > 0 || s.Strategy == Microbatch {
+		return "", ""
+	}
+	name := rewrite.Name(s.Filter)
 	// Qualified, or a column that the table lacks would bind to the outer query.
-	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string {
-		// One row that is dated far ahead would otherwise hold the watermark there for good. In a subquery the clock is read once.
-		return "(\n    select " + cutoff + "\n    from {{ this }} as t\n    where t." + name + " <= (select getdate())\n)"
-	})
-	return "select * from (\n", "\n) as src\n{% if is_incremental() %}\nwhere " + condition + "\n{% endif %}\n"
+	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string { return rewrite.FromTable(cutoff, s.Filter, "") })
+	comment := ""
+	if s.Why != "" {
+		comment = rewrite.Comment(s.Why)
+	}
+	return "select * from (\n", "\n) as src\n{% if is_incremental() %}\n" + comment + "where " + condition + "\n{% endif %}\n"
 }
 
-// Template writes the whole model, with ModelPlaceholder for its SQL.
+// Template writes the whole model. Unless the config has its Code, ModelPlaceholder stands for the SQL.
 func (s Spec) Template() string {
+	if s.Code != "" {
+		if configured, err := Configure(s.Code, s.Settings()); err == nil {
+			return configured
+		}
+		return s.Code + "\n" + ConfigBlock(s.Settings()) // the last call outranks one that we cannot edit
+	}
 	before, after := s.Wrapper()
 	return ConfigBlock(s.Settings()) + "\n" + before + ModelPlaceholder + after
+}
+
+func (t *Table) withCode(s Spec) Spec {
+	if len(s.Inputs) > 0 {
+		s.Code, _ = s.rewritten(&t.Node) // a config whose filters cannot be placed is never tried
+	}
+	return s
 }

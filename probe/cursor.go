@@ -11,7 +11,7 @@ import (
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// CountCursors measures the stored columns behind a table's filter: how many are NULL, how many are in
+// CountCursors measures the stored columns behind a table's filter, watermark and key: how many are NULL, how many are in
 // the future, and how long after them the rows were loaded. It returns the table with its Cursors, and
 // costs one scan of each column that the table's Cursors do not already hold.
 func CountCursors(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (incremental.Table, error) {
@@ -29,8 +29,8 @@ func CountCursors(ctx context.Context, w source.Warehouse, t incremental.Table, 
 			return t, err
 		}
 		column, _ := source.FindColumn(stored.columns, cursor.Column)
-		if !column.Class().IsTime() {
-			continue // text that the model casts in its own way
+		if column.Name == "" {
+			return t, fmt.Errorf("%s has no column %s", cursor.Relation, cursor.Column)
 		}
 		count, err := stored.countCursor(ctx, cursor, column)
 		if err != nil {
@@ -44,13 +44,14 @@ func CountCursors(ctx context.Context, w source.Warehouse, t incremental.Table, 
 
 func (t *table) countCursor(ctx context.Context, cursor incremental.Cursor, column source.Column) (incremental.CursorCount, error) {
 	name := redshiftquirks.QuoteName(column.Name)
-	list := []string{
-		"count(*)",
-		"count(*) - count(" + name + ")",
+	list := []string{"count(*)", "count(case when " + name + " is null then 1 end)", "0"}
+	var loadTime source.Column
+	// Of a key, or of text that the model casts in its own way, only the NULLs are counted.
+	if column.Class().IsTime() {
 		// A day's grace, as the column may be in another time zone.
-		fmt.Sprintf("count(case when %s > %s + interval '1 day' then 1 end)", name, t.now()),
+		list[2] = fmt.Sprintf("count(case when %s > %s + interval '1 day' then 1 end)", name, t.now())
+		loadTime, _ = source.FindColumn(t.columns, cursor.LoadTime)
 	}
-	loadTime, _ := source.FindColumn(t.columns, cursor.LoadTime)
 	if loadTime.Class().IsTime() {
 		loaded := redshiftquirks.QuoteName(loadTime.Name)
 		list = append(list, "count(*) - count("+loaded+")", "cast(max("+t.secondsBetween(name, loaded)+") as bigint)")

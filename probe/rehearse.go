@@ -18,8 +18,9 @@ import (
 const maxFilters = 4
 
 // Rehearse works out, without writing, what one incremental run would leave in a table, and compares
-// that with a rebuild. The table holds the last build and the model's SQL gives the next. One
-// statement tries every filter column and lookback, and costs up to two builds.
+// that with a rebuild. The table holds the last build and the model's SQL gives the next. It is one
+// statement, and costs up to two builds and a run. A filter on the inputs is run as it would be printed. One on the
+// result is tried with several columns and lookbacks.
 //
 // Whatever keeps it from running, but for the end of ctx, makes the verdict inconclusive.
 func Rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (incremental.Rehearsal, error) {
@@ -36,6 +37,9 @@ func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 	if t.Definition == nil {
 		t.Definition = incremental.NewDefinition(&t.Node)
 	}
+	if t.Node.Inlined() {
+		return r, errors.New("a view stores no earlier build to start from")
+	}
 	untyped, err := untypedColumns(sqlbind.Find(t.Definition, t.Node.ID))
 	if err != nil {
 		return r, err
@@ -49,7 +53,12 @@ func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 	if len(specs) == 0 {
 		return r, errors.New("the table has no date or timestamp column to filter on")
 	}
-	comparison := comparison{table: stored, node: &t.Node, model: sqltext.Body(t.Node.SQL), untyped: untyped, filters: specs[:min(len(specs), maxFilters)]}
+	comparison := comparison{table: stored, node: &t.Node, model: sqltext.Body(t.Node.SQL), untyped: untyped}
+	if len(specs[0].Inputs) > 0 {
+		return comparison.tryRewrite(ctx, specs[0])
+	}
+	specs = slices.DeleteFunc(specs, func(s incremental.Spec) bool { return len(s.Inputs) > 0 })
+	comparison.filters = specs[:min(len(specs), maxFilters)]
 	trials := comparison.trials(limits.MaxOverlapDays)
 	sql, width := comparison.sql(trials)
 	n, err := stored.numbers(ctx, sql, width)
@@ -104,6 +113,16 @@ func (c *comparison) trials(maxDays int) (trials []trial) {
 	return trials
 }
 
+// compared returns the table's columns but for the audit columns.
+func (c *comparison) compared(s incremental.Spec) (names []string) {
+	for _, column := range c.columns {
+		if !slices.Contains(s.AuditColumns, strings.ToLower(column.Name)) {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
 // hash digests some columns of a row. Each value is digested alone, so that none can run into the next.
 func (c *comparison) hash(names []string, null string) string {
 	parts := make([]string, len(names))
@@ -140,10 +159,7 @@ const totals, perFilter, perTrial = 4, 2, 4
 // another. From the inside: both sides' rows are hashed; equal rows are counted; each trial selects
 // its batch and marks the keys that it replaces; what would be left is set against the rebuild, by key.
 func (c *comparison) sql(trials []trial) (string, int) {
-	var names []string
-	for _, column := range c.columns {
-		names = append(names, column.Name)
-	}
+	names := c.compared(c.filters[0])
 	key := "cast(null as varchar(32))"
 	if s := c.filters[0]; s.Strategy != incremental.Append {
 		key = c.hash(s.Key, "") // NULL if any part is, as such a key matches nothing
@@ -190,39 +206,23 @@ cross join (select %[8]s from %[7]s as t) as m) as x
 group by x.grp) as y`, list(result), list(byKey), list(marks), list(grouping), list(rows), c.model, c.quoted, list(newest)), len(result)
 }
 
+// judge takes the first trial that matched, or else the first.
 func (c *comparison) judge(trials []trial, n []int64) incremental.Rehearsal {
-	rebuilt, stored, came, went := n[0], n[1], n[2], n[3]
-	figures := func(i int) (filter, own []int64) {
-		return n[totals+perFilter*trials[i].filter:], n[totals+perFilter*len(c.filters)+perTrial*i:]
-	}
-	// merge fails outright when two rows of a batch match one in the table.
-	aborts := func(i int) bool { _, own := figures(i); return trials[i].Strategy == incremental.Merge && own[3] > 0 }
-	chosen, same := 0, false
+	outcomeAt := func(i int) outcome { return outcomeOf(n[totals+perFilter*len(c.filters)+perTrial*i:]) }
+	chosen := 0
 	for i := range slices.Backward(trials) {
-		if _, own := figures(i); own[0]+own[1]+own[2] == 0 && !aborts(i) {
-			chosen, same = i, true
+		if outcomeAt(i).matches(&trials[i].Spec) {
+			chosen = i
 		}
 	}
-	filter, own := figures(chosen)
-	r := incremental.Rehearsal{
-		Verdict: incremental.Same, Spec: &trials[chosen].Spec, MissingRows: &own[0], StaleRows: &own[1], ExtraRows: &own[2],
-		NullFilterRows: &filter[0], LateSeconds: new(float64(max(filter[1], 0))), ChangedShare: new(float64(came) / float64(max(rebuilt, 1))),
+	spec, filter := &trials[chosen].Spec, n[totals+perFilter*trials[chosen].filter:]
+	r := c.verdict(spec, totalsOf(n), outcomeAt(chosen), "filtering on "+spec.Filter)
+	r.NullFilterRows = &filter[0]
+	if all := totalsOf(n); all.came+all.went > 0 {
+		r.LateSeconds = new(float64(max(filter[1], 0)))
 	}
-	switch name := c.node.Selector(); {
-	case !same && aborts(chosen):
-		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("the merge would fail, as %d keys are in the batch twice.", own[3])
-	case !same:
-		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("filtering on %s would leave %d rows missing, %d stale and %d extra, and none of the %d configs tried matched a rebuild.",
-			r.Spec.Filter, own[0], own[1], own[2], len(trials))
-	case came+went == 0:
-		r.Verdict, r.ChangedShare, r.LateSeconds = incremental.Inconclusive, nil, nil
-		r.Reason = fmt.Sprintf("nothing has changed since the last build. Rehearse after new data has arrived. If its parents are rebuilt in the same run, "+
-			"there is something to compare only between their build and its own: run \"dbt run --select +%s --exclude %[1]s\", rehearse, then \"dbt run --select %[1]s+\".", name)
-	case stored == 0:
-		r.Verdict, r.ChangedShare, r.Reason = incremental.Inconclusive, nil, "the table is empty, so a run would read everything. Build it, and rehearse after new data has arrived."
-	default:
-		r.Reason = fmt.Sprintf("%d of %d rows were new or changed, and filtering on %s with a lookback of %d days caught them all. This is evidence for one interval only.",
-			came, rebuilt, r.Spec.Filter, r.Spec.OverlapDays)
+	if r.Verdict == incremental.Differs {
+		r.Reason += fmt.Sprintf(" None of the %d configs tried matched a rebuild.", len(trials))
 	}
 	return r
 }

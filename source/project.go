@@ -107,6 +107,8 @@ type ModelConfig struct {
 	UniqueKey, Sort []string
 	SortType, Dist  string
 	Strategy        string
+	// PartialMerge says that a run may leave rows or columns as they were, through incremental_predicates or a list of columns to merge.
+	PartialMerge bool
 	// EventTime is the event_time of a model or a source, by which microbatch filters it.
 	EventTime string
 	// LateBinding is bind=false, Contract an enforced contract, and Hooks any pre-hook, post-hook or sql_header.

@@ -194,7 +194,7 @@ func (c *call) patch(ctx context.Context) error {
 	}
 	s.Manifest = &source.Memory{DBT: *project}
 	return c.report(ctx, s, func(r *matadvisor.Report) error {
-		p, err := patch.Make(os.DirFS(c.project), project, r.Plan, c.models)
+		p, err := patch.MakeWith(os.DirFS(c.project), project, r.Plan, patch.Options{Admit: c.models, Only: c.only})
 		if err != nil {
 			return err
 		}

@@ -23,7 +23,7 @@ type call struct {
 
 	manifest, export, dsn, history string
 	format, out, project, table    string
-	models                         []string
+	models, only                   []string
 	failOn                         []source.Code
 	record                         bool
 
@@ -74,6 +74,7 @@ func (c *call) flags() *flag.FlagSet {
 	f.Func("fail-on", "exit 1 on a warning or finding with this `CODE` (repeatable)", c.addFailOn)
 	f.StringVar(&c.project, "project", "", "`DIR` of the dbt project")
 	f.Func("model", "a model's `NAME`", appendTo(&c.models))
+	f.Func("only", "patch only the model with this `NAME` (repeatable)", appendTo(&c.only))
 	f.StringVar(&c.table, "table", "", "a table's `SCHEMA.NAME`")
 	return f
 }

@@ -18,7 +18,7 @@ const usage = `usage: matadvisor VERB [flags]
 
   demo        analyse the embedded sample warehouse
   analyze     [--manifest FILE] [--export DIR] [--dsn URL] [--history DIR]
-  patch       --project DIR [--model NAME]... and the flags of analyze: print a diff for git apply
+  patch       --project DIR [--model NAME]... [--only NAME]... and the flags of analyze: print a diff
   collect     --history DIR (--dsn URL | --export DIR): add new rows to a history
   doctor      --dsn URL: say what this user can and cannot see
   probe       --dsn URL --table SCHEMA.NAME: find one table's key
@@ -44,7 +44,7 @@ const (
 var verbs = map[string]verb{
 	"demo":       {adviceFlags + "format as-of var", (*call).demo},
 	"analyze":    {evidenceFlags + adviceFlags + "format probe rehearse record", (*call).analyze},
-	"patch":      {evidenceFlags + adviceFlags + "format probe rehearse record project model", (*call).patch},
+	"patch":      {evidenceFlags + adviceFlags + "format probe rehearse record project model only", (*call).patch},
 	"collect":    {liveFlags + "export null history keep-days keep-text warehouse", (*call).collect},
 	"doctor":     {liveFlags, (*call).doctor},
 	"probe":      {liveFlags + "table format out var", (*call).probeTable},

@@ -12,13 +12,19 @@ import (
 type Tag struct {
 	Start, End int
 	Text       string
+	// Depth counts the blocks around it, such as if and for.
+	Depth int
 }
 
 var (
-	tagStart   = regexp.MustCompile(`\{[{%#]`)
-	rawBlock   = regexp.MustCompile(`(?s)^\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}`)
-	configCall = regexp.MustCompile(`^\{(\{[-+]?|%[-+]?\s*do\s)\s*config\s*\(`)
-	closers    = map[byte]string{'{': "}}", '%': "%}", '#': "#}"}
+	tagStart    = regexp.MustCompile(`\{[{%#]`)
+	rawBlock    = regexp.MustCompile(`(?s)^\{%[-+]?\s*raw\s*[-+]?%\}.*?\{%[-+]?\s*endraw\s*[-+]?%\}`)
+	configCall  = regexp.MustCompile(`^\{(\{[-+]?|%[-+]?\s*do\s)\s*config\s*\(`)
+	opensBlock  = regexp.MustCompile(`^\{%[-+]?\s*((if|for|call|macro|filter)\b|set\s[^=]*$)`)
+	endsBlock   = regexp.MustCompile(`^\{%[-+]?\s*end(if|for|call|macro|filter|set)\b`)
+	refCall     = regexp.MustCompile(`(?s)^\{\{[-+]?\s*(ref|source)\s*\((.*)\)\s*-?\}\}$`)
+	refArgument = regexp.MustCompile(`^\s*(?:(?:v|version)\s*=\s*)?(?:'([^'\\]*)'|"([^"\\]*)"|([\d.]+))\s*$`)
+	closers     = map[byte]string{'{': "}}", '%': "%}", '#': "#}"}
 )
 
 // IsComment reports whether the tag is {# #}.
@@ -27,9 +33,32 @@ func (t Tag) IsComment() bool { return t.Text[1] == '#' }
 // ConfigCall returns the tag's text up to and including "config(", or "" if it is no such call.
 func (t Tag) ConfigCall() string { return configCall.FindString(t.Text) }
 
+// Ref reads a tag that is one call of ref() or source() with literal arguments. It returns the function's
+// name and then their values, or nil for any other tag.
+func (t Tag) Ref() []string {
+	call := refCall.FindStringSubmatch(t.Text)
+	if call == nil {
+		return nil
+	}
+	parts := []string{call[1]}
+	for argument := range strings.SplitSeq(call[2], ",") {
+		value := refArgument.FindStringSubmatch(argument)
+		if value == nil {
+			return nil
+		}
+		parts = append(parts, value[1]+value[2]+value[3])
+	}
+	return parts
+}
+
+var escapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "{", `\x7b`, "}", `\x7d`)
+
+// Quote writes a string that Jinja takes as text.
+func Quote(text string) string { return "'" + escapes.Replace(text) + "'" }
+
 // Tags returns the tags of a text, in order.
 func Tags(text string) (tags []Tag, err error) {
-	for from := 0; ; {
+	for from, depth := 0, 0; ; {
 		at := tagStart.FindStringIndex(text[from:])
 		if at == nil {
 			return tags, nil
@@ -40,7 +69,12 @@ func Tags(text string) (tags []Tag, err error) {
 			return nil, errors.New("a Jinja tag is not closed")
 		}
 		from = start + length
-		tags = append(tags, Tag{start, from, text[start:from]})
+		tags = append(tags, Tag{start, from, text[start:from], depth})
+		if opensBlock.MatchString(text[start:from]) {
+			depth++
+		} else if endsBlock.MatchString(text[start:from]) {
+			depth--
+		}
 	}
 }
 

@@ -111,7 +111,7 @@ func (p *parser) namedSource(start int32) Source {
 		at := p.name()
 		return &Unnest{p.since(start), name, alias, at}
 	}
-	return &Table{p.since(start), name.Parts, alias}
+	return &Table{p.since(start), name.Parts, name.End, alias}
 }
 
 func (p *parser) unnest(start int32, value Expr) *Unnest {

@@ -16,7 +16,9 @@ type Alias struct {
 type Table struct {
 	Span
 	Parts []string
-	Alias Alias
+	// NameEnd is where the name ends, before any alias.
+	NameEnd int32
+	Alias   Alias
 }
 
 // Derived is a subquery in a FROM clause.

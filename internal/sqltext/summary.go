@@ -343,7 +343,7 @@ func (s *Summarizer) keyword(i int, f *frame) bool {
 	case "group", "order", "having", "limit", "qualify", "union", "except", "intersect", "minus", "set", "values":
 		f.clause, f.wantName = inOther, false
 	default:
-		return isKeyword(ts[i])
+		return ts[i].IsKeyword()
 	}
 	return true
 }
@@ -359,7 +359,7 @@ func (s *Summarizer) relation(i int) int {
 	if ts.At(i).Is("as") {
 		i++
 	}
-	if alias := ts.At(i); alias.IsName() && !isKeyword(alias) {
+	if alias := ts.At(i); alias.IsName() && !alias.IsKeyword() {
 		ref.Alias = alias.Text
 		i++
 	}
@@ -382,7 +382,7 @@ func (s *Summarizer) predicate(start int) int {
 	}
 	left := Predicate{Qualifier: column.Schema, Column: column.Name}
 	switch next := ts.At(i); {
-	case next.Is("=") && ts.At(i+1).IsName() && !isKeyword(ts[i+1]) && !isBareFunction(ts[i+1]):
+	case next.Is("=") && ts.At(i+1).IsName() && !ts[i+1].IsKeyword() && !isBareFunction(ts[i+1]):
 		other, end := ts.name(i + 1)
 		if left.Join = !ts.At(end).Is("(") && ts.At(end).Kind != String; left.Join {
 			s.sum.Predicates = append(s.sum.Predicates, left, Predicate{Qualifier: other.Schema, Column: other.Name, Join: true})

@@ -52,7 +52,7 @@ func (t Token) endsSource() bool { return t.Kind == 0 || t.IsAny("where", ")", "
 
 func (ts Tokens) skipAlias(i int) int {
 	i = ts.skip(i, "as")
-	if ts.At(i).IsName() && !isKeyword(ts[i]) {
+	if ts.At(i).IsName() && !ts[i].IsKeyword() {
 		return i + 1
 	}
 	return i

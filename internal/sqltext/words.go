@@ -1,7 +1,7 @@
 package sqltext
 
-// isKeyword reports whether a token is a word that cannot be a column or an alias where we look for one.
-func isKeyword(t Token) bool {
+// IsKeyword reports whether a token is a word that cannot be a column or an alias where we look for one.
+func (t Token) IsKeyword() bool {
 	if t.Kind != Word {
 		return false
 	}
@@ -28,7 +28,7 @@ func isAggregate(name string) bool {
 
 // isCall reports whether token i names a function that is being called.
 func (ts Tokens) isCall(i int) bool {
-	return ts[i].Kind == Word && ts.At(i+1).Is("(") && (!isKeyword(ts[i]) || ts[i].IsAny("left", "right"))
+	return ts[i].Kind == Word && ts.At(i+1).Is("(") && (!ts[i].IsKeyword() || ts[i].IsAny("left", "right"))
 }
 
 // isScalarCall reports whether token i calls a function that works on each row. Casts and the

@@ -2,14 +2,11 @@
 package patch
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
-	"strings"
-
-	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -22,74 +19,94 @@ type Patch struct {
 	Skipped []Skip
 }
 
-// Skip says why an action is not in the diff.
+// Skip says why an action, or one of its tests, is not in the diff.
 type Skip struct {
 	Model  source.NodeID
 	Reason string
 }
 
+// Options picks actions by the names or unique ids of their models.
+type Options struct {
+	// Admit names those that are applied though they are for review.
+	Admit []string
+	// Only leaves out all the others, if it names any. It admits nothing.
+	Only []string
+}
+
 // Make applies a plan's ready actions to the files of a project. Admit names models, by name or
 // unique id, whose actions are applied though they are for review.
 func Make(files fs.FS, project *source.Project, p plan.Plan, admit []string) (Patch, error) {
-	if _, err := fs.Stat(files, "dbt_project.yml"); err != nil {
+	return MakeWith(files, project, p, Options{Admit: admit})
+}
+
+// MakeWith is Make with more options.
+func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Patch, error) {
+	if _, err := fs.Stat(files, projectFile); err != nil {
 		return Patch{}, fmt.Errorf("not the folder of a dbt project: %w", err)
 	}
-	project = cmp.Or(project, &source.Project{})
-	for _, name := range admit {
-		if slices.ContainsFunc(p.Actions, isNamed(name)) {
+	for _, name := range slices.Concat(o.Admit, o.Only) {
+		if err := checkName(p, name); err != nil {
+			return Patch{}, err
+		}
+	}
+	w := newWorkspace(files, cmp.Or(project, &source.Project{}))
+	var patch Patch
+	for _, a := range p.Actions {
+		if len(o.Only) > 0 && !isAmong(a, o.Only) {
 			continue
 		}
-		if i := slices.IndexFunc(p.Rejected, isNamed(name)); i >= 0 {
-			return Patch{}, fmt.Errorf("the plan rejects %s: %s", name, p.Rejected[i].Reason)
+		err := w.apply(a, isAmong(a, o.Admit))
+		if err == nil {
+			err = w.addGuards(a)
 		}
-		return Patch{}, fmt.Errorf("the plan has no action for a model named %s", name)
-	}
-	nodes := map[source.NodeID]*source.Node{}
-	for i := range project.Nodes {
-		nodes[project.Nodes[i].ID] = &project.Nodes[i]
-	}
-	var patch Patch
-	diffs := []string{}
-	for _, a := range p.Actions {
-		admitted := a.Readiness == incremental.Review && slices.ContainsFunc(admit, func(name string) bool { return isNamed(name)(a) })
-		diff, err := change(files, project, nodes[a.ID], a, admitted)
 		if err != nil {
 			patch.Skipped = append(patch.Skipped, Skip{a.ID, err.Error()})
 		}
-		diffs = append(diffs, diff)
 	}
-	slices.Sort(diffs)
-	patch.Diff = strings.Join(diffs, "")
+	patch.Diff = w.diff()
 	return patch, nil
 }
 
-func isNamed(name string) func(plan.Action) bool {
-	return func(a plan.Action) bool { return a.Name == name || string(a.ID) == name }
+func isAmong(a plan.Action, names []string) bool {
+	return slices.Contains(names, a.Name) || slices.Contains(names, string(a.ID))
 }
 
-func change(files fs.FS, project *source.Project, n *source.Node, a plan.Action, admitted bool) (string, error) {
-	switch {
-	case n == nil || !strings.HasSuffix(n.Path, ".sql"):
-		return "", fmt.Errorf("the manifest names no SQL file for %s", a.Name)
-	case project.Installed(n):
-		return "", fmt.Errorf("it belongs to the package %s, whose files dbt deps overwrites: configure it in dbt_project.yml", n.Package)
-	case a.Readiness != incremental.Ready && !admitted:
-		return "", fmt.Errorf("its readiness is %s: name the model to admit it", a.Readiness)
+func checkName(p plan.Plan, name string) error {
+	isNamed := func(a plan.Action) bool { return isAmong(a, []string{name}) }
+	if slices.ContainsFunc(p.Actions, isNamed) {
+		return nil
 	}
-	data, err := fs.ReadFile(files, n.Path)
+	if i := slices.IndexFunc(p.Rejected, isNamed); i >= 0 {
+		return fmt.Errorf("the plan rejects %s: %s", name, p.Rejected[i].Reason)
+	}
+	return fmt.Errorf("the plan has no action for a model named %s", name)
+}
+
+// apply makes all of an action's edits, or none.
+func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
+	n, text, err := w.model(a.ID)
 	if err != nil {
-		return "", err
+		return err
 	}
-	if bytes.IndexByte(data, 0) >= 0 {
-		return "", fmt.Errorf("%s is not UTF-8 text", n.Path)
+	if a.Readiness == incremental.Blocked || a.Readiness != incremental.Ready && !isAdmitted {
+		return fmt.Errorf("its readiness is %s: name the model to admit it", a.Readiness)
 	}
-	var spec *incremental.Spec
-	if a.Incremental != nil {
-		spec = a.Incremental.Spec
-	}
-	edited, err := edit(string(data), n.Template, a.Settings, spec)
+	edits := map[string]string{}
+	edits[n.Path], err = edit(text, n.Template, a.Settings, cmp.Or(a.Incremental, &incremental.Recommendation{}).Spec)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", n.Path, err)
+		return fmt.Errorf("%s: %w", n.Path, err)
 	}
-	return udiff.Unified("a/"+n.Path, "b/"+n.Path, string(data), edited), nil
+	for _, id := range a.TagToo {
+		view, text, err := w.model(id)
+		if err == nil {
+			edits[view.Path], err = incremental.Configure(text, []incremental.Setting{plan.TagSetting(a.Tags)})
+		}
+		if err != nil {
+			return errors.New("its runs would drop a bound view that cannot be tagged: " + err.Error())
+		}
+	}
+	for path, text := range edits {
+		w.edited[path] = text
+	}
+	return nil
 }

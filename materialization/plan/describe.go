@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -20,7 +21,8 @@ const minDoubt = 0.1
 func (p *planner) action(kind Kind, i int, saving Saving) Action {
 	a := Action{
 		Kind: kind, Model: lineage.ModelOf(p.nodes[i]), Saving: saving, Readiness: incremental.Review, Confidence: materialization.High,
-		RunsPerDay: p.runs[i], Settings: []incremental.Setting{}, Premises: []incremental.Premise{},
+		RunsPerDay: p.facts[i].runs, Tags: []string{}, TagToo: []source.NodeID{},
+		Settings: []incremental.Setting{}, Premises: []incremental.Premise{},
 		Assumptions: []string{fmt.Sprintf("The workload stays as it was in the %.1f days covered.", p.Usage.ViewDays)},
 	}
 	if saving.Low <= 0 || p.Usage.Rates.Assumed || p.Usage.ViewDays < shortLogDays {
@@ -33,22 +35,44 @@ func (a *Action) assume(format string, args ...any) {
 	a.Assumptions = append(a.Assumptions, fmt.Sprintf(format, args...))
 }
 
-func (p *planner) describe(i int, saving Saving, state *node) Action {
-	if state.view {
-		return p.describeView(i, saving, state)
+func (p *planner) describe(s step) Action {
+	a := p.action(s.state.kind, s.node, s.gains.saving())
+	switch a.Kind {
+	case ViewToTable:
+		a.Readiness = incremental.Ready
+		p.describeView(&a, s)
+		p.checkStable(&a)
+		p.checkFresh(&a, s)
+		p.checkPays(&a, s)
+		p.configureTable(&a, s.node)
+	case ViewToIncremental:
+		p.describeView(&a, s)
+		p.describeConfig(&a, s.node)
+		p.checkFresh(&a, s)
+		p.checkPays(&a, s)
+	default:
+		a.Reason = fmt.Sprintf("%.1f%% of each build is old rows. Its %.1f builds a day take %.0f s; incremental runs would take %.0f s.",
+			100*max(1-p.facts[s.node].trend.changed, 0), a.RunsPerDay, s.state.before, s.state.builds+s.state.reads)
+		p.describeConfig(&a, s.node)
+		p.checkPays(&a, s)
 	}
-	return p.describeTable(i, saving, state)
+	for _, partner := range s.partners {
+		a.assume("%s is changed too. The two pay together, and share their saving evenly.", p.Graph.Node(partner).Name)
+	}
+	return a
 }
 
-func (p *planner) describeView(i int, saving Saving, state *node) Action {
-	n, a, u := p.nodes[i], p.action(ViewToTable, i, saving), p.Usage.Node(p.nodes[i].ID)
-	work := cmp.Or(u.Work, &lineage.Work{})
-	a.Readiness, a.Rollout = incremental.Ready, rollout(n, false)
-	a.Reason = fmt.Sprintf("Computing it for its readers and downstream builds takes %.0f s a day. As a table, reading it would take %.0f s and building it %.0f s (%.1f builds a day).",
-		state.in.at(state.unit), state.in.at(state.stored), state.changed.at(state.unit)+state.fixed, a.RunsPerDay)
+func (p *planner) describeView(a *Action, s step) {
+	work := p.facts[s.node].work
+	stored := "a table"
+	if a.Kind == ViewToIncremental {
+		stored = "an incremental model"
+	}
+	a.Rollout = rollout(p.nodes[s.node], false)
+	a.Reason = fmt.Sprintf("Computing it for its readers and downstream builds takes %.0f s a day. As %s, reading it would take %.0f s and building it %.0f s (%.1f builds a day).",
+		s.state.before, stored, s.state.reads, s.state.builds, a.RunsPerDay)
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
-		a.Reason += fmt.Sprintf(" Its %.0f direct reads a day would see data up to %.0f hours old.", work.Reads/p.Usage.ViewDays, *a.StaleHours)
 	}
 	a.assume("One computation takes %.1f s and gives %.0f rows.", work.Seconds, work.Rows)
 	a.assume("A row takes %.3g µs to read and %.3g µs to write, as in the log's plain scans and copies.", p.Usage.Rates.Read.Mid*1e6, p.Usage.Rates.Write.Mid*1e6)
@@ -65,17 +89,18 @@ func (p *planner) describeView(i int, saving Saving, state *node) Action {
 			a.Confidence = materialization.Medium
 		}
 	}
-	p.checkStable(&a)
-	a.checkPays()
+}
+
+func (p *planner) configureTable(a *Action, i int) {
+	n := p.nodes[i]
 	settings := []setting{{"materialized", string(source.AsTable)}}
 	// A name in a reader's text is only a key if the catalog confirms the column.
 	if columns := p.Graph.Columns(n); len(columns) > 0 {
-		sort, dist := u.Layout(columns)
+		sort, dist := p.facts[i].usage.Layout(columns)
 		settings = append(settings, a.layoutKey("sort", sort, len(n.Config.Sort) > 0)...)
 		settings = append(settings, a.layoutKey("dist", dist, n.Config.Dist != "")...)
 	}
-	p.configure(&a, n, settings)
-	return a
+	p.configure(a, n, settings)
 }
 
 func (a *Action) layoutKey(name string, use lineage.ColumnUse, configured bool) []setting {
@@ -89,63 +114,80 @@ func (a *Action) layoutKey(name string, use lineage.ColumnUse, configured bool) 
 	return []setting{{name, redshiftquirks.QuoteNameIfNeeded(use.Name)}}
 }
 
-func (p *planner) describeTable(i int, saving Saving, state *node) Action {
-	n, a, t := p.nodes[i], p.action(TableToIncremental, i, saving), p.trends[i]
-	r := p.Configs[n.ID]
+// describeConfig gives an action its incremental config, with that config's readiness.
+func (p *planner) describeConfig(a *Action, i int) {
+	n, r := p.nodes[i], *p.facts[i].config
 	a.Readiness, a.Template, a.Incremental = cmp.Or(r.Readiness, incremental.Review), r.Template, &r
-	a.Reason = fmt.Sprintf("%.1f%% of each build is old rows. Its %.1f builds a day take %.0f s; incremental runs would take %.0f s.",
-		100*max(1-t.changed, 0), a.RunsPerDay, state.in.at(state.unit), state.changed.at(state.unit)+state.fixed)
-	if r.Readiness != incremental.Ready && len(r.Hazards) > 0 {
-		a.Reason += " " + map[bool]string{true: "Blocked: ", false: "For review: "}[r.Readiness == incremental.Blocked] + r.Hazards[0].Message
+	if r.Readiness == incremental.Blocked && len(r.Hazards) > 0 {
+		a.Reason += " Blocked: " + r.Hazards[0].Message
+	} else if r.Readiness != incremental.Ready && len(r.Hazards) > 0 {
+		a.Reason += " For review: " + r.Hazards[0].Message
 	}
 	a.Premises = append(a.Premises, r.Premises...)
-	a.checkPays()
-	if r.ComputesAll {
-		a.assume("Each run still computes every row, as the filter stands above an aggregate or a join. It saves only the writing.")
-	}
-	if t.measured {
-		a.assume("%.2f%% of rows change between builds, as a rehearsal measured.", 100*t.changed)
-	} else {
-		a.assume("%.2f%% of rows change between builds, by the trend of row counts, which cannot show updates.", 100*t.changed)
-	}
-	if p.config.FullRefreshDays > 0 {
-		a.assume("It is fully refreshed every %g days.", p.config.FullRefreshDays)
-	}
+	p.describeRuns(a, i)
 	if s := r.Spec; s != nil {
-		a.assume("Each run also reads again %d days of rows, and scans the table for its newest row and for the keys to replace.", s.OverlapDays)
-		// The table exists, so the next run is incremental and would keep the old layout.
-		a.Settings, a.Rollout = s.Settings(), rollout(n, len(n.Config.Sort) == 0 || s.Dist != n.Config.Dist)
+		// A table exists, so its next run is incremental and would keep the old layout.
+		getsNewLayout := !n.Inlined() && (len(n.Config.Sort) == 0 || s.Dist != n.Config.Dist)
+		a.Settings, a.Rollout = s.Settings(), rollout(n, getsNewLayout)
 	}
 	if p.Graph.Project().Installed(n) {
 		a.ProjectYAML = new(projectYAML(n, "+enabled: false"))
 	}
-	return a
 }
 
-func (p *planner) reject(i int, saving Saving, state *node) Action {
-	a, t := p.describe(i, saving, state), p.trends[i]
-	var why string
+var bases = map[basis]string{
+	byRowCounts:   "by the trend of row counts, which cannot show updates",
+	byInputWrites: "by the rows that are written to its inputs",
+	byRehearsal:   "as a rehearsal measured",
+}
+
+func (p *planner) describeRuns(a *Action, i int) {
+	r, t := a.Incremental, p.facts[i].trend
+	if r.ComputesAll {
+		a.assume("Each run still computes every row, as the filter stands above an aggregate, a window or a join. It saves only the writing.")
+	}
+	a.assume("%.2f%% of rows change between builds, %s.", 100*t.changed, bases[t.basis])
+	if r.Spec == nil {
+		return
+	}
+	a.assume("Each run computes %.1f%% of the rows, with its %d days of lookback, and scans the table for its newest row and for the keys to replace.",
+		100*p.batchShare(i, r.Spec, expected), r.Spec.OverlapDays)
+	if len(r.Spec.AuditColumns) > 0 {
+		a.assume("%s will hold the value of each row's last write.", strings.Join(r.Spec.AuditColumns, " and "))
+	}
+	if len(r.Guards) > 0 {
+		a.assume("The patch adds %d dbt tests of its premises, which take %.1f s a day.", len(r.Guards), p.guardSeconds(i, expected))
+	}
+	if p.config.FullRefreshDays > 0 {
+		a.Refresh = new(refresh(p.nodes[i]))
+		a.assume("It is fully refreshed every %g days, with: %s", p.config.FullRefreshDays, *a.Refresh)
+	}
+}
+
+func (p *planner) reject(s step) Action {
+	a, f := p.describe(s), &p.facts[s.node]
+	isView := a.Kind == ViewToTable
 	switch {
 	case a.Readiness == incremental.Blocked:
 		a.Reason = a.Incremental.Notes
-	case state.view && p.Graph.OnlyRenames(a.ID):
-		why = "It only renames columns, so a table would be a copy that saves nothing."
-	case state.view && state.in.seconds == 0:
-		why = "Statements scan the same tables, but once the plan is applied none computes this view."
-		if p.Usage.Node(a.ID).Work == nil {
-			why = "Statements scan the same tables, but none names this view or a view over it."
-		}
-	case !state.view && !t.known:
-		why = fmt.Sprintf("Fewer than %d builds have a known row count, so its saving cannot be estimated.", minTrendBuilds)
-	case t.shrinks:
-		why = "Its row count falls, and no incremental strategy removes rows."
+	case isView && p.Graph.OnlyRenames(a.ID):
+		a.Reason = "It only renames columns, so a table would be a copy that saves nothing."
+	case isView && f.usage.Work == nil:
+		a.Reason = "Statements scan the same tables, but none names this view or a view over it."
+	case isView && !s.state.isComputed:
+		a.Reason = "Statements scan the same tables, but once the plan is applied none computes this view."
+	case !isView && !f.trend.known:
+		a.Reason = fmt.Sprintf("Fewer than %d builds have a known row count, so its saving cannot be estimated.", minTrendBuilds)
+	case !isView && f.trend.shrinks:
+		a.Reason = "Its row count falls, and no incremental strategy removes rows."
 	default:
-		a.Reason = fmt.Sprintf("Beside the plan it would save %.0f s a day, and %g are required. %s", saving.Seconds, p.config.MinSavedSeconds, a.Reason)
+		a.Reason = fmt.Sprintf("Beside the plan it would save %.0f s a day, and %g are required. %s", a.Seconds, p.config.MinSavedSeconds, a.Reason)
 	}
 	if a.Incremental != nil {
 		a.Incremental.Premises = []incremental.Premise{} // its hazards say the same
 	}
-	a.Reason, a.Premises = cmp.Or(why, a.Reason), []incremental.Premise{}
-	a.Template, a.ProjectYAML, a.Rollout, a.Settings = nil, nil, nil, []incremental.Setting{}
+	a.Premises, a.Settings = []incremental.Premise{}, []incremental.Setting{}
+	a.Tags, a.TagToo = []string{}, []source.NodeID{}
+	a.Template, a.ProjectYAML, a.Rollout, a.Refresh = nil, nil, nil, nil
 	return a
 }

@@ -2,13 +2,11 @@ package plan
 
 import (
 	"cmp"
-	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -31,164 +29,186 @@ type planner struct {
 	config Config
 	nodes  []*source.Node
 	index  map[source.NodeID]int
-	// runs is how often a day each table is built, or each view would have to be.
-	runs []float64
-	// trends is set on the tables that have a config.
-	trends map[int]trend
+	facts  []facts
+	// doubtful marks the changes that are proven, but that may lose.
+	doubtful map[move]bool
+}
+
+// facts is what the plan needs of one node.
+type facts struct {
+	usage   *lineage.NodeUsage
+	work    *lineage.Work
+	parents []int
+	// runs is how often a day a table is built, or a view would have to be.
+	runs     float64
+	schedule schedule
+	// config and trend are set on the models that have an incremental config.
+	config *incremental.Recommendation
+	trend  trend
+	// cursors holds the columns on which the configs of the models below would filter it.
+	cursors []string
+	tests   int
 }
 
 func newPlanner(in Input, c Config) *planner {
 	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
-	p := &planner{Input: in, config: c, nodes: in.Graph.Nodes(), index: map[source.NodeID]int{}, trends: map[int]trend{}}
-	p.runs = make([]float64, len(p.nodes))
+	p := &planner{Input: in, config: c, nodes: in.Graph.Nodes(), index: map[source.NodeID]int{}, doubtful: map[move]bool{}}
+	p.facts = make([]facts, len(p.nodes))
 	for i, n := range p.nodes {
 		p.index[n.ID] = i
-	}
-	for i, n := range slices.Backward(p.nodes) {
-		u := in.Usage.Node(n.ID)
-		if !n.Inlined() {
-			for _, b := range u.Builds {
-				if in.Usage.Windows.Views.Contains(b.Start) {
-					p.runs[i] += 1 / in.Usage.ViewDays
-				}
-			}
-			if r, ok := in.Configs[n.ID]; ok {
-				p.trends[i] = p.trendOf(u.Builds, r)
-			}
-			continue
+		f := &p.facts[i]
+		f.usage = in.Usage.Node(n.ID)
+		f.work = cmp.Or(f.usage.Work, &lineage.Work{})
+		for _, parent := range in.Graph.Parents(n.ID) {
+			f.parents = append(f.parents, p.index[parent.ID])
 		}
-		// As a table it is built whenever dbt now runs it, and before each build that reads it.
-		p.runs[i] = max(float64(u.Recreations)/in.Usage.ViewDays, 1)
-		for _, child := range in.Graph.Children(n.ID) {
-			p.runs[i] = max(p.runs[i], p.runs[p.index[child.ID]])
+	}
+	for _, test := range in.Graph.Project().Tests {
+		if i, ok := p.index[cmp.Or(test.Parents...)]; ok && len(test.Parents) == 1 {
+			p.facts[i].tests++
+		}
+	}
+	p.schedule()
+	for i, n := range p.nodes {
+		if r, ok := in.Configs[n.ID]; ok {
+			p.facts[i].config = &r
+			p.facts[i].trend = p.trendOf(i)
+			p.noteCursors(r.Spec)
 		}
 	}
 	return p
 }
 
-// trend is how a table changes from build to build.
-type trend struct {
-	known, shrinks, measured bool
-	rows                     float64
-	// changed is the share of a build's rows that are new or different.
-	changed float64
-}
-
-func (p *planner) trendOf(builds []lineage.Build, r incremental.Recommendation) (t trend) {
-	wasBuiltLately := slices.ContainsFunc(builds, func(b lineage.Build) bool { return p.Usage.Windows.Views.Contains(b.Start) && !b.Batch })
-	var number, rows []float64
-	for i, b := range builds {
-		if b.Rows != nil && !b.Batch {
-			number, rows = append(number, float64(i)), append(rows, float64(*b.Rows))
+func (p *planner) noteCursors(spec *incremental.Spec) {
+	for _, input := range cmp.Or(spec, &incremental.Spec{}).Inputs {
+		for _, cursor := range input.Cursor {
+			if i, ok := p.index[cursor.Node]; ok {
+				p.facts[i].cursors = append(p.facts[i].cursors, cursor.Column)
+			}
 		}
 	}
-	if !wasBuiltLately || len(rows) == 0 {
-		return t
-	}
-	t.rows = stat.Mean(rows, nil)
-	if t.known = len(rows) >= minTrendBuilds && t.rows > 0; t.known {
-		_, slope := stat.LinearRegression(number, rows, nil, false)
-		t.shrinks, t.changed = rows[len(rows)-1] < rows[0], math.Abs(slope)/t.rows
-	}
-	if r.Rehearsal != nil && r.Rehearsal.ChangedShare != nil {
-		t.known, t.measured, t.changed = true, true, *r.Rehearsal.ChangedShare
-	}
-	return t
 }
-
-// minTrendBuilds is how many row counts make a trend.
-const minTrendBuilds = 3
 
 func (p *planner) network(s scenario) network {
 	w := make(network, len(p.nodes))
 	for i, n := range p.nodes {
-		work := cmp.Or(p.Usage.Node(n.ID).Work, &lineage.Work{})
-		for _, parent := range p.Graph.Parents(n.ID) {
-			if j := p.index[parent.ID]; parent.Inlined() {
-				w[i].parents = append(w[i].parents, edge{j, work.Shares[parent.ID]})
-				w[j].children = append(w[j].children, edge{i, work.Shares[parent.ID]})
+		f := &p.facts[i]
+		w[i].chosen = unchanged
+		for place, j := range f.parents {
+			share := 0.0
+			if p.nodes[j].Inlined() {
+				share = f.work.Shares[p.nodes[j].ID]
 			}
+			w[i].parents = append(w[i].parents, edge{j, share, place})
+			w[j].children = append(w[j].children, edge{i, share, place})
 		}
 		if n.Inlined() {
-			p.view(&w[i], i, work, s)
+			p.view(&w[i], i, s)
 		} else {
-			p.table(&w[i], i, work, s)
+			p.table(&w[i], i, s)
 		}
 	}
 	w.refresh()
 	return w
 }
 
-func (p *planner) view(n *node, i int, work *lineage.Work, s scenario) {
-	rates, days, id := p.Usage.Rates, p.Usage.ViewDays, p.nodes[i].ID
-	n.view, n.choosable = true, work.Seconds > 0 && !p.Graph.OnlyRenames(id) && p.advised(p.nodes[i])
-	n.own = load{s.gain(work.Direct) / days, work.Scans / days}
-	n.changed = load{p.runs[i] * work.Seconds, p.runs[i]}
-	n.fixed = p.runs[i] * (work.Rows*s.expense(rates.Write) + rates.Overhead)
-	if n.stored.scans = work.ReadSeconds; rates.Read.Mid > 0 {
-		n.stored.scans *= s.expense(rates.Read) / rates.Read.Mid
+// view gives a view its options: a table and, if it has a config, an incremental model.
+func (p *planner) view(n *node, i int, s scenario) {
+	f, rates, days, id := &p.facts[i], p.Usage.Rates, p.Usage.ViewDays, p.nodes[i].ID
+	n.view, n.folds, n.whole = true, p.Graph.Folds(id), load{seconds: f.work.Seconds, scans: 1}
+	n.own = load{seconds: s.gain(f.work.Direct) / days, scans: f.work.Scans / days}
+	scan := f.work.ReadSeconds
+	if rates.Read.Mid > 0 {
+		scan *= s.expense(rates.Read) / rates.Read.Mid
+	}
+	// A test reads the table and counts its rows by key.
+	moreTests := float64(f.tests) * max(f.runs-f.schedule.ownRuns, 0) * 2 * scan
+	asTable := option{
+		kind:     ViewToTable,
+		computed: load{seconds: f.runs * f.work.Seconds, scans: f.runs},
+		fixed:    f.runs*(f.work.Rows*s.expense(rates.Write)+rates.Overhead) + moreTests,
+		stored:   load{scans: scan, ranges: scan, searches: scan},
 	}
 	// Reading a copy of a table costs what reading the table does.
-	if p.Graph.OnlyRenames(id) && !slices.ContainsFunc(p.Graph.Parents(id), func(parent *source.Node) bool { return parent.Inlined() && !p.Graph.OnlyRenames(parent.ID) }) {
-		n.stored = load{seconds: 1}
+	computes := func(j int) bool { return p.nodes[j].Inlined() && !p.Graph.OnlyRenames(p.nodes[j].ID) }
+	if p.Graph.OnlyRenames(id) && !slices.ContainsFunc(f.parents, computes) {
+		asTable.stored.seconds, asTable.stored.scans = 1, 0
+	}
+	n.options = []option{asTable}
+	if f.trend.known && f.config.Spec != nil {
+		o := p.incremental(i, s, ViewToIncremental)
+		o.fixed += o.computed.scans*f.work.Rows*s.expense(rates.Write) + f.runs*rates.Overhead + moreTests
+		o.stored = asTable.stored
+		o.stored.ranges = p.rangePrice(i, f.config.Spec.Sort, scan, s)
+		n.options = append(n.options, o)
 	}
 }
 
-// table prices an incremental run. It computes and writes the changed rows and those in the
-// lookback; scans its inputs whole unless they are sorted by the filter; scans the table for its
-// newest row, and again for the keyed delete; and now and then gives way to a full refresh.
-func (p *planner) table(n *node, i int, work *lineage.Work, s scenario) {
-	runs, t := p.runs[i], p.trends[i]
-	n.own = load{runs * work.Seconds, runs}
-	n.changed = n.own
-	if !t.known || runs == 0 {
+func (p *planner) table(n *node, i int, s scenario) {
+	f, scan := &p.facts[i], p.rowsOf(i)*s.expense(p.Usage.Rates.Read)
+	n.own = load{seconds: f.runs * f.work.Seconds, scans: f.runs}
+	n.stored = load{searches: scan, ranges: p.rangePrice(i, []string{p.Graph.Table(p.nodes[i].Relation).SortKey}, scan, s)}
+	if f.config == nil {
 		return
 	}
-	r, rates := p.Configs[p.nodes[i].ID], p.Usage.Rates
-	n.choosable = r.Readiness != incremental.Blocked && !t.shrinks && p.advised(p.nodes[i])
-	spec := cmp.Or(r.Spec, &incremental.Spec{Strategy: r.Strategy})
-	share, full := min(p.batchShare(t, spec, runs, s)+alwaysRead(r.Cursors), 1), p.refreshShare(runs)
-	perRun := t.rows*s.expense(rates.Read) + t.rows*share*(s.expense(rates.Read)+s.expense(rates.Write)) + rates.Overhead
-	if spec.Strategy != incremental.Append {
-		perRun += 2*t.rows*s.expense(rates.Read) + rates.Overhead // a scan and a join
+	o := option{kind: TableToIncremental, computed: n.own, stored: n.stored}
+	if f.trend.known && f.runs > 0 {
+		o = p.incremental(i, s, TableToIncremental)
+		o.stored = n.stored
 	}
-	kept := full + (1-full)*share
-	switch {
-	case r.ComputesAll:
-		kept = 1
-		perRun -= min(t.rows*s.gain(rates.Write), work.Seconds-work.ScanSeconds) * (1 - share)
-	case s == pessimistic || s == expected && !p.sortedBy(p.nodes[i], spec.Filter):
-		perRun += work.ScanSeconds * (1 - share)
+	if spec := f.config.Spec; spec != nil {
+		o.stored.ranges = p.rangePrice(i, spec.Sort, scan, s)
 	}
-	n.changed, n.fixed = load{n.own.seconds * kept, runs * kept}, runs*(1-full)*perRun
+	n.options = []option{o}
 }
 
-func (p *planner) batchShare(t trend, spec *incremental.Spec, runs float64, s scenario) float64 {
-	changed := t.changed
-	if s == pessimistic && !t.measured {
-		changed *= 2 // row counts do not show updates
+// rowsOf returns the size of a stored table: by the catalog, its builds or its scans.
+func (p *planner) rowsOf(i int) float64 {
+	name := p.nodes[i].Relation
+	if rows := p.Graph.Table(name).RowCount(); rows != nil {
+		return float64(*rows)
 	}
-	return min(changed*(1+float64(spec.OverlapDays)*runs), 1)
+	scans := p.Usage.Relation(name)
+	return cmp.Or(p.facts[i].work.Rows, float64(scans.RowsIn)/float64(max(scans.Scans, 1)))
 }
 
-// alwaysRead is the share of rows that every run reads again, as their time is NULL or in the future.
-func alwaysRead(cursors []incremental.CursorCount) (share float64) {
-	for _, c := range cursors {
-		share = max(share, float64(c.Nulls+c.Future)/float64(max(c.Rows, 1)))
+// rangePrice is what the old rows of a table cost a run below it. They are skipped only if the table is stored in the order of every such
+// run's cursor. Redshift does not document that a cutoff in a subquery skips blocks, so the low estimate skips none.
+func (p *planner) rangePrice(i int, sortKey []string, scan float64, s scenario) float64 {
+	cursors, first := p.facts[i].cursors, redshiftquirks.FoldName(cmp.Or(sortKey...))
+	isOther := func(cursor string) bool { return cursor != first }
+	if s == pessimistic || len(cursors) == 0 || slices.ContainsFunc(cursors, isOther) {
+		return scan
 	}
-	return share
-}
-
-func (p *planner) refreshShare(runs float64) float64 {
-	if p.config.FullRefreshDays <= 0 {
-		return 0
-	}
-	return min(1/(runs*p.config.FullRefreshDays), 1)
-}
-
-func (p *planner) sortedBy(n *source.Node, column string) bool {
-	terminals := p.Graph.Terminals(n.ID)
-	return column != "" && len(terminals) == 1 && p.Graph.Table(terminals[0]).SortKey == column
+	return 0
 }
 
 func (p *planner) advised(n *source.Node) bool { return n.Kind == source.Model && !p.Excluded[n.ID] }
+
+// mayChoose reports whether the plan could make a change at all.
+func (p *planner) mayChoose(m move) bool {
+	n, f := p.nodes[m.node], &p.facts[m.node]
+	mayRun := f.config != nil && f.config.Readiness != incremental.Blocked && f.trend.known && !f.trend.shrinks
+	switch {
+	case m.choice == unchanged:
+		return true
+	case !p.advised(n):
+		return false
+	case n.Inlined():
+		return f.work.Seconds > 0 && !p.Graph.OnlyRenames(n.ID) && (m.choice == 0 || mayRun)
+	}
+	return mayRun && f.runs > 0
+}
+
+// isProven reports whether a change has evidence for all its premises, but for the one that it pays.
+func (p *planner) isProven(m move) bool {
+	n, f := p.nodes[m.node], &p.facts[m.node]
+	isFresh := f.schedule.problem == ""
+	switch {
+	case !n.Inlined():
+		return f.config != nil && f.config.Readiness == incremental.Ready
+	case m.choice == 0:
+		return isFresh && p.isStable(n) && !p.Graph.Project().Installed(n)
+	}
+	return isFresh && f.config.Readiness == incremental.Ready
+}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -24,6 +23,8 @@ type Config struct {
 	FullRefreshDays float64
 	// RetireDays is how many covered days a model must go unread.
 	RetireDays float64
+	// MaxStaleHours is how much older than a view's data a new table's may get.
+	MaxStaleHours float64
 }
 
 // DefaultConfig returns the defaults.
@@ -33,12 +34,14 @@ func DefaultConfig() Config { return Config{MinSavedSeconds: 5, FullRefreshDays:
 type Input struct {
 	Graph *lineage.Graph
 	Usage *lineage.Usage
-	// Configs holds the incremental config of each table that may be changed.
+	// Configs holds the incremental config of each table or view that may be changed.
 	Configs map[source.NodeID]incremental.Recommendation
 	// Scored holds the models that a score recommends. The plan says why it passes over any of them.
 	Scored map[source.NodeID]bool
 	// Excluded models get no advice.
 	Excluded map[source.NodeID]bool
+	// MaxStaleHours outranks that of the Config for single views.
+	MaxStaleHours map[source.NodeID]float64
 	// Cost gives savings a price, if it is set.
 	Cost *cost.Report
 }
@@ -46,9 +49,10 @@ type Input struct {
 // Kind is a kind of change.
 type Kind string
 
-// The first two are actions, and the rest suggestions.
+// The first three are actions, and the rest suggestions.
 const (
 	ViewToTable        Kind = "view_to_table"
+	ViewToIncremental  Kind = "view_to_incremental"
 	TableToIncremental Kind = "table_to_incremental"
 	TableToView        Kind = "table_to_view"
 	BuildLessOften     Kind = "build_less_often"
@@ -69,7 +73,7 @@ type Saving struct {
 type Action struct {
 	Kind Kind `json:"kind"`
 	lineage.Model
-	// Saving is on top of the actions that save more, so that savings add up.
+	// Saving is on top of the ready actions that save more and, for one that is for review, of all that are ready. So savings add up.
 	Saving
 	Readiness   incremental.Readiness      `json:"readiness"`
 	Confidence  materialization.Confidence `json:"confidence"`
@@ -83,10 +87,16 @@ type Action struct {
 	// Template is the config to apply, and Rollout the command to run after.
 	Template *string `json:"dbt_config_template"`
 	Rollout  *string `json:"rollout"`
+	// Refresh is the command to run now and then, where the saving allows for a periodic full refresh.
+	Refresh *string `json:"full_refresh_command"`
+	// Tags are added to the model so that it runs often enough. TagToo lists the bound views that need them as
+	// well, since each rebuild drops them.
+	Tags   []string        `json:"add_tags"`
+	TagToo []source.NodeID `json:"also_tag"`
 	// ProjectYAML holds lines for dbt_project.yml when the model belongs to an installed package. They
 	// configure a view, which then has no Template. They disable a table, whose Template is for your own copy.
 	ProjectYAML *string `json:"dbt_project_yml"`
-	// Settings holds a new table's config() arguments, and Incremental the advice on a table.
+	// Settings holds a new table's config() arguments, and Incremental the advice on a model that becomes incremental.
 	Settings    []incremental.Setting       `json:"settings"`
 	Incremental *incremental.Recommendation `json:"incremental"`
 }
@@ -113,25 +123,27 @@ func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
 	return plan, nil
 }
 
+// maxAttempts bounds how often the changes are chosen again, after some that were proven turned out to be able to lose.
+const maxAttempts = 4
+
 // choose returns part of a plan if the context ends.
 func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
-	s := &search{network: p.network(expected), threshold: c.MinSavedSeconds}
-	s.choose(ctx)
-	var set []int
-	for i := range s.network {
-		if s.network[i].chosen {
-			set = append(set, i)
-		}
+	base := p.networks()
+	steps, after := p.steps(ctx, base, p.search(ctx, base[expected]))
+	for attempt := 1; attempt < maxAttempts && p.doubtLosers(steps); attempt++ {
+		steps, after = p.steps(ctx, base, p.search(ctx, base[expected]))
 	}
-	plan, after := p.price(ctx, set)
+	plan := p.plan(steps)
 	for i, n := range p.nodes {
-		if after[expected].network[i].chosen || !p.advised(n) || ctx.Err() != nil {
+		state := &after[expected].network[i]
+		if state.chosen != unchanged || len(state.options) == 0 || !p.advised(n) || ctx.Err() != nil {
 			continue
 		}
-		gains := after.gains(i)
-		if in.Scored[n.ID] || in.Configs[n.ID].Readiness == incremental.Blocked && gains.Seconds > c.MinSavedSeconds {
-			plan.Rejected = append(plan.Rejected, p.reject(i, gains, &after[expected].network[i]))
+		passed := after.step(move{i, 0})
+		isBlocked := !n.Inlined() && p.facts[i].config.Readiness == incremental.Blocked
+		if in.Scored[n.ID] || isBlocked && passed.gains[expected] > c.MinSavedSeconds {
+			plan.Rejected = append(plan.Rejected, p.reject(passed))
 		}
 	}
 	plan.Suggestions = p.suggest(ctx, after[expected].network)
@@ -140,27 +152,64 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 	return plan
 }
 
+// search chooses among the changes that are ready, as those may be applied alone, and then adds the others that still pay.
+func (p *planner) search(ctx context.Context, base network) []move {
+	s := &search{network: slices.Clone(base), threshold: p.config.MinSavedSeconds}
+	s.allows = p.permit(base, func(m move) bool { return m.choice == unchanged || p.isReady(m) })
+	s.choose(ctx)
+	s.allows = p.permit(base, func(m move) bool {
+		return s.network[m.node].chosen == unchanged && (m.choice == unchanged || !p.isReady(m))
+	})
+	s.choose(ctx)
+	return s.chosen()
+}
+
+// permit asks once about each move that the plan could make.
+func (p *planner) permit(w network, accept func(move) bool) func(move) bool {
+	const mostOptions = 2
+	allowed := make([][1 + mostOptions]bool, len(w))
+	for i := range w {
+		for choice := unchanged; choice < len(w[i].options); choice++ {
+			allowed[i][1+choice] = p.mayChoose(move{i, choice}) && accept(move{i, choice})
+		}
+	}
+	return func(m move) bool { return allowed[m.node][1+m.choice] }
+}
+
+// doubtLosers marks the ready changes whose low estimate is a loss, and reports whether there were any.
+func (p *planner) doubtLosers(steps []step) (found bool) {
+	for _, s := range steps {
+		if p.isReady(s.move) && s.gains.saving().Low < 0 {
+			p.doubtful[s.move], found = true, true
+		}
+	}
+	return found
+}
+
 // Price prices the caller's own set of changes, whether or not they pay: each view or ephemeral
 // becomes a table, and each table incremental. A model is given by its id or its name. A change that
 // is blocked goes to Rejected, outside the total.
 func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
 	p := newPlanner(in, c)
-	var set []int
+	var set, blocked []move
 	for _, model := range models {
 		i, err := p.findPriceable(model)
 		if err != nil {
 			return Plan{}, err
 		}
-		set = append(set, i)
-	}
-	slices.Sort(set)
-	set = slices.Compact(set)
-	isBlocked := func(i int) bool { return p.Configs[p.nodes[i].ID].Readiness == incremental.Blocked }
-	plan, after := p.price(context.Background(), slices.DeleteFunc(slices.Clone(set), isBlocked))
-	for _, i := range set {
-		if isBlocked(i) {
-			plan.Rejected = append(plan.Rejected, p.reject(i, after.gains(i), &after[expected].network[i]))
+		switch m := (move{i, 0}); {
+		case slices.Contains(set, m) || slices.Contains(blocked, m):
+		case !p.nodes[i].Inlined() && p.facts[i].config.Readiness == incremental.Blocked:
+			blocked = append(blocked, m)
+		default:
+			set = append(set, m)
 		}
+	}
+	slices.SortFunc(set, func(a, b move) int { return cmp.Compare(a.node, b.node) })
+	steps, after := p.steps(context.Background(), p.networks(), set)
+	plan := p.plan(steps)
+	for _, m := range blocked {
+		plan.Rejected = append(plan.Rejected, p.reject(after.step(m)))
 	}
 	rank(plan.Rejected)
 	return plan, nil
@@ -173,7 +222,7 @@ func (p *planner) findPriceable(model source.NodeID) (int, error) {
 		return 0, err
 	case p.nodes[i].Inlined() && p.Usage.Node(p.nodes[i].ID).Work == nil:
 		return 0, fmt.Errorf("%s cannot be priced: no statement in the log computes it", model)
-	case !p.nodes[i].Inlined() && !p.trends[i].known:
+	case !p.nodes[i].Inlined() && !p.facts[i].trend.known:
 		return 0, fmt.Errorf("%s cannot be priced: it is not a view, nor a table with %d builds of known size", model, minTrendBuilds)
 	}
 	return i, nil
@@ -198,80 +247,6 @@ func (p *planner) find(model source.NodeID) (int, error) {
 	return 0, fmt.Errorf("several models are named %s; give one of the ids %q", model, ids)
 }
 
-// scenarios holds the same set of changes under each scenario.
-type scenarios [3]*search
-
-func (all scenarios) gains(i int) Saving {
-	low, mid, high := all[pessimistic].network[i].gain(), all[expected].network[i].gain(), all[optimistic].network[i].gain()
-	return Saving{Seconds: mid, Low: min(low, mid, high), High: max(low, mid, high)}
-}
-
-func (p *planner) price(ctx context.Context, set []int) (Plan, scenarios) {
-	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}}
-	var all scenarios
-	var building sync.WaitGroup
-	for s := range all {
-		building.Go(func() { all[s] = &search{network: p.network(scenario(s))} })
-	}
-	building.Wait()
-	prices := p.prices()
-	if prices != nil {
-		plan.CashUSD, plan.CapacityUSD = new(0.0), new(0.0)
-	}
-	for _, i := range (&search{network: slices.Clone(all[expected].network)}).order(ctx, set) {
-		if ctx.Err() != nil {
-			break
-		}
-		a := p.describe(i, all.gains(i), &all[expected].network[i])
-		for _, s := range all {
-			s.touched = s.touched[:0]
-			s.toggle(i)
-		}
-		if prices != nil {
-			p.addMoney(&a, prices)
-			*plan.CashUSD += *a.CashUSD
-			*plan.CapacityUSD += *a.CapacityUSD
-		}
-		plan.Actions = append(plan.Actions, a)
-		plan.Seconds, plan.Low, plan.High = plan.Seconds+a.Seconds, plan.Low+a.Low, plan.High+a.High
-	}
-	rank(plan.Actions)
-	return plan, all
-}
-
 func rank(actions []Action) {
 	slices.SortStableFunc(actions, func(a, b Action) int { return lineage.CompareScores(a.Seconds, a.Model, b.Seconds, b.Model) })
-}
-
-// prices returns each model's cost, with the sum of all under the empty id.
-func (p *planner) prices() map[source.NodeID]cost.ModelCost {
-	if p.Cost == nil {
-		return nil
-	}
-	prices := map[source.NodeID]cost.ModelCost{}
-	var all cost.ModelCost
-	for _, m := range p.Cost.Models {
-		prices[m.Model], all = m, addCosts(all, m)
-	}
-	prices[""] = all
-	return prices
-}
-
-func addCosts(a, b cost.ModelCost) cost.ModelCost {
-	return cost.ModelCost{USD: a.USD + b.USD, CashUSD: a.CashUSD + b.CashUSD, Seconds: a.Seconds + b.Seconds}
-}
-
-// addMoney prices a saved second as the statements that it comes from were priced.
-func (p *planner) addMoney(a *Action, prices map[source.NodeID]cost.ModelCost) {
-	m := prices[a.ID]
-	if a.Kind == ViewToTable {
-		for _, child := range p.Graph.Children(a.ID) {
-			m = addCosts(m, prices[child.ID])
-		}
-	}
-	if m.Seconds == 0 {
-		m = prices[""]
-	}
-	per := a.Seconds / cmp.Or(m.Seconds, 1)
-	a.CashUSD, a.CapacityUSD = new(m.CashUSD*per), new((m.USD-m.CashUSD)*per)
 }

@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
@@ -45,12 +47,40 @@ func (p *planner) whyUnread(n *source.Node) string {
 	return fmt.Sprintf("The compiled SQL of %s could not be parsed (%v)", n.Name, err)
 }
 
-// checkPays is the premise that an action cannot lose.
-func (a *Action) checkPays() {
-	const statement = "The change saves time even on the low estimate."
-	if a.Low < 0 {
-		a.unshown(statement, fmt.Sprintf("On the low estimate it costs %.1f s a day more than it saves. A longer log narrows the bounds.", -a.Low))
+// checkFresh is the premise that nobody sees older data than the view gave them. It adds the tags that keep it so.
+func (p *planner) checkFresh(a *Action, s step) {
+	const statement = "Its readers see data that is as fresh as the view gave them, or as you allow."
+	schedule := p.facts[s.node].schedule
+	if schedule.problem != "" {
+		a.unshown(statement, schedule.problem)
 		return
 	}
-	a.shown(statement, fmt.Sprintf("The low estimate is %.0f s a day.", a.Low))
+	a.shown(statement, cmp.Or(schedule.evidence, "Nothing in the log computes it."))
+	if schedule.tags == nil {
+		return
+	}
+	a.Tags = schedule.tags
+	a.Reason += fmt.Sprintf(" It gets the tag %s, so that its data stays as fresh.", strings.Join(a.Tags, " and "))
+	a.assume("The runs that build the models tagged %s select them by that tag.", strings.Join(a.Tags, " and "))
+	if a.Kind == ViewToTable { // an incremental run drops nothing
+		a.TagToo = append(a.TagToo, schedule.dropped...)
+		return
+	}
+	a.Settings = append(a.Settings, TagSetting(a.Tags))
+	if a.Template != nil {
+		a.Template = new(withSettings(*a.Template, TagSetting(a.Tags)))
+	}
+}
+
+// checkPays is the premise that an action cannot lose.
+func (p *planner) checkPays(a *Action, s step) {
+	const statement = "The change saves time even on the low estimate."
+	switch {
+	case a.Low < 0:
+		a.unshown(statement, fmt.Sprintf("On the low estimate it costs %.1f s a day more than it saves. A longer log or a rehearsal narrows the bounds.", -a.Low))
+	case p.doubtful[s.move]:
+		a.unshown(statement, "On the low estimate it loses, unless other changes that are for review are made too.")
+	default:
+		a.shown(statement, fmt.Sprintf("The low estimate is %.0f s a day.", a.Low))
+	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -21,6 +22,10 @@ func (p *planner) configure(a *Action, n *source.Node, settings []setting) {
 		lines = append(lines, "+"+s.name+": "+yamlText(s.value))
 		a.Settings = append(a.Settings, incremental.NewSetting(s.name, s.value))
 	}
+	if len(a.Tags) > 0 {
+		lines = append(lines, "+tags: ["+strings.Join(mapped(a.Tags, yamlText), ", ")+"]")
+		a.Settings = append(a.Settings, TagSetting(a.Tags))
+	}
 	if !p.Graph.Project().Installed(n) {
 		a.Template = new(incremental.ConfigBlock(a.Settings))
 		return
@@ -28,6 +33,26 @@ func (p *planner) configure(a *Action, n *source.Node, settings []setting) {
 	a.ProjectYAML = new(projectYAML(n, lines...))
 	a.unshown("The model's file is yours to edit.",
 		fmt.Sprintf("It belongs to the package %s, whose files dbt deps overwrites. Add its settings to your own dbt_project.yml.", n.Package))
+}
+
+// TagSetting writes the argument of config() that adds tags.
+func TagSetting(tags []string) incremental.Setting {
+	return incremental.Setting{Name: "tags", Value: "[" + strings.Join(mapped(tags, jinja.Quote), ", ") + "]"}
+}
+
+func mapped(texts []string, f func(string) string) (results []string) {
+	for _, text := range texts {
+		results = append(results, f(text))
+	}
+	return results
+}
+
+// withSettings adds to a template's config(), or adds a second call where that cannot be edited.
+func withSettings(template string, settings ...incremental.Setting) string {
+	if configured, err := incremental.Configure(template, settings); err == nil {
+		return configured
+	}
+	return template + "\n" + incremental.ConfigBlock(settings)
 }
 
 // projectYAML puts lines under a model's keys.
@@ -68,16 +93,25 @@ func yamlText(text string) string {
 
 var plainSelector = regexp.MustCompile(`^[\w.]+$`)
 
-// rollout rebuilds the children too, as dbt's DROP ... CASCADE takes bound views along. It tests only
-// afterwards, because under dbt build a failed test would leave those views dropped.
-func rollout(n *source.Node, fullRefresh bool) *string {
+func shellSelector(n *source.Node) string {
 	selector := n.Selector()
-	if !plainSelector.MatchString(selector) {
-		selector = "'" + strings.ReplaceAll(selector, "'", `'\''`) + "'"
+	if plainSelector.MatchString(selector) {
+		return selector
 	}
-	commands := []string{"dbt run --select " + selector + "+", "dbt test --select " + selector + "+"}
-	if fullRefresh { // on the model alone: a full refresh of a child could lose history
-		commands = append([]string{"dbt run --select " + selector + " --full-refresh"}, commands...)
+	return "'" + strings.ReplaceAll(selector, "'", `'\''`) + "'"
+}
+
+// refresh rebuilds the model alone, as a full refresh of a child could lose history. It then runs the
+// children, as dbt's DROP ... CASCADE takes bound views along.
+func refresh(n *source.Node) string {
+	return fmt.Sprintf("dbt run --select %s --full-refresh && dbt run --select %[1]s+", shellSelector(n))
+}
+
+// rollout tests only afterwards, because under dbt build a failed test would leave those views dropped.
+func rollout(n *source.Node, fullRefresh bool) *string {
+	run := "dbt run --select " + shellSelector(n) + "+"
+	if fullRefresh {
+		run = refresh(n)
 	}
-	return new(strings.Join(commands, " && "))
+	return new(run + " && dbt test --select " + shellSelector(n) + "+")
 }

@@ -19,7 +19,7 @@ func (p *planner) suggest(ctx context.Context, w network) []Action {
 		}
 		a, ok := p.retire(i, unread[i])
 		if !ok && n.Is(source.AsTable) {
-			if a, ok = p.toView(i); !ok || w[i].chosen {
+			if a, ok = p.toView(i); !ok || w[i].chosen != unchanged {
 				a, ok = p.lessOften(i)
 			}
 		}
@@ -43,7 +43,7 @@ func (p *planner) toView(i int) (Action, bool) {
 	if work == nil || work.Seconds == 0 || use.ExternalDML.Total() > 0 {
 		return Action{}, false
 	}
-	reads, builds := float64(use.Scans)/p.Usage.ViewDays, p.runs[i]*work.Seconds
+	reads, builds := float64(use.Scans)/p.Usage.ViewDays, p.facts[i].runs*work.Seconds
 	saved := func(write float64) float64 {
 		return builds - reads*max(work.Seconds-work.Rows*write-work.ReadSeconds, 0)
 	}
@@ -53,7 +53,7 @@ func (p *planner) toView(i int) (Action, bool) {
 		return Action{}, false
 	}
 	a := p.action(TableToView, i, saving)
-	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %.0f s longer.", p.runs[i], reads, work.Seconds)
+	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %.0f s longer.", p.facts[i].runs, reads, work.Seconds)
 	a.RunsPerDay, a.Rollout = 0, rollout(n, false)
 	p.configure(&a, n, []setting{{"materialized", string(source.AsView)}})
 	return a, true

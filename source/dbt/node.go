@@ -56,24 +56,28 @@ type node struct {
 		}
 	} `json:"test_metadata"`
 	Config struct {
-		Enabled      *bool
-		Materialized source.Materialization
-		UniqueKey    names `json:"unique_key"`
-		Sort, Dist   names
-		SortType     string `json:"sort_type"`
-		Strategy     string `json:"incremental_strategy"`
-		EventTime    scalar `json:"event_time"`
-		Bind         scalar
-		FullRefresh  scalar `json:"full_refresh"`
-		Contract     struct{ Enforced bool }
-		PreHook      []hook `json:"pre-hook"`
-		PostHook     []hook `json:"post-hook"`
-		LoadedAt     scalar `json:"loaded_at_field"`
-		Header       string `json:"sql_header"`
-		Where        string
-		Limit        scalar
-		FailCalc     string `json:"fail_calc"`
-		WarnIf       string `json:"warn_if"`
+		Enabled        *bool
+		Materialized   source.Materialization
+		UniqueKey      names `json:"unique_key"`
+		Sort, Dist     names
+		SortType       string `json:"sort_type"`
+		Strategy       string `json:"incremental_strategy"`
+		EventTime      scalar `json:"event_time"`
+		Predicates     names
+		MorePredicates names `json:"incremental_predicates"`
+		MergeOnly      names `json:"merge_update_columns"`
+		MergeExcept    names `json:"merge_exclude_columns"`
+		Bind           scalar
+		FullRefresh    scalar `json:"full_refresh"`
+		Contract       struct{ Enforced bool }
+		PreHook        []hook `json:"pre-hook"`
+		PostHook       []hook `json:"post-hook"`
+		LoadedAt       scalar `json:"loaded_at_field"`
+		Header         string `json:"sql_header"`
+		Where          string
+		Limit          scalar
+		FailCalc       string `json:"fail_calc"`
+		WarnIf         string `json:"warn_if"`
 	}
 }
 
@@ -140,6 +144,7 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
 			Contract: c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
+			PartialMerge: len(c.Predicates)+len(c.MorePredicates)+len(c.MergeOnly)+len(c.MergeExcept) > 0,
 		},
 	}
 	r.Config.Hooks = len(r.Config.HookCode) > 0

@@ -27,8 +27,6 @@ type failure struct {
 	code source.Code
 	site
 	detail string
-	// partition holds, for a window, the stored times that it is partitioned by.
-	partition []storedColumn
 }
 
 func (f failure) public() Failure {
@@ -46,6 +44,8 @@ type need struct {
 	site
 	// mayRise says that the column is only compared with a lower bound.
 	mayRise bool
+	// isIdentity says that the column tells which thing a row is about, so that its name can speak for it.
+	isIdentity bool
 }
 
 // debts is what is left to show before some rows, or a value, can be trusted.
@@ -56,6 +56,9 @@ type debts struct {
 	lookups []*stored
 	// variables are the models whose SQL may differ from run to run, for all that their code tells.
 	variables []variable
+	ties      []*tie
+	// incrementals are the models that were taken to be exact.
+	incrementals []*sqlbind.Model
 }
 
 // owe adds other debts. Lists are shared between facts, so none is changed in place.
@@ -72,6 +75,8 @@ func (d *debts) owe(other debts) {
 	}
 	d.lookups = merge(d.lookups, other.lookups)
 	d.variables = merge(d.variables, other.variables)
+	d.ties = merge(d.ties, other.ties)
+	d.incrementals = merge(d.incrementals, other.incrementals)
 }
 
 func (d *debts) fail(f failure) {
@@ -80,7 +85,7 @@ func (d *debts) fail(f failure) {
 		if known.code != f.code {
 			continue
 		}
-		if known.model == f.model && slices.Equal(known.partition, f.partition) {
+		if known.model == f.model {
 			return
 		}
 		count++
@@ -91,7 +96,10 @@ func (d *debts) fail(f failure) {
 }
 
 func (d *debts) need(n need) {
-	isSame := func(known need) bool { return known.column == n.column && known.mayRise == n.mayRise }
+	isSame := func(known need) bool {
+		mayBeLifted := slices.Contains(liftedBySlices, known.code) && known.site != n.site
+		return known.column == n.column && known.mayRise == n.mayRise && known.isIdentity == n.isIdentity && !mayBeLifted
+	}
 	if len(d.needs) < maxFacts && !slices.ContainsFunc(d.needs, isSame) {
 		d.needs = append(slices.Clip(d.needs), n)
 	}
@@ -128,11 +136,13 @@ type feed struct {
 // rowFacts is what the rules derive of some rows. With no feeds, they never change.
 type rowFacts struct {
 	feeds []feed
+	// multiplies says that a join, a union or an aggregate lies on the way, so that a row is not just one stored row.
+	multiplies bool
 	debts
 }
 
 func (r *rowFacts) overflows() bool {
-	return max(len(r.feeds), len(r.needs), len(r.lookups), len(r.variables)) >= maxFacts
+	return max(len(r.feeds), len(r.needs), len(r.lookups), len(r.variables), len(r.ties), len(r.incrementals)) >= maxFacts
 }
 
 // stamp says that a value is never behind a stored column: when a row of the feed gets a recent time
@@ -144,6 +154,8 @@ type stamp struct {
 	hidesNull bool
 	// fallback marks a column that the value only takes when another is NULL. It tracks nothing.
 	fallback bool
+	// isConverted says that the value is a time, whatever the type of the column.
+	isConverted bool
 }
 
 // valueFacts is what the rules derive of a column or an expression.
@@ -155,13 +167,47 @@ type valueFacts struct {
 	shifts bool
 	// constant says that it is made of literals alone.
 	constant bool
+	// literal is its text if it is one literal, and plain the stored column if it is just that.
+	literal string
+	plain   *storedColumn
+	// labels holds the literal that it has for the rows of each feed, if it has one in every branch of a UNION.
+	labels []label
+	// isRunValue says that it is the clock, or a value of the run, and nothing else.
+	isRunValue bool
 
 	stamps []stamp
 	bucket string
-	// nullable says that an outer join can make it NULL.
+	// nullable says that an outer join, or a constant branch of a UNION, can make it NULL.
 	nullable bool
 
 	matching
+}
+
+// label is the literal that one branch of a UNION gives a column.
+type label struct {
+	feed    int
+	literal string
+}
+
+// isTime reports whether the value is a date or a timestamp that comes from stored ones.
+func (v *valueFacts) isTime() bool {
+	isOtherType := func(s stamp) bool { return !s.isConverted && !s.column.described().Class().IsTime() }
+	return len(v.stamps) > 0 && !slices.ContainsFunc(v.stamps, isOtherType)
+}
+
+func (v *valueFacts) hasStamp(c storedColumn) bool {
+	return slices.ContainsFunc(v.stamps, func(s stamp) bool { return s.column == c })
+}
+
+// nullWith returns the stored column that is NULL exactly when the value is, or nil.
+func (v *valueFacts) nullWith() *storedColumn {
+	switch {
+	case v.nullable:
+		return nil
+	case v.plain == nil && len(v.stamps) == 1 && len(v.reads) == 1 && !v.stamps[0].hidesNull:
+		return &v.stamps[0].column
+	}
+	return v.plain
 }
 
 // include adds what a value inherits from any of its operands.

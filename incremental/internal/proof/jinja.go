@@ -59,8 +59,15 @@ func filesOf(n *source.Node) (files []file) {
 	return files
 }
 
+// codeFacts is what a model's Jinja tells.
+type codeFacts struct {
+	debts
+	// runColumns names the columns that it fills with a value of the run.
+	runColumns []string
+}
+
 // codeOf reads the Jinja that writes a model's compiled SQL, that of its ephemerals included.
-func (p *Prover) codeOf(m *sqlbind.Model) debts {
+func (p *Prover) codeOf(m *sqlbind.Model) codeFacts {
 	d, known := p.code[m]
 	if known {
 		return d
@@ -74,13 +81,15 @@ func (p *Prover) codeOf(m *sqlbind.Model) debts {
 	return d
 }
 
-func (d *debts) readFile(f file, compiled *sqlbind.Model, at site) {
+func (d *codeFacts) readFile(f file, compiled *sqlbind.Model, at site) {
 	vary := func(cause string) {
 		if len(d.variables) == 0 && !f.isUtility {
 			d.variables = []variable{{compiled, f.subject + " " + cause}}
 		}
 	}
-	names, err := jinja.Names(f.code)
+	code, runColumns := withoutRunItems(f.code)
+	d.runColumns = append(d.runColumns, runColumns...)
+	names, err := jinja.Names(code)
 	// Some releases of dbt Fusion write a placeholder for the code.
 	if err != nil || f.code == "" || f.code == "--placeholder--" {
 		vary("could not be read from the manifest")

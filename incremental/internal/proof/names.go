@@ -102,6 +102,8 @@ var (
 	mutableName    = regexp.MustCompile(`(^|_)(deleted|active|archived|cancell?ed|current|status|state|stage|valid_to)($|_)`)
 	identifierName = regexp.MustCompile(`(^|_)(id|key|sk|pk|uuid|guid|number|no|num)$`)
 	writeName      = regexp.MustCompile(`load|receiv|sync|extract|ingest|batch|updat|modif|chang|etl`)
+	pastName       = regexp.MustCompile(`ed_(at|on|date|time|ts|timestamp)(_utc)?$|event|occur|creat|tstamp|^(timestamp|ts|sent_at)$`)
+	futureName     = regexp.MustCompile(`schedul|expect|plann|estimat|promis|forecast|expir|renew|(^|_)(due|next|until|valid|ends?)($|_)`)
 	firstWriteName = regexp.MustCompile(`insert|creat|first`)
 )
 

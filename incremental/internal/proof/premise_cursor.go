@@ -2,6 +2,7 @@ package proof
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -135,31 +136,57 @@ func (a *argument) betterStamp(c storedColumn) string {
 	return best
 }
 
-func (a *argument) countOf(c storedColumn) (Count, bool) {
-	i := slices.IndexFunc(a.Counts, func(count Count) bool { return count.Relation == c.table.Relation && count.Column == c.name })
+func (a *argument) countOf(c storedColumn) (Count, bool) { return a.count(c.table.Relation, c.name) }
+
+func (a *argument) count(relation source.Relation, column string) (Count, bool) {
+	i := slices.IndexFunc(a.Counts, func(count Count) bool { return count.Relation == relation && count.Column == column })
 	if i < 0 {
 		return Count{}, false
 	}
 	return a.Counts[i], true
 }
 
+func (c Count) runsAhead() bool {
+	return c.Future > 1 && float64(c.Future) > maxFutureShare*float64(c.Rows)
+}
+
+func (c Count) lateDays() (days float64, isMeasured bool) {
+	if c.LateSeconds == nil || c.Rows == 0 {
+		return 0, false
+	}
+	return max(*c.LateSeconds, 0) / day.Seconds(), true
+}
+
+// A lookback is at least lateMargin times the most that a row has been late, and at most maxLookbackDays.
+const lateMargin, maxLookbackDays = 2, 30
+
+// allowForLateness lengthens the lookback to what probes have measured of the filter column.
+func (a *argument) allowForLateness() {
+	for _, s := range a.filter.stamps {
+		count, _ := a.countOf(s.column)
+		late, _ := count.lateDays()
+		if days := math.Ceil(lateMargin * late); days <= maxLookbackDays {
+			a.LookbackDays = max(a.LookbackDays, int(days))
+		}
+	}
+}
+
 // seesNewRows judges whether a new row has a recent time in a column. Evidence against comes first.
 func (a *argument) seesNewRows(c storedColumn) verdict {
 	role, better := a.role(c), a.betterStamp(c)
 	count, _ := a.countOf(c)
-	lateDays := -1.0
-	if count.LateSeconds != nil && count.Rows > 0 {
-		lateDays = max(*count.LateSeconds, 0) / day.Seconds()
-	}
+	lateDays, isMeasured := count.lateDays()
 	switch {
-	case float64(count.Future) > maxFutureShare*float64(count.Rows) && count.Future > 1 && role > LoadTime:
+	case count.runsAhead() && role > LoadTime:
 		return refused("event_time_filter", "A probe found %s in the future in %d of %d rows.", c, count.Future, count.Rows)
 	case lateDays > float64(a.LookbackDays):
 		return refused("late_rows", "A probe found rows that were loaded %.1f days after their %s.", lateDays, c)
 	case a.UserFilter:
 		return shown("You named it as the filter column, and it comes from %s.", c)
-	case lateDays >= 0: // that none was late so far does not bound the next one
-		return refused("event_time_filter", "It comes from %s, and the load time is in %s. A probe found no row more than %.1f days late so far.", c, better, lateDays)
+	case isMeasured && lateMargin*lateDays > float64(a.LookbackDays):
+		return refused("late_rows", "A probe found rows that were loaded %.1f days after their %s, which leaves the lookback too little margin.", lateDays, c)
+	case isMeasured:
+		return shown("It comes from %s. In %d rows, a probe found none whose %s came more than %.1f days after it.", c, count.Rows, better, lateDays)
 	case better != "":
 		return refused("event_time_filter", "It comes from %s, and that table has its load time in %s.", c, better)
 	case role == LoaderStamp:
@@ -229,7 +256,7 @@ func (a *argument) keepPace() Premise {
 // noOddTime is the premise that a NULL or a time in the future loses no row.
 func (a *argument) noOddTime() Premise {
 	premise := Premise{Statement: fmt.Sprintf("No row is lost to a %s that is NULL or in the future.", a.Filter)}
-	evidence := []string{"The config takes its watermark from past times only, and reads any row with a NULL at every run."}
+	evidence := []string{"The config takes its watermark from past times only. It reads any row with a NULL at every run, unless there can be none."}
 	at := site{a.Model, nowhere}
 	for _, s := range a.filter.stamps {
 		count, counted := a.countOf(s.column)

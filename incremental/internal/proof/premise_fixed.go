@@ -10,11 +10,17 @@ import (
 
 // fixedColumns says of each column that a condition or a grain rests on that it never changes.
 func (a *argument) fixedColumns() (premises []Premise) {
-	for _, n := range a.rows.needs {
-		if n.column.table.opaque {
+	for i, n := range a.rows.needs {
+		isRepeat := slices.ContainsFunc(a.rows.needs[:i], func(other need) bool {
+			return other.column == n.column && other.code == n.code && other.mayRise == n.mayRise
+		})
+		if n.column.table.opaque || isRepeat {
 			continue
 		}
 		v := a.isFixed(n.column, n.code)
+		if n.isIdentity {
+			v = a.identifiesRow(n.column)
+		}
 		if !v.holds() && n.mayRise && a.onlyRises(n.column) {
 			premises = append(premises, Premise{Statement: fmt.Sprintf("%s never goes back.", n.column), Evidence: "It is the time of the row's last write."})
 			continue
@@ -65,7 +71,7 @@ func (a *argument) changes(value *valueFacts) bool {
 }
 
 // fixedKey is the premise that a changed row replaces its old self.
-func (a *argument) fixedKey() []Premise {
+func (a *argument) fixedKey(isFixed func(storedColumn) verdict) []Premise {
 	if len(a.Key) == 0 {
 		return nil
 	}
@@ -78,7 +84,7 @@ func (a *argument) fixedKey() []Premise {
 			premise.fail("changing_key", at, "%s depends on other rows.", name)
 		}
 		for _, column := range value.reads {
-			if v := a.identifiesRow(column); v.holds() {
+			if v := isFixed(column); v.holds() {
 				evidence = merge(evidence, []string{v.reason})
 			} else {
 				premise.fail(v.code, at, "%s", v.reason)

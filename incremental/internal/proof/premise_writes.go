@@ -64,6 +64,8 @@ func (a *argument) keepsRows(t *stored) verdict {
 		return refused("writes_unseen", "The log shows one user alone, so it cannot show who deletes from %s.", t)
 	case t.isSeenLoaded():
 		return shown("The log has %d writes to it in %.0f days, and no DELETE, TRUNCATE or swap.", len(t.usage.Writes), a.Days)
+	case a.Model.Node.Inlined():
+		return refused("writes_unseen", "The log holds none of the loads of %s, and a view has no row counts.", t)
 	}
 	return shown("The log shows no DELETE, TRUNCATE or swap in %.0f days. It does not show the table's loads either, so this rests on the model's row counts.", a.Days)
 }

@@ -1,10 +1,12 @@
 // Package proof shows when an incremental config leaves the same rows as a full refresh.
 //
-// The config selects the model's rows whose filter column is recent, and replaces the table's rows
-// that have their keys. That is exact if every new or changed row is recent, and no key ever leaves
-// the result. The proof has two halves. The rules read the SQL, from the stored tables up, and work
-// out which stored columns the filter and the key come from, and which ones must never change. The
-// premises then weigh the evidence on those tables. SQL that no rule covers is a failure.
+// A run finds what the cursors show as touched, computes those rows, and replaces the table's rows that
+// have their keys. The filter goes on the model's inputs ([Prover.ProveInputs]) or, failing that, on its
+// result ([Prover.Prove]). Either is exact if every change is seen, and no key ever leaves the result.
+//
+// The proof has two halves. The rules read the SQL, from the stored tables up, and work out which stored
+// columns each value comes from, and which ones must never change. The premises then weigh the evidence
+// on those tables. SQL that no rule covers is a failure.
 package proof
 
 import (
@@ -25,12 +27,22 @@ type Claim struct {
 	LookbackDays int
 	// UserFilter and UserKey say that the user chose the column, and so vouches for it.
 	UserFilter, UserKey bool
-	Names               Names
+	// KeyIsUnique says that the Key is proven so, and NotNull lists the model's columns that are known to hold no NULL.
+	KeyIsUnique bool
+	NotNull     []string
+	Evidence
+}
+
+// Evidence is what is known of the stored tables, besides the catalog and the log.
+type Evidence struct {
+	Names Names
 	// Days is how many the log covers.
 	Days float64
 	// Upstream stands for the log's writes to every input, when the Prover has no log.
-	Upstream lineage.DML
-	Counts   []Count
+	Upstream  lineage.DML
+	Counts    []Count
+	Ties      []Tie
+	KeyCounts map[source.Relation][]source.KeyCount
 }
 
 // Count is what a probe measured of a stored column.
@@ -67,13 +79,18 @@ type Prover struct {
 	// showsLoaders says that the log holds a write to some source, and so can show that another has none.
 	showsLoaders bool
 
-	mu      sync.Mutex
-	tables  map[source.Relation]*stored
-	rows    map[*sqlbind.Rows]*rowFacts
-	values  map[*sqlbind.Column]*valueFacts
-	offsets map[*sqlbind.Input]int
-	padding map[*sqlbind.OuterJoin]*valueFacts
-	code    map[*sqlbind.Model]debts
+	mu       sync.Mutex
+	tables   map[source.Relation]*stored
+	rows     map[*sqlbind.Rows]*rowFacts
+	values   map[*sqlbind.Column]*valueFacts
+	offsets  map[*sqlbind.Input]int
+	padding  map[*sqlbind.OuterJoin]*valueFacts
+	code     map[*sqlbind.Model]codeFacts
+	filters  map[*sqlbind.Model]*filterInUse
+	rankings map[*sqlbind.Rows]*ranking
+	// keepsOne marks the windows of the rankings that keep one row.
+	keepsOne map[*sqlbind.Expr]bool
+	results  map[*sqlbind.Model]*result
 }
 
 // New makes a Prover for a project. With a nil graph and usage it reads SQL alone.
@@ -81,7 +98,9 @@ func New(g *lineage.Graph, u *lineage.Usage) *Prover {
 	p := &Prover{
 		graph: cmp.Or(g, &lineage.Graph{}), usage: cmp.Or(u, &lineage.Usage{}), alone: g == nil,
 		tables: map[source.Relation]*stored{}, rows: map[*sqlbind.Rows]*rowFacts{}, values: map[*sqlbind.Column]*valueFacts{},
-		offsets: map[*sqlbind.Input]int{}, padding: map[*sqlbind.OuterJoin]*valueFacts{}, code: map[*sqlbind.Model]debts{},
+		offsets: map[*sqlbind.Input]int{}, padding: map[*sqlbind.OuterJoin]*valueFacts{}, code: map[*sqlbind.Model]codeFacts{},
+		filters: map[*sqlbind.Model]*filterInUse{}, rankings: map[*sqlbind.Rows]*ranking{}, keepsOne: map[*sqlbind.Expr]bool{},
+		results: map[*sqlbind.Model]*result{},
 	}
 	p.showsLoaders = slices.ContainsFunc(p.graph.Nodes(), func(n *source.Node) bool {
 		return p.graph.Owner(n.Relation) == n && n.Kind == source.Source && len(p.usage.Relation(n.Relation).Writes) > 0
@@ -94,10 +113,44 @@ type argument struct {
 	Claim
 	prover *Prover
 	result *sqlbind.Rows
-	// rows includes the debts of every output column.
-	rows   rowFacts
-	filter valueFacts
-	key    []*valueFacts
+	// rows includes the debts of every output column but the audit columns.
+	rows    rowFacts
+	outputs []output
+	filter  valueFacts
+	key     []*valueFacts
+}
+
+// result is what the rules derive of a model as a whole.
+type result struct {
+	rows    rowFacts
+	outputs []output
+	audit   []string
+}
+
+func (p *Prover) resultOf(m *sqlbind.Model) *result {
+	if known := p.results[m]; known != nil {
+		return known
+	}
+	whole := &result{rows: *p.modelRows(m)}
+	if rows, err := m.Rows(); err == nil {
+		whole.outputs = p.outputsOf(rows)
+	}
+	for _, o := range whole.outputs {
+		if p.isAudit(m, o.column) {
+			whole.audit = append(whole.audit, o.column.Name)
+		} else {
+			whole.rows.owe(o.debts)
+		}
+	}
+	p.results[m] = whole
+	return whole
+}
+
+// Audit returns the model's audit columns.
+func (p *Prover) Audit(m *sqlbind.Model) []string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.resultOf(m).audit
 }
 
 // argue applies the rules. Nothing that it derives is changed later, so the premises need no lock.
@@ -106,12 +159,10 @@ func (p *Prover) argue(c Claim) *argument {
 	a.result, _ = c.Model.Rows()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	a.rows = *p.modelRows(c.Model)
+	whole := p.resultOf(c.Model)
+	a.rows, a.outputs = whole.rows, whole.outputs
 	if a.result == nil {
 		return a
-	}
-	for _, column := range p.allColumns(a.result) {
-		a.rows.owe(column.debts)
 	}
 	if c.Filter != "" {
 		a.filter = *a.output(c.Filter)
@@ -122,14 +173,19 @@ func (p *Prover) argue(c Claim) *argument {
 	return a
 }
 
-// Prove lists the premises of a claim.
+// Prove lists the premises of a claim whose filter is on the model's result.
 func (p *Prover) Prove(c Claim) []Premise {
 	a := p.argue(c)
 	premises := []Premise{a.rowByRow(), a.sameSQL()}
 	if a.result == nil {
 		return premises
 	}
-	return slices.Concat(premises, a.cursorPremises(), a.noRowLeaves(), a.fixedColumns(), a.fixedKey(), a.lookupPremises())
+	return slices.Concat(premises, a.cursorPremises(), a.fixedKey(a.identifiesRow), a.inputPremises())
+}
+
+// inputPremises are those on the stored tables that hold wherever the filter is.
+func (a *argument) inputPremises() []Premise {
+	return slices.Concat(a.noRowLeaves(), a.fixedColumns(), a.tiePremises(), a.lookupPremises(), a.parentPremises())
 }
 
 // Inspect returns the failures that the SQL shows by itself, whatever the evidence.
@@ -164,7 +220,9 @@ type Filter struct {
 	ComputesAll bool
 	// NotNull says that the warehouse lets it hold no NULL.
 	NotNull bool
-	Cursors []Cursor
+	// LookbackDays is the claim's, or longer if rows were measured to be late.
+	LookbackDays int
+	Questions
 }
 
 // Cursor is a stored column that a filter comes from. LoadTime names a better one beside it, or is empty.
@@ -176,18 +234,32 @@ type Cursor struct {
 // Describe says where the filter column of a claim comes from.
 func (p *Prover) Describe(c Claim) Filter {
 	a := p.argue(c)
-	f := Filter{Role: OtherTime, Bucket: a.filter.bucket, NotNull: len(a.filter.stamps) > 0 && !a.filter.nullable}
+	a.allowForLateness()
+	return a.describe()
+}
+
+func (a *argument) cursorOf(c storedColumn) Cursor {
+	return Cursor{c.table.Relation, c.name, a.betterStamp(c)}
+}
+
+func (a *argument) describe() Filter {
+	f := Filter{LookbackDays: a.LookbackDays, Role: OtherTime, Bucket: a.filter.bucket, NotNull: len(a.filter.stamps) > 0 && !a.filter.nullable}
 	for _, s := range a.filter.stamps {
 		f.ComputesAll = f.ComputesAll || s.hidesNull && (a.filter.shifts || len(a.rows.feeds) > 1)
 		role := a.role(s.column)
 		f.Role = min(f.Role, role)
 		f.Grouped = f.Grouped || a.rows.feeds[s.feed].grouped != nil
 		f.NotNull = f.NotNull && s.column.described().NotNull
-		cursor := Cursor{s.column.table.Relation, s.column.name, a.betterStamp(s.column)}
+		cursor := a.cursorOf(s.column)
+		if count, _ := a.countOf(s.column); count.LateSeconds != nil {
+			f.Checks = merge(f.Checks, checkOf(s.column, cursor.LoadTime))
+		}
 		if !s.column.table.opaque && !slices.Contains(f.Cursors, cursor) {
 			f.Cursors = append(f.Cursors, cursor)
 		}
 	}
+	f.Ties = a.tieQuestions()
+	f.ComputesAll = f.ComputesAll || len(a.rows.ties) > 0
 	return f
 }
 

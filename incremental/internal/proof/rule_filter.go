@@ -8,6 +8,13 @@ import (
 // filter is the rule for conditions: a row that passes one must always pass it.
 func (p *Prover) filter(facts *rowFacts, r *sqlbind.Rows) {
 	for _, condition := range r.Conditions {
+		if inUse := p.filterOf(r.Model); inUse != nil && inUse.condition == condition {
+			continue
+		}
+		if k := p.rankings[r]; k != nil && k.condition == condition && len(p.rowsOf(k.rows).feeds) > 0 {
+			p.latest(facts, k)
+			continue
+		}
 		at := site{r.Model, condition.Pos}
 		value := p.valueOf(r, condition)
 		if value.trueIfUnmatched {
@@ -15,7 +22,7 @@ func (p *Prover) filter(facts *rowFacts, r *sqlbind.Rows) {
 			continue
 		}
 		facts.owe(asCondition(value.debts))
-		isExplained := value.has("window") || value.has("join")
+		isExplained := value.has("join")
 		switch {
 		case !value.shifts:
 			facts.fix(value, need{code: "mutable_filter", site: at, mayRise: p.isLowerBound(r, condition)})

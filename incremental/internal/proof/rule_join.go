@@ -58,7 +58,7 @@ func (p *Prover) pad(value *valueFacts, r *sqlbind.Rows, input *sqlbind.Input) {
 		}
 		value.include(on)
 		value.nullable = true
-		value.constant = false
+		value.constant, value.literal, value.isRunValue = false, "", false
 		canGainMatch := len(p.rowsOf(input.Rows).feeds) > 0 || !outer.Simple && len(p.rowsOf(r).feeds) > 0
 		if canGainMatch {
 			value.shifts = true

@@ -2,7 +2,6 @@ package proof
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
@@ -19,7 +18,7 @@ func (p *Prover) modelRows(m *sqlbind.Model) *rowFacts {
 		facts.fail(failure{code: "unchecked_sql", site: site{m, nowhere}})
 	}
 	if !m.Node.Is(source.AsEphemeral) {
-		facts.owe(p.codeOf(m))
+		facts.owe(p.codeOf(m).debts)
 	}
 	return facts
 }
@@ -34,6 +33,10 @@ func (p *Prover) rowsOf(r *sqlbind.Rows) *rowFacts {
 		*facts = p.namedRows(r)
 		return facts
 	}
+	if k := rankingOf(r); k != nil {
+		p.rankings[r], p.keepsOne[k.window] = k, k.keepsOne
+	}
+	facts.multiplies = len(r.Inputs) > 1 || r.Grouping != nil
 	for _, input := range r.Inputs {
 		p.addInput(facts, r, input)
 	}
@@ -46,9 +49,7 @@ func (p *Prover) rowsOf(r *sqlbind.Rows) *rowFacts {
 		p.join(facts, r)
 		p.filter(facts, r)
 		p.group(facts, r)
-	case changes && r.Kind == sqlbind.Union:
-		facts.fail(failure{code: "union", site: site{r.Model, r.Pos}})
-	case changes:
+	case changes && r.Kind == sqlbind.Difference:
 		facts.fail(failure{code: "set_difference", site: site{r.Model, r.Pos}})
 	}
 	if r.Open && r.Kind != sqlbind.Selected {
@@ -57,7 +58,9 @@ func (p *Prover) rowsOf(r *sqlbind.Rows) *rowFacts {
 	// DISTINCT needs no rule of its own: a new row has the filter value of the input row that it comes from.
 	if r.Distinct || r.Kind == sqlbind.Difference {
 		for _, column := range p.allColumns(r) {
-			facts.owe(column.debts)
+			if !column.isRunValue {
+				facts.owe(column.debts)
+			}
 		}
 	}
 	return facts
@@ -66,6 +69,7 @@ func (p *Prover) rowsOf(r *sqlbind.Rows) *rowFacts {
 func (p *Prover) addInput(facts *rowFacts, r *sqlbind.Rows, input *sqlbind.Input) {
 	inner := p.rowsOf(input.Rows)
 	facts.owe(inner.debts)
+	facts.multiplies = facts.multiplies || inner.multiplies
 	p.offsets[input] = len(facts.feeds)
 	for _, f := range inner.feeds[:min(len(inner.feeds), maxFacts-len(facts.feeds))] {
 		if r.Kind == sqlbind.Selected && p.offsets[input] > 0 && f.joined == nil {
@@ -111,13 +115,9 @@ func (a *argument) rowByRow() Premise {
 		whole.fail(failure{code: "no_rule", site: site{a.Model, nowhere}, detail: "It has too many inputs or conditions to follow."})
 	}
 	for _, f := range whole.failures {
-		if isAboutJinja(f.code) {
-			continue
+		if !isAboutJinja(f.code) {
+			premise.Failures = append(premise.Failures, f.public())
 		}
-		if f.code == "window" && slices.ContainsFunc(a.filter.stamps, func(s stamp) bool { return slices.Contains(f.partition, s.column) }) {
-			f.code = "bucketed_aggregate"
-		}
-		premise.Failures = append(premise.Failures, f.public())
 	}
 	for _, f := range a.filter.failures {
 		if f.code == "clock" {

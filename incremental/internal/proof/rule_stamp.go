@@ -6,6 +6,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // carryStamps is the rule for the filter column. A value keeps the stamps of its operands only through
@@ -18,6 +19,7 @@ func carryStamps(value *valueFacts, e *sqlbind.Expr, operands []*valueFacts) {
 		} else if syntax.Type == "datetime" || strings.HasPrefix(syntax.Type, "timestamp") {
 			value.convert(operands[0], nil)
 		}
+		value.keepIdentity(syntax, operands[0])
 	case *sqlast.Operation:
 		if syntax.Operator == sqlast.AtTimeZone {
 			value.convert(operands[0], operands[1:])
@@ -35,7 +37,9 @@ func (v *valueFacts) carryThroughCall(call *sqlast.Call, operands []*valueFacts)
 	case "convert_timezone", "timezone":
 		v.convert(operands[last], operands[:last])
 	case "trunc", "date":
-		v.truncate(operands[0], "day")
+		if call.Name == "date" || operands[0].isTime() {
+			v.truncate(operands[0], "day")
+		}
 	case "date_trunc":
 		if unit := timeUnit(call.Args[0]); unit != "" {
 			v.truncate(operands[last], unit)
@@ -50,7 +54,29 @@ func (v *valueFacts) carryThroughCall(call *sqlast.Call, operands []*valueFacts)
 // convert passes a time on in another type or zone. The zone must be the same for all rows.
 func (v *valueFacts) convert(time *valueFacts, zones []*valueFacts) {
 	if !slices.ContainsFunc(zones, func(zone *valueFacts) bool { return !zone.constant }) {
-		v.stamps, v.bucket = time.stamps, time.bucket
+		v.stamps, v.bucket = converted(time.stamps), time.bucket
+	}
+}
+
+func converted(stamps []stamp) []stamp {
+	stamps = slices.Clone(stamps)
+	for i := range stamps {
+		stamps[i].isConverted = true
+	}
+	return stamps
+}
+
+// keepIdentity lets a stored column, or a literal, stay itself through a cast that loses nothing.
+func (v *valueFacts) keepIdentity(cast *sqlast.Cast, operand *valueFacts) {
+	if strings.HasPrefix(operand.literal, "'") && slices.Contains([]string{"text", "varchar", "character varying"}, cast.Type) {
+		v.literal = operand.literal
+	}
+	if operand.plain == nil {
+		return
+	}
+	from := operand.plain.described().Class()
+	if from.IsTime() && strings.HasPrefix(cast.Type, "timestamp") || from == source.Integer && cast.Type == "bigint" {
+		v.plain = operand.plain
 	}
 }
 
@@ -77,7 +103,7 @@ func longerUnit(a, b string) string {
 }
 
 func (v *valueFacts) truncate(time *valueFacts, unit string) {
-	v.stamps, v.bucket = time.stamps, longerUnit(unit, time.bucket)
+	v.stamps, v.bucket = converted(time.stamps), longerUnit(unit, time.bucket)
 }
 
 // takeLatest is the rule for the latest of some times, with others to fall back on when they are NULL.

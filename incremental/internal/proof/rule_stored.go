@@ -49,8 +49,8 @@ func (p *Prover) nodeOf(r *sqlbind.Rows) *source.Node {
 
 // seesThrough reports whether named rows are just what a parent's SQL gives. A table holds that for
 // an earlier moment, which is no different to the proof.
-func seesThrough(r *sqlbind.Rows) bool {
-	return r.Parent != nil && (r.Parent.Node.Inlined() || r.Parent.Node.Is(source.AsTable))
+func (p *Prover) seesThrough(r *sqlbind.Rows) bool {
+	return r.Parent != nil && (r.Parent.Node.Inlined() || r.Parent.Node.Is(source.AsTable) || p.filterOf(r.Parent) != nil)
 }
 
 func (p *Prover) storedOf(r *sqlbind.Rows) *stored {
@@ -72,7 +72,7 @@ func opacity(t *stored) (code source.Code, detail string) {
 	case n != nil && n.Kind == source.Snapshot:
 		return "upstream_snapshot", fmt.Sprintf("It reads %s.", n.Name)
 	case n != nil && n.Is(source.AsIncremental):
-		return "upstream_incremental", fmt.Sprintf("It reads %s.", n.Name)
+		return "upstream_incremental", fmt.Sprintf("The compiled SQL of %s has no one filter that compares a time with its own newest.", n.Name)
 	case n != nil && (n.Inlined() || n.Is(source.AsTable)):
 		return "no_rule", fmt.Sprintf("It reads the model %s, whose SQL cannot be followed unless it is read and named with ref().", n.Name)
 	case n != nil && (n.Kind == source.Model || n.Kind == source.Stub):
@@ -87,12 +87,12 @@ func opacity(t *stored) (code source.Code, detail string) {
 
 func (p *Prover) namedRows(r *sqlbind.Rows) (facts rowFacts) {
 	at := site{r.Model, r.Pos}
-	if seesThrough(r) {
+	if p.seesThrough(r) {
 		facts = *p.modelRows(r.Parent)
 		if r.Behind() == nil {
 			facts.feeds = []feed{{table: p.storedOf(r), site: at}}
 		}
-		if r.Parent.Node.Is(source.AsTable) {
+		if !r.Parent.Node.Inlined() {
 			p.throughTable(&facts, r.Parent)
 		}
 		return facts
@@ -110,9 +110,9 @@ func (p *Prover) namedRows(r *sqlbind.Rows) (facts rowFacts) {
 }
 
 func (p *Prover) namedColumn(c *sqlbind.Column) *valueFacts {
-	if behind := c.Behind(); behind != nil && seesThrough(c.Of) {
+	if behind := c.Behind(); behind != nil && p.seesThrough(c.Of) {
 		value := *p.columnOf(behind)
-		if c.Of.Parent.Node.Is(source.AsTable) {
+		if !c.Of.Parent.Node.Inlined() {
 			value.debts = blameTable(value.debts, c.Of.Parent)
 		}
 		return &value
@@ -122,7 +122,7 @@ func (p *Prover) namedColumn(c *sqlbind.Column) *valueFacts {
 		return &valueFacts{}
 	}
 	column := storedColumn{t, c.Name}
-	return &valueFacts{reads: []storedColumn{column}, stamps: []stamp{{column: column}}}
+	return &valueFacts{reads: []storedColumn{column}, stamps: []stamp{{column: column}}, plain: &column}
 }
 
 // throughTable adds what it means that rows are stored by a table model on their way.
@@ -130,6 +130,10 @@ func (p *Prover) throughTable(facts *rowFacts, table *sqlbind.Model) {
 	facts.debts = blameTable(facts.debts, table)
 	usage := p.usage.Relation(table.Node.Relation)
 	isEdited := usage.DML.Total() > 0 || usage.Overwrites.Truncates > 0
+	if table.Node.Is(source.AsIncremental) {
+		isEdited = usage.ExternalDML.Total() > 0 || usage.Overwrites.Truncates > 0
+		facts.incrementals = merge(facts.incrementals, []*sqlbind.Model{table})
+	}
 	if isEdited || !HooksOnlyGrant(table.Node.Config) {
 		facts.fail(failure{code: "upstream_rebuild", site: site{table, nowhere}, detail: "A hook or another job may change its rows after each build."})
 	}
@@ -144,9 +148,13 @@ func (p *Prover) throughTable(facts *rowFacts, table *sqlbind.Model) {
 func blameTable(d debts, table *sqlbind.Model) debts {
 	failures := d.failures
 	d.failures = nil
+	code := source.Code("upstream_rebuild")
+	if table.Node.Is(source.AsIncremental) {
+		code = "upstream_incremental"
+	}
 	for _, f := range failures {
-		if f.code != "upstream_rebuild" {
-			f = failure{code: "upstream_rebuild", site: site{table, nowhere}, detail: fmt.Sprintf("The cause is %s, in %s.", f.code, f.model.Node.Name)}
+		if f.code != "upstream_rebuild" && f.code != "upstream_incremental" {
+			f = failure{code: code, site: site{table, nowhere}, detail: fmt.Sprintf("The cause is %s, in %s.", f.code, f.model.Node.Name)}
 		}
 		d.fail(f)
 	}

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/sqlast"
@@ -27,9 +28,21 @@ func (p *Prover) columnOf(c *sqlbind.Column) *valueFacts {
 	if c.Value == nil {
 		value = p.namedColumn(c)
 	} else {
-		value = p.valueOf(c.Of, c.Value)
+		value = p.computedColumn(c)
 	}
 	p.values[c] = value
+	return value
+}
+
+func (p *Prover) computedColumn(c *sqlbind.Column) *valueFacts {
+	value := p.valueOf(c.Of, c.Value)
+	if k := p.rankings[c.Of]; k != nil && k.input == nil && len(p.rowsOf(c.Of).feeds) > 0 {
+		value = k.ranked(value, c.Value, c.Of)
+	}
+	isPassedOn := c.Value.Kind == sqlbind.Reference || c.Value.Kind == sqlbind.Branches
+	if !isPassedOn && slices.Contains(p.codeOf(c.Of.Model).runColumns, c.Name) {
+		value = asRunValue(value, c)
+	}
 	return value
 }
 
@@ -49,13 +62,12 @@ func (p *Prover) valueOf(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {
 		value.constant = value.constant && operands[i].constant
 	}
 	value.matching = matchingOf(e, operands)
+	value.isRunValue = convertsRunValue(e, operands)
 	switch e.Kind {
 	case sqlbind.Guess:
 		value.shifts = value.shifts || len(operands) == 0
 	case sqlbind.Branches:
-		for _, branch := range operands {
-			value.stamps = merge(value.stamps, branch.stamps)
-		}
+		p.branches(value, r, operands)
 	default:
 		p.compute(value, r, e, operands)
 	}
@@ -68,7 +80,7 @@ func (p *Prover) reference(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {
 		return inner
 	}
 	value := *inner
-	value.stamps = nil
+	value.stamps, value.labels = nil, nil
 	if e.Input == nil {
 		return &value
 	}
@@ -80,6 +92,12 @@ func (p *Prover) reference(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {
 				value.stamps = append(value.stamps, s)
 			}
 		}
+		for _, l := range inner.labels {
+			value.labels = append(value.labels, label{l.feed + p.offsets[e.Input], l.literal})
+		}
+	}
+	if k := p.rankings[e.Input.Of]; k != nil && k.input == e.Input && len(p.rowsOf(e.Input.Rows).feeds) > 0 {
+		value = *k.ranked(&value, e, e.Input.Of)
 	}
 	p.pad(&value, e.Input.Of, e.Input)
 	return &value
@@ -104,12 +122,16 @@ func (p *Prover) compute(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, op
 	at := site{r.Model, e.Pos}
 	switch syntax := e.Syntax.(type) {
 	case *sqlast.Call:
-		p.call(value, r, e, syntax, operands)
+		p.call(value, r, e, syntax)
+	case *sqlast.Literal:
+		if syntax.Kind == sqlast.String || syntax.Kind == sqlast.Number || syntax.Kind == sqlast.Boolean {
+			value.literal = syntax.Text
+		}
 	case *sqlast.Case:
 		return // a word such as 'today' is a label here
 	case *sqlast.Cast:
 		if syntax.IsTime() && readsClock(e.Args[0]) {
-			value.constant = false
+			value.constant, value.isRunValue = false, true
 			value.fail(failure{code: "clock", site: at})
 			return
 		}
@@ -129,30 +151,21 @@ func readsClock(e *sqlbind.Expr) bool {
 
 var volatileCodes = map[sqlast.Behavior]source.Code{sqlast.Clock: "clock", sqlast.Random: "random", sqlast.Session: "current_user"}
 
-func (p *Prover) call(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, call *sqlast.Call, operands []*valueFacts) {
+func (p *Prover) call(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, call *sqlast.Call) {
 	at, behavior := site{r.Model, e.Pos}, call.Behavior()
 	value.constant = value.constant && behavior == sqlast.Scalar
 	switch {
 	case call.Over != nil:
-		value.shifts = true
-		value.fail(failure{code: "window", site: at, partition: partitionTimes(e, operands)})
+		p.window(value, r, e)
 	case behavior.Volatile():
+		value.isRunValue = behavior == sqlast.Clock && len(e.Args) == 0
 		value.fail(failure{code: volatileCodes[behavior], site: at})
 	case behavior == sqlast.Unknown:
 		value.fail(failure{code: "unknown_function", site: at, detail: fmt.Sprintf("It calls %s.", call.Name)})
 	case behavior == sqlast.Aggregate:
 		value.shifts = value.shifts || len(p.rowsOf(r).feeds) > 0
-		if call.Arbitrary() {
-			value.fail(failure{code: "no_rule", site: at, detail: fmt.Sprintf("The result of %s can depend on the order of the rows.", call.Name)})
-		}
 	}
-}
-
-func partitionTimes(window *sqlbind.Expr, operands []*valueFacts) (times []storedColumn) {
-	for _, key := range operands[window.PartitionAt:][:window.PartitionSize] {
-		for _, s := range key.stamps {
-			times = merge(times, []storedColumn{s.column})
-		}
+	if call.Arbitrary() {
+		value.fail(failure{code: "no_rule", site: at, detail: fmt.Sprintf("The result of %s can depend on the order of the rows.", call.Name)})
 	}
-	return times
 }

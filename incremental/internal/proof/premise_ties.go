@@ -1,0 +1,101 @@
+package proof
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Tie is a set of stored columns that a window needs to tell its rows apart.
+type Tie struct {
+	Relation source.Relation
+	Columns  []string
+	// Rows and Tied are what a probe counted: all rows, and those that equal another in the Columns but not in the rest.
+	Rows, Tied int64
+}
+
+func (t *tie) public() Tie {
+	public := Tie{Relation: t.columns[0].table.Relation}
+	for _, column := range t.columns {
+		public.Columns = append(public.Columns, column.name)
+	}
+	slices.Sort(public.Columns)
+	return public
+}
+
+func (a *argument) tieQuestions() (ties []Tie) {
+	for _, t := range a.rows.ties {
+		if len(t.columns) > 0 {
+			ties = append(ties, t.public())
+		}
+	}
+	return ties
+}
+
+// tiePremises says of each ordered window that a run and a full refresh cannot order its rows differently.
+func (a *argument) tiePremises() (premises []Premise) {
+	seen := map[site]bool{}
+	for _, t := range a.rows.ties {
+		if !seen[t.site] {
+			seen[t.site] = true
+			premises = append(premises, a.hasNoTies(t).premise(t.site, "No two different rows tie in the order of the window in %s, line %d.", t.model.Node.Name, t.model.Line(t.pos)))
+		}
+	}
+	return premises
+}
+
+func (a *argument) hasNoTies(t *tie) verdict {
+	const code = "window_ties"
+	if len(t.columns) == 0 {
+		return refused(code, "Its keys are not plain columns of one stored table.")
+	}
+	wanted, table := t.public(), t.columns[0].table
+	names := strings.Join(wanted.Columns, ", ")
+	probed := slices.IndexFunc(a.Ties, func(count Tie) bool {
+		return count.Relation == wanted.Relation && slices.Equal(count.Columns, wanted.Columns)
+	})
+	switch unique, repeats := a.uniqueness(table, wanted.Columns); {
+	case probed >= 0 && a.Ties[probed].Tied > 0:
+		return refused(code, "A probe found %d rows of %s that tie on (%s).", a.Ties[probed].Tied, table, names)
+	case probed >= 0 && a.Ties[probed].Rows > 0:
+		return shown("A probe of %d rows of %s found none that tie on (%s) and differ.", a.Ties[probed].Rows, table, names)
+	case repeats:
+		return refused(code, "A count found rows of %s with the same (%s).", table, names)
+	case unique:
+		return shown("A count or a test shows that no two rows of %s have the same (%s).", table, names)
+	case t.breaker != nil && isOwnIdentifier(*t.breaker):
+		return shown("The order ends with %s, which is named as the table's identifier.", t.breaker)
+	}
+	return refused(code, "Nothing shows that (%s) tells the rows of %s apart.", names, table)
+}
+
+// uniqueness says whether counts or tests show that some columns tell a table's rows apart, and whether they show the opposite.
+func (a *argument) uniqueness(t *stored, columns []string) (unique, repeats bool) {
+	for _, count := range a.KeyCounts[t.Relation] {
+		unique = unique || count.Unique() && isSubset(count.Columns, columns)
+		repeats = repeats || count.Distinct < count.Rows-count.Nulls && isSubset(columns, count.Columns)
+	}
+	if t.node == nil {
+		return unique, repeats
+	}
+	for _, key := range t.node.Keys {
+		unique = unique || key.Proven && isSubset(key.Columns, columns)
+		repeats = repeats || key.Refuted && isSubset(columns, key.Columns)
+	}
+	return unique, repeats
+}
+
+func isSubset(some, all []string) bool {
+	return !slices.ContainsFunc(some, func(name string) bool { return !containsName(all, name) })
+}
+
+func containsName(names []string, name string) bool {
+	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
+}
+
+// isOwnIdentifier reports whether a column is named as its table's key: id, or order_id in orders.
+func isOwnIdentifier(c storedColumn) bool {
+	prefix, isID := strings.CutSuffix(c.name, "id")
+	return isID && isNeutral(prefix, c.table.Relation.Name)
+}

@@ -1,0 +1,307 @@
+package proof
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
+)
+
+// This is the rule that moves a filter from the model's result to its inputs. A slice is the rows for one
+// value of some keys. It follows the keys down through the model's own SQL, and holds if each slice of
+// the result is made from the same slice of each input. With no keys it follows single rows instead.
+
+// leaf is a place where the model names an input, with how a run must read it.
+type leaf struct {
+	rows *sqlbind.Rows
+	// keys are those of the slices, in its own columns.
+	keys []*term
+	// order is set under a ranking that keeps the row with its greatest value.
+	order *term
+	// sides are the changing inputs that are joined to it by other columns, and are read whole.
+	sides []side
+	// feeds are the places of its feeds among the model's. paths counts the ways by which it was reached.
+	feeds []int
+	paths int
+}
+
+// side says that a row must be read again when its values of on are among the touched keys of some leaves.
+type side struct {
+	on     []*term
+	leaves []*leaf
+}
+
+func (l *leaf) isOrderedBy(p *Prover, c storedColumn) bool {
+	if l.order == nil || l.order.column == nil {
+		return l.order == nil
+	}
+	plain := p.columnOf(l.order.column).plain
+	return plain != nil && *plain == c
+}
+
+// tracer follows keys down to the leaves.
+type tracer struct {
+	prover *Prover
+	leaves []*leaf
+	// steps bounds the walk, which CTEs that are used twice can double at each level.
+	steps *int
+	// folds says that a slice is aggregated or has a window, and sideFolds the same of a side.
+	folds, sideFolds bool
+}
+
+// cut is what is being followed, in the output columns of some rows.
+type cut struct {
+	keys  []*term
+	order *term
+	// feed is the place of the rows' first feed among the model's.
+	feed int
+}
+
+const maxTraceSteps = 500
+
+// trace follows some output columns of a model to its inputs. It returns nil if they do not slice the model.
+func (p *Prover) trace(result *sqlbind.Rows, keys []*sqlbind.Column) *tracer {
+	t := &tracer{prover: p, steps: new(maxTraceSteps)}
+	var c cut
+	for _, column := range keys {
+		c.keys = append(c.keys, &term{column: column, size: 1})
+	}
+	if !t.follow(result, c) {
+		return nil
+	}
+	// A filter on an input acts on every use of the CTE that names it.
+	paths := result.Paths()
+	if slices.ContainsFunc(t.leaves, func(l *leaf) bool { return l.paths != paths[l.rows] }) {
+		return nil
+	}
+	return t
+}
+
+func (t *tracer) follow(r *sqlbind.Rows, c cut) bool {
+	*t.steps--
+	switch {
+	case *t.steps < 0 || len(r.Features) > 0:
+		return false
+	case r.Kind == sqlbind.Named:
+		return t.reach(r, c)
+	case r.Kind == sqlbind.Selected:
+		return t.selection(r, c)
+	}
+	return r.Kind == sqlbind.Union && !r.Open && t.union(r, c)
+}
+
+func (t *tracer) reach(r *sqlbind.Rows, c cut) bool {
+	at := slices.IndexFunc(t.leaves, func(l *leaf) bool { return l.rows == r })
+	if at < 0 {
+		at = len(t.leaves)
+		t.leaves = append(t.leaves, &leaf{rows: r, keys: c.keys, order: c.order})
+	}
+	l := t.leaves[at]
+	l.paths++
+	for i := range t.prover.rowsOf(r).feeds {
+		l.feeds = append(l.feeds, c.feed+i)
+	}
+	hasOrder := l.order != nil || c.order != nil
+	return l.paths == 1 || !hasOrder && slices.EqualFunc(l.keys, c.keys, (*term).equal)
+}
+
+// union follows each branch. Where single rows are followed, a branch that never changes may be read whole.
+func (t *tracer) union(r *sqlbind.Rows, c cut) bool {
+	if c.order != nil && c.keys == nil {
+		return false // each branch would start at another time, and an old row could then outrank a missing one
+	}
+	for i, input := range r.Inputs {
+		if c.keys == nil && !t.changes(input) {
+			continue
+		}
+		inBranch := func(column *sqlbind.Column) *term { return &term{column: column.Value.Args[i].Column, size: 1} }
+		keys, ok := mapTerms(c.keys, func(key *term) *term { return key.replace(inBranch) })
+		if !ok || !t.follow(input.Rows, cut{keys: keys, feed: c.feed + t.prover.offsets[input]}) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *tracer) changes(input *sqlbind.Input) bool {
+	return len(t.prover.rowsOf(input.Rows).feeds) > 0
+}
+
+func (t *tracer) selection(r *sqlbind.Rows, c cut) bool {
+	inInputs := func(key *term) *term {
+		return key.replace(func(column *sqlbind.Column) *term { return termOf(r, column.Value) })
+	}
+	keys, ok := mapTerms(c.keys, inInputs)
+	if !ok || r.Grouping != nil && keys == nil {
+		return false
+	}
+	// A term has no aggregate in it, so under a GROUP BY it is the same for all the rows of a group.
+	t.folds = t.folds || r.Grouping != nil
+	inner := cut{keys: keys, feed: c.feed}
+	if c.order != nil && r.Grouping == nil {
+		inner.order = inInputs(c.order)
+	}
+	if keys == nil && c.order != nil && inner.order == nil {
+		return false
+	}
+	return t.passWindows(r, &inner) && t.join(r, inner)
+}
+
+// passWindows requires that no partition spans two slices. Where single rows are followed, the rules
+// have already failed any window but a ranking that keeps one row.
+func (t *tracer) passWindows(r *sqlbind.Rows, c *cut) bool {
+	windows := windowsOf(r)
+	for _, window := range windows {
+		var partition []*term
+		for _, key := range partitionOf(window) {
+			partition = append(partition, termOf(r, key))
+		}
+		if slices.ContainsFunc(c.keys, func(key *term) bool { return !key.followsFrom(partition) }) {
+			return false
+		}
+		t.folds = true
+		isSliced := !slices.ContainsFunc(partition, func(key *term) bool { return key == nil || !key.followsFrom(c.keys) })
+		takesNewest := t.prover.keepsOne[window] && isDescending(window, 0) && len(windows) == 1 && c.order == nil && r.Grouping == nil
+		c.order = nil
+		if takesNewest && (c.keys == nil || isSliced) {
+			c.order = termOf(r, orderOf(window)[0])
+		}
+		if c.keys == nil && c.order == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// join picks the input that drives the rows. Each other changing input is sliced with it, where the join equates
+// their keys, or else becomes its side.
+func (t *tracer) join(r *sqlbind.Rows, c cut) bool {
+	driver := t.driverOf(r, c)
+	if driver == nil {
+		return false
+	}
+	sliced := map[*sqlbind.Input][]*term{driver: c.keys}
+	var sides []*sqlbind.Input
+	for _, input := range r.Inputs {
+		if input == driver || !t.changes(input) {
+			continue
+		}
+		if keys := equatedKeys(r, input, sliced); keys != nil {
+			sliced[input] = keys
+		} else {
+			sides = append(sides, input)
+		}
+	}
+	if c.order != nil && (len(sliced)+len(sides) > 1 || c.order.soleInput() != driver) {
+		if c.keys == nil {
+			return false
+		}
+		c.order = nil
+	}
+	for _, input := range r.Inputs {
+		keys, isSliced := sliced[input]
+		if isSliced && !t.follow(input.Rows, t.into(input, cut{keys, c.order, c.feed})) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(sides, func(input *sqlbind.Input) bool { return !t.addSide(r, driver, input, c.feed) })
+}
+
+// into turns terms in the columns of an input into terms in the output columns of its rows.
+func (t *tracer) into(input *sqlbind.Input, c cut) cut {
+	asOutput := func(key *term) *term {
+		return key.replace(func(column *sqlbind.Column) *term { return &term{column: column, size: 1} })
+	}
+	c.keys, _ = mapTerms(c.keys, asOutput)
+	if c.order != nil {
+		c.order = asOutput(c.order)
+	}
+	c.feed += t.prover.offsets[input]
+	return c
+}
+
+// driverOf returns the input that holds the keys or, with no keys, the first that changes. No outer join may make it optional.
+func (t *tracer) driverOf(r *sqlbind.Rows, c cut) *sqlbind.Input {
+	var first *sqlbind.Input
+	for _, input := range r.Inputs {
+		lacksAKey := slices.ContainsFunc(c.keys, func(key *term) bool { return key.soleInput() != input })
+		if len(input.Outer) > 0 || lacksAKey {
+			continue
+		}
+		if t.changes(input) {
+			return input
+		}
+		if first == nil {
+			first = input
+		}
+	}
+	return first
+}
+
+// equality is a condition that equates a term of one input with a term of another.
+type equality struct{ own, other *term }
+
+// equalities returns those that every row of an input must meet to be joined.
+func equalities(r *sqlbind.Rows, input *sqlbind.Input) (found []equality) {
+	conditions := r.Conditions[:len(r.Conditions)-r.Qualifying]
+	if len(input.Outer) > 1 || len(input.Outer) == 1 && !input.Outer[0].Simple {
+		return nil
+	}
+	if len(input.Outer) == 1 {
+		conditions = input.Outer[0].On
+	}
+	for _, condition := range conditions {
+		if condition.Operator() != sqlast.Equal {
+			continue
+		}
+		left, right := termOf(r, condition.Args[0]), termOf(r, condition.Args[1])
+		switch {
+		case left == nil || right == nil || left.soleInput() == right.soleInput():
+		case left.soleInput() == input:
+			found = append(found, equality{left, right})
+		case right.soleInput() == input:
+			found = append(found, equality{right, left})
+		}
+	}
+	return found
+}
+
+// equatedKeys returns the terms of an input that the join makes equal to the keys, or nil.
+func equatedKeys(r *sqlbind.Rows, input *sqlbind.Input, sliced map[*sqlbind.Input][]*term) []*term {
+	pairs := equalities(r, input)
+	for _, other := range r.Inputs {
+		keys, ok := mapTerms(sliced[other], func(key *term) *term {
+			if at := slices.IndexFunc(pairs, func(pair equality) bool { return key.equal(pair.other) }); at >= 0 {
+				return pairs[at].own
+			}
+			return nil
+		})
+		if ok && keys != nil {
+			return keys
+		}
+	}
+	return nil
+}
+
+// addSide slices a changing input by the columns that join it to the driver, and notes them on the driver's leaves.
+func (t *tracer) addSide(r *sqlbind.Rows, driver, input *sqlbind.Input, feed int) bool {
+	var own, on []*term
+	for _, pair := range equalities(r, input) {
+		if pair.other.soleInput() == driver {
+			own, on = append(own, pair.own), append(on, pair.other)
+		}
+	}
+	touched, joined := &tracer{prover: t.prover, steps: t.steps}, &tracer{prover: t.prover, steps: t.steps}
+	if own == nil || !touched.follow(input.Rows, t.into(input, cut{keys: own, feed: feed})) || !joined.follow(driver.Rows, t.into(driver, cut{keys: on, feed: feed})) {
+		return false
+	}
+	t.sideFolds = t.sideFolds || touched.folds || touched.sideFolds
+	for _, at := range joined.leaves {
+		i := slices.IndexFunc(t.leaves, func(l *leaf) bool { return l.rows == at.rows })
+		if i < 0 {
+			return false
+		}
+		t.leaves[i].sides = append(t.leaves[i].sides, side{at.keys, touched.leaves})
+	}
+	return true
+}

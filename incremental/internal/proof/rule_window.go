@@ -1,0 +1,73 @@
+package proof
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
+)
+
+// window is the rule for a window function. A new row can change the value in any row of its partition,
+// so only a config that recomputes whole partitions can lift the failure.
+func (p *Prover) window(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr) {
+	value.shifts = true
+	value.fail(failure{code: "window", site: site{r.Model, e.Pos}})
+	p.breakTies(&value.debts, r, e)
+}
+
+func partitionOf(window *sqlbind.Expr) []*sqlbind.Expr {
+	return window.Args[window.PartitionAt:][:window.PartitionSize]
+}
+
+func orderOf(window *sqlbind.Expr) []*sqlbind.Expr {
+	return window.Args[window.PartitionAt+window.PartitionSize:]
+}
+
+// isDescending reports whether a key of a window's order is known to be so. That of a named window is not known.
+func isDescending(window *sqlbind.Expr, key int) bool {
+	over := window.Syntax.(*sqlast.Call).Over
+	return over.Base == "" && key < len(over.OrderBy) && over.OrderBy[key].Descending
+}
+
+// windowsOf returns the window functions that some rows compute.
+func windowsOf(r *sqlbind.Rows) (windows []*sqlbind.Expr) {
+	r.Inspect(func(e *sqlbind.Expr) {
+		if call, ok := e.Syntax.(*sqlast.Call); ok && call.Over != nil {
+			windows = append(windows, e)
+		}
+	})
+	return windows
+}
+
+// tie is a window whose result depends on the order among rows that its ORDER BY leaves equal.
+type tie struct {
+	site
+	// columns holds the stored columns among its keys, when each of its rows is one row of their table.
+	columns []storedColumn
+	// breaker is the last key of an order that has several, if it is one of those columns.
+	breaker *storedColumn
+}
+
+// sameForPeers lists the functions that give tied rows the same value.
+var sameForPeers = []string{"rank", "dense_rank", "percent_rank", "cume_dist", "ratio_to_report"}
+
+func (p *Prover) breakTies(d *debts, r *sqlbind.Rows, window *sqlbind.Expr) {
+	call, order := window.Syntax.(*sqlast.Call), orderOf(window)
+	readsWholePartition := call.Behavior() == sqlast.Aggregate && len(order) == 0
+	if readsWholePartition || slices.Contains(sameForPeers, call.Name) {
+		return
+	}
+	t := &tie{site: site{r.Model, window.Pos}}
+	if facts := p.rowsOf(r); len(facts.feeds) == 1 && !facts.multiplies && r.Grouping == nil {
+		for _, key := range window.Args[window.PartitionAt:] {
+			t.breaker = p.valueOf(r, key).plain
+			if t.breaker != nil {
+				t.columns = merge(t.columns, []storedColumn{*t.breaker})
+			}
+		}
+	}
+	if len(order) < 2 {
+		t.breaker = nil
+	}
+	d.ties = merge(d.ties, []*tie{t})
+}
