@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/matadvisor/matadvisor/incremental/internal/rewrite"
 	"github.com/matadvisor/matadvisor/internal/dbtfile"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -22,7 +24,9 @@ type InputFilter struct {
 	ByKey bool `json:"by_key"`
 	// Cursor is the column that shows a recent row, in the input and then in each view or table that passes it on unchanged.
 	Cursor []NodeColumn `json:"cursor"`
-	Place  Place        `json:"place"`
+	// RecentDays is how far back a run looks for the table's newest row, or 0 if it looks at all rows.
+	RecentDays int   `json:"recent_days"`
+	Place      Place `json:"place"`
 }
 
 // NodeColumn is a column of a model or a source.
@@ -44,11 +48,19 @@ type Place struct {
 	Alias string `json:"alias"`
 }
 
-func (t *Table) inputFilters(plan *proof.Plan) (filters []InputFilter) {
-	for _, in := range rewrite.Inputs(t.Definition.model, plan) {
+func (t *Table) inputFilters(plan *proof.Plan, s Spec) (filters []InputFilter) {
+	sortKey := redshiftquirks.FoldName(cmp.Or(s.Sort...))
+	// The newest month may have begun long ago, and a table that does not grow may have no recent row.
+	if slices.Contains([]string{"month", "quarter", "year"}, plan.Bucket) || t.hasStoppedGrowing() {
+		sortKey = ""
+	}
+	for _, in := range rewrite.Inputs(t.Definition.model, plan, sortKey) {
 		filter := InputFilter{
 			Condition: in.Condition, ByKey: in.Condition != "" && (in.Keys != nil || in.Sides != nil), Cursor: []NodeColumn{},
 			Place: Place{Ref: in.Ref, Use: in.Use, Uses: in.Uses, Offset: in.Offset, Name: in.Name, Alias: in.Alias},
+		}
+		if in.LooksAtRecentRows {
+			filter.RecentDays = rewrite.RecentDays
 		}
 		if parent := in.Rows.Parent; parent != nil {
 			filter.Input = parent.Node.ID
@@ -59,6 +71,11 @@ func (t *Table) inputFilters(plan *proof.Plan) (filters []InputFilter) {
 		filters = append(filters, filter)
 	}
 	return filters
+}
+
+func (t *Table) hasStoppedGrowing() bool {
+	builds := slices.DeleteFunc(slices.Clone(t.Builds), func(b lineage.Build) bool { return b.Rows == nil || b.Batch })
+	return len(builds) > 0 && *builds[len(builds)-1].Rows <= *builds[0].Rows
 }
 
 func (s Spec) places() (all []dbtfile.Filter) {

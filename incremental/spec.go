@@ -145,7 +145,7 @@ func (s Spec) Wrapper() (before, after string) {
 	}
 	name := rewrite.Name(s.Filter)
 	// Qualified, or a column that the table lacks would bind to the outer query.
-	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string { return rewrite.FromTable(cutoff, s.Filter, "") })
+	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string { return rewrite.FromTable(cutoff, rewrite.InThePast(s.Filter)) })
 	comment := ""
 	if s.Why != "" {
 		comment = rewrite.Comment(s.Why)

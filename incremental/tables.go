@@ -60,7 +60,7 @@ func scansSparedByReaders(u *lineage.Usage, n *source.Node, column lineage.Colum
 }
 
 // scansSparedByRuns counts the same for a sort key on the filter column. Each run of a table below can skip
-// the old rows. Each of the model's own runs appends in order, where any other key leaves the table to be merged.
+// the old rows. So can each of the model's own runs, when it looks for the newest row.
 func scansSparedByRuns(g *lineage.Graph, u *lineage.Usage, n *source.Node) float64 {
 	builds := func(id source.NodeID) (count int64) {
 		for _, b := range u.Node(id).Builds {

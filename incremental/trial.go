@@ -97,7 +97,7 @@ func (t *Table) inputTrials(growth Candidate, c Config) (trials []trial, isHidde
 func (t *Table) specOf(plan *proof.Plan, c Config) Spec {
 	s := Spec{
 		Strategy: DeleteInsert, Key: plan.Key, OverlapDays: plan.LookbackDays, Bucket: plan.Bucket,
-		Inputs: t.inputFilters(plan), Sliced: plan.Sliced, Why: rewrite.Why(plan),
+		Sliced: plan.Sliced, Why: rewrite.Why(plan),
 	}
 	if !plan.Sliced {
 		s.Strategy, s.Bucket = strategy(*t, c, true), ""
@@ -106,7 +106,9 @@ func (t *Table) specOf(plan *proof.Plan, c Config) Spec {
 	for _, in := range plan.Inputs {
 		s.FilterNotNull = s.FilterNotNull && (in.NotNull || in.Cursor == "")
 	}
-	return withLayout(s, *t)
+	s = withLayout(s, *t)
+	s.Inputs = t.inputFilters(plan, s)
+	return s
 }
 
 // maxFilters is how many of a table's times are tried as its filter column.

@@ -123,17 +123,10 @@ func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
 	return plan, nil
 }
 
-// maxAttempts bounds how often the changes are chosen again, after some that were proven turned out to be able to lose.
-const maxAttempts = 4
-
 // choose returns part of a plan if the context ends.
 func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
-	base := p.networks()
-	steps, after := p.steps(ctx, base, p.search(ctx, base[expected]))
-	for attempt := 1; attempt < maxAttempts && p.doubtLosers(steps); attempt++ {
-		steps, after = p.steps(ctx, base, p.search(ctx, base[expected]))
-	}
+	steps, after := p.choose(ctx)
 	plan := p.plan(steps)
 	for i, n := range p.nodes {
 		state := &after[expected].network[i]
@@ -150,40 +143,6 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 	rank(plan.Rejected)
 	rank(plan.Suggestions)
 	return plan
-}
-
-// search chooses among the changes that are ready, as those may be applied alone, and then adds the others that still pay.
-func (p *planner) search(ctx context.Context, base network) []move {
-	s := &search{network: slices.Clone(base), threshold: p.config.MinSavedSeconds}
-	s.allows = p.permit(base, func(m move) bool { return m.choice == unchanged || p.isReady(m) })
-	s.choose(ctx)
-	s.allows = p.permit(base, func(m move) bool {
-		return s.network[m.node].chosen == unchanged && (m.choice == unchanged || !p.isReady(m))
-	})
-	s.choose(ctx)
-	return s.chosen()
-}
-
-// permit asks once about each move that the plan could make.
-func (p *planner) permit(w network, accept func(move) bool) func(move) bool {
-	const mostOptions = 2
-	allowed := make([][1 + mostOptions]bool, len(w))
-	for i := range w {
-		for choice := unchanged; choice < len(w[i].options); choice++ {
-			allowed[i][1+choice] = p.mayChoose(move{i, choice}) && accept(move{i, choice})
-		}
-	}
-	return func(m move) bool { return allowed[m.node][1+m.choice] }
-}
-
-// doubtLosers marks the ready changes whose low estimate is a loss, and reports whether there were any.
-func (p *planner) doubtLosers(steps []step) (found bool) {
-	for _, s := range steps {
-		if p.isReady(s.move) && s.gains.saving().Low < 0 {
-			p.doubtful[s.move], found = true, true
-		}
-	}
-	return found
 }
 
 // Price prices the caller's own set of changes, whether or not they pay: each view or ephemeral

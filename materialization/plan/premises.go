@@ -79,7 +79,7 @@ func (p *planner) checkPays(a *Action, s step) {
 	case a.Low < 0:
 		a.unshown(statement, fmt.Sprintf("On the low estimate it costs %.1f s a day more than it saves. A longer log or a rehearsal narrows the bounds.", -a.Low))
 	case p.doubtful[s.move]:
-		a.unshown(statement, "On the low estimate it loses, unless other changes that are for review are made too.")
+		a.unshown(statement, "Beside the ready changes alone, it or one of them could lose on the low estimate.")
 	default:
 		a.shown(statement, fmt.Sprintf("The low estimate is %.0f s a day.", a.Low))
 	}

@@ -103,7 +103,7 @@ func (p *planner) incremental(i int, s scenario, kind Kind) option {
 	spec := cmp.Or(f.config.Spec, &incremental.Spec{Strategy: f.config.Strategy})
 	share, full := min(p.batchShare(i, spec, s)+alwaysRead(f.config.Cursors), 1), p.refreshShare(f.runs)
 	scan := f.trend.rows * s.expense(rates.Read)
-	perRun := watermarks(spec)*scan + share*(scan+f.trend.rows*s.expense(rates.Write)) + rates.Overhead
+	perRun := watermarkScans(spec, f.trend.changed*f.runs, s)*scan + share*(scan+f.trend.rows*s.expense(rates.Write)) + rates.Overhead
 	if spec.Strategy != incremental.Append {
 		perRun += 2*scan + rates.Overhead // a scan and a join
 	}
@@ -123,13 +123,20 @@ func (p *planner) incremental(i int, s scenario, kind Kind) option {
 	return o
 }
 
-// watermarks counts the times that a run looks for its table's newest row.
-func watermarks(spec *incremental.Spec) float64 {
-	count := 0
+// watermarkScans counts the whole scans of its own table that a run takes to find the newest rows.
+func watermarkScans(spec *incremental.Spec, changedPerDay float64, s scenario) float64 {
+	count, part := 0, 0.0
 	for _, input := range spec.Inputs {
 		count += strings.Count(input.Condition, "{{ this }}")
+		switch {
+		case len(input.Cursor) == 0:
+		case input.RecentDays == 0 || s == pessimistic:
+			part = 1
+		default:
+			part = max(part, min(float64(input.RecentDays)*changedPerDay, 1))
+		}
 	}
-	return float64(max(count, 1))
+	return float64(max(count, 1)) * cmp.Or(part, 1)
 }
 
 // skippedReads says what each parent is asked for the rows that lie outside the batch, which come to some whole reads a day.

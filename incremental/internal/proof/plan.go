@@ -57,6 +57,11 @@ type Input struct {
 	NotNull bool
 	// Bucket is the unit to which the cutoff is cut, so that a run reads whole buckets.
 	Bucket string
+	// EventTime is set when the one key is a bucket of that column, and a probe found no row much later than it.
+	// The touched buckets then lie close together, so a run reads all from the first on, which is a plain range.
+	EventTime string
+	// IsSteady says that the input gets rows with a present time every few days.
+	IsSteady bool
 	Watermark
 	Sides []Side
 	// Path lists the models and sources whose column the Cursor plainly is, from the input up.
@@ -212,11 +217,24 @@ func (pl *planner) narrow(inputs []*Input) bool {
 			in.Keys = nil
 		case len(l.keys) == 1 && isCursor(l.keys[0]):
 			in.Keys, in.NotNull = nil, true // a premise says that the key is never NULL
-		case len(l.keys) == 1 && l.keys[0].bucket != "" && isCursor(l.keys[0].args[len(l.keys[0].args)-1]):
+		case len(l.keys) == 1 && isCursor(l.keys[0].truncated()):
 			in.Keys, in.NotNull, in.Bucket = nil, true, l.keys[0].bucket
+		case len(l.keys) == 1 && pl.comesOnTime(l, l.keys[0].truncated()):
+			in.EventTime = l.keys[0].truncated().column.Name
 		}
 	}
 	return true
+}
+
+// comesOnTime reports whether a probe found every row loaded within the lookback of a time, which may be nil.
+func (pl *planner) comesOnTime(l *leaf, time *term) bool {
+	at := slices.IndexFunc(pl.columns[l.rows], func(o output) bool { return time != nil && o.column == time.column })
+	if at < 0 || pl.columns[l.rows][at].plain == nil {
+		return false
+	}
+	count, _ := pl.countOf(*pl.columns[l.rows][at].plain)
+	late, isMeasured := count.lateDays()
+	return isMeasured && late <= float64(pl.LookbackDays) && count.Future == 0
 }
 
 // liftedBySlices lists what no longer matters in the model's own SQL when whole slices are recomputed.

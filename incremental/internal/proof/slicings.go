@@ -78,9 +78,6 @@ func (p *Prover) Microbatch(c Claim) (column, bucket string) {
 }
 
 func lacksEventTime(l *leaf) bool {
-	key := l.keys[0]
-	if key.bucket != "" {
-		key = key.args[len(key.args)-1]
-	}
+	key := cmp.Or(l.keys[0].truncated(), l.keys[0])
 	return l.rows.Parent == nil || l.sides != nil || key.column == nil || key.column.Name != declaredColumn(l.rows.Parent.Node.Config.EventTime)
 }

@@ -115,6 +115,14 @@ func (t *term) columns() (found []*term) {
 	return found
 }
 
+// truncated returns the term that a bucket is cut from, or nil.
+func (t *term) truncated() *term {
+	if t.bucket == "" {
+		return nil
+	}
+	return t.args[len(t.args)-1]
+}
+
 // soleInput returns the input that all of the term's columns come from, or nil.
 func (t *term) soleInput() *sqlbind.Input {
 	columns := t.columns()

@@ -131,8 +131,24 @@ func (pl *planner) findWatermark(l *leaf, cursor *argument, in *Input) bool {
 	}
 	best := slices.MinFunc(candidates, candidate.compare)
 	in.Watermark = best.Watermark
+	in.IsSteady = cursor.isSteady() && !slices.ContainsFunc(best.stamps, func(s stamp) bool { return !pl.isPresent(s.column) })
 	pl.trustWatermark(l, cursor, best)
 	return true
+}
+
+// steadyPause is the longest that a steady input goes without a load.
+const steadyPause = 7 * day
+
+func (a *argument) isSteady() bool {
+	return !slices.ContainsFunc(a.rows.feeds, func(f feed) bool { return a.prover.longestPause(f.table.usage)+f.delay > steadyPause })
+}
+
+// isPresent reports whether a new row's time is about that of its load.
+func (a *argument) isPresent(c storedColumn) bool {
+	count, _ := a.countOf(c)
+	late, isMeasured := count.lateDays()
+	isOnlyWriteTime := a.role(c) <= UpdateTime && a.betterStamp(c) == ""
+	return a.role(c) <= DeclaredTime || isOnlyWriteTime || isMeasured && late <= steadyPause.Hours()/day.Hours()
 }
 
 // labelOf finds a column that holds one literal in the input's branch of a UNION, and others in the rest.

@@ -20,7 +20,13 @@ import (
 type Input struct {
 	*proof.Input
 	dbtfile.Filter
+	// LooksAtRecentRows says that its watermark is found among the table's last RecentDays.
+	LooksAtRecentRows bool
 }
+
+// RecentDays is how far back a run looks for the newest row of a table that is sorted by it. Redshift's max() would
+// otherwise read the whole column. If it finds none there it reads all of its input, and so is still exact.
+const RecentDays = 60
 
 type writer struct {
 	model  *sqlbind.Model
@@ -28,16 +34,20 @@ type writer struct {
 	tables []*sqlast.Table
 	refs   []jinja.Tag
 	found  []Input
+	// sortKey is the column in whose order the table's recent rows can be found, or empty.
+	sortKey string
 }
 
 // Inputs writes the conditions of a plan.
-func Inputs(m *sqlbind.Model, plan *proof.Plan) []Input {
+func Inputs(m *sqlbind.Model, plan *proof.Plan, sortKey string) []Input {
 	query, _ := m.Syntax()
-	w := &writer{model: m, plan: plan, tables: slices.Collect(sqlast.Own[*sqlast.Table](query)), refs: dbtfile.Refs(m.Node.Template)}
+	w := &writer{model: m, plan: plan, sortKey: sortKey, tables: slices.Collect(sqlast.Own[*sqlast.Table](query)), refs: dbtfile.Refs(m.Node.Template)}
 	w.find(plan.Inputs)
 	for i, in := range w.found {
 		switch {
 		case !slices.Contains(plan.Inputs, in.Input):
+		case in.EventTime != "":
+			w.found[i].Condition = Name(in.EventTime) + " >= " + enclose(w.selectRecent("min("+in.Keys[0]+")", in.Input))
 		case in.Keys != nil:
 			w.found[i].Condition = w.isTouched(in.Keys, plan.Inputs)
 		default:
@@ -49,11 +59,15 @@ func Inputs(m *sqlbind.Model, plan *proof.Plan) []Input {
 
 func (w *writer) find(inputs []*proof.Input) {
 	for _, in := range inputs {
-		w.found = append(w.found, Input{in, w.locate(in.Rows)})
+		w.found = append(w.found, Input{in, w.locate(in.Rows), w.looksAtRecentRows(in)})
 		for _, side := range in.Sides {
 			w.find(side.Inputs)
 		}
 	}
+}
+
+func (w *writer) looksAtRecentRows(in *proof.Input) bool {
+	return in.IsSteady && in.Newest == w.sortKey
 }
 
 // locate finds where the compiled SQL names some rows, and which of its uses of that name this is.
@@ -130,7 +144,7 @@ func (w *writer) isTouched(keys []string, inputs []*proof.Input) string {
 	var selects []string
 	for _, in := range inputs {
 		if in.Cursor != "" || in.Sides != nil {
-			selects = append(selects, fmt.Sprintf("select %s from %s\nwhere %s", Text(strings.Join(in.Keys, ", ")), w.refOf(in), w.isRecent(in, false)))
+			selects = append(selects, w.selectRecent(strings.Join(in.Keys, ", "), in))
 		}
 	}
 	list := Text(strings.Join(keys, ", "))
@@ -138,6 +152,10 @@ func (w *writer) isTouched(keys []string, inputs []*proof.Input) string {
 		list = "(" + list + ")"
 	}
 	return list + " in " + enclose(strings.Join(selects, "\nunion all\n"))
+}
+
+func (w *writer) selectRecent(list string, in *proof.Input) string {
+	return fmt.Sprintf("select %s from %s\nwhere %s", Text(list), w.refOf(in), w.isRecent(in, false))
 }
 
 func enclose(sql string) string { return dbtfile.Indent("(\n"+sql, "    ") + "\n)" }
@@ -161,11 +179,14 @@ func (w *writer) isRecent(in *proof.Input, mayFollowAnd bool) string {
 }
 
 func (w *writer) cutoff(in *proof.Input) string {
-	only := ""
-	if in.Label != "" {
-		only = " and t." + Name(in.Label) + " = " + Text(in.LabelValue)
+	rows := InThePast(in.Newest)
+	if w.looksAtRecentRows(in) {
+		rows = fmt.Sprintf("t.%s between %s - interval '%d days' and %[2]s", Name(in.Newest), now, RecentDays)
 	}
-	return FromTable(Cutoff("max(t."+Name(in.Newest)+")", w.plan.LookbackDays, in.Bucket), in.Newest, only)
+	if in.Label != "" {
+		rows = "t." + Name(in.Label) + " = " + Text(in.LabelValue) + " and " + rows
+	}
+	return FromTable(Cutoff("max(t."+Name(in.Newest)+")", w.plan.LookbackDays, in.Bucket), rows)
 }
 
 // Cutoff writes the earliest time that a run reads, given SQL for the newest time in the table.
@@ -181,10 +202,15 @@ func Cutoff(newest string, lookbackDays int, bucket string) string {
 	return cutoff
 }
 
-// FromTable selects a value over the model's own table, as t. One row that is dated far ahead would hold the
-// watermark there for good, so only past times count. In a subquery the clock is read once.
-func FromTable(value, time, moreConditions string) string {
-	return enclose("select " + value + "\nfrom {{ this }} as t where t." + Name(time) + " <= (select getdate())" + moreConditions)
+// now is in a subquery, where the clock is read once.
+const now = "(select getdate())"
+
+// InThePast picks the rows that count for a watermark. One that is dated far ahead would hold it there for good.
+func InThePast(time string) string { return "t." + Name(time) + " <= " + now }
+
+// FromTable selects a value over some rows of the model's own table, as t.
+func FromTable(value, rows string) string {
+	return enclose("select " + value + " from {{ this }} as t\nwhere " + rows)
 }
 
 // Compile writes a condition as dbt would, given the model's table and the inputs.

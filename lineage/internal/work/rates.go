@@ -59,8 +59,10 @@ func (h *histogram) quartiles() (r Range, ok bool) {
 
 type rateSamples struct {
 	scans, copies, others histogram
-	overhead              time.Duration
-	builds                int64
+	// writes holds every stream that inserts, whatever else it does.
+	writes   histogram
+	overhead time.Duration
+	builds   int64
 }
 
 // add samples a statement's streams. One is plain if it keeps most of what it scans, does light work
@@ -83,7 +85,9 @@ func (r *rateSamples) add(t *steps.Tree, callsDearly bool) {
 			makesFewGroups := s.Op == steps.Aggregate && s.Out*100 < s.In
 			isPlain = isPlain && (!s.Op.IsHeavy() || makesFewGroups)
 		}
-		switch took := t.Streams[first.Stream]; {
+		took := t.Streams[first.Stream]
+		r.writes.add(took, written)
+		switch {
 		case isPlain && written > 0:
 			r.copies.add(took, written)
 		case isPlain && first.Op == steps.Scan:
@@ -116,6 +120,10 @@ func (r *rateSamples) rates() Rates {
 	if sawCopies {
 		lessTheScan := func(rate float64) float64 { return max(rate-read.Mid, rate/2) }
 		write = Range{lessTheScan(copied.Low), lessTheScan(copied.Mid), lessTheScan(copied.High)}
+	}
+	// Writing a row takes no longer than computing and writing it does. A few slow, small copies say otherwise.
+	if whole, ok := r.writes.quartiles(); ok {
+		write.High = max(min(write.High, whole.Mid), write.Mid)
 	}
 	return Rates{Read: read, Write: write, Overhead: r.overhead.Seconds() / float64(max(r.builds, 1)), Assumed: !sawScans || !sawCopies}
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
-	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -173,55 +172,4 @@ func (w *Work) addDirect(r read) {
 		w.Direct.Low += (min(alone, seconds) + seconds) / 2
 		w.Direct.High += touched
 	}
-}
-
-// whole scales a view's fullest sample to a computation of all its rows.
-func (e *estimator) whole(v *graph.Vertex, s *sample) *Work {
-	var scanned float64
-	largest := steps.Step{Relation: graph.None}
-	for _, step := range s.steps {
-		if step.Op != steps.Scan {
-			continue
-		}
-		scanned += float64(step.In)
-		if step.In >= largest.In {
-			largest = step
-		}
-	}
-	scanScale, rowScale := e.scales(v, largest)
-	scanned *= scanScale
-	seconds, scans := s.total()
-	w := &Work{Shares: map[source.NodeID]float64{}, ScanSeconds: scans * scanScale, Rows: s.rowsGiven() * rowScale}
-	rate := e.Rates.Read.Mid
-	if wasFiltered := rowScale > 2; wasFiltered {
-		w.ScanSeconds = max(w.ScanSeconds, scanned*rate)
-	}
-	w.Seconds = w.ScanSeconds + (seconds-scans)*rowScale
-	w.ReadSeconds = w.Rows * max(rate, w.ScanSeconds/max(scanned, 1))
-	return w
-}
-
-// scales returns how many times more rows a whole computation would scan, and keep. Even the fullest
-// read may have pushed a filter down, while a view with none of its own keeps every row.
-func (e *estimator) scales(v *graph.Vertex, largest steps.Step) (scanScale, rowScale float64) {
-	if v.Work.Filters || v.Work.Limits > 0 || largest.In == 0 {
-		return 1, 1
-	}
-	scanScale = 1
-	in := float64(largest.In)
-	// A table that merely grew since the sample has not been pruned.
-	if stored := e.storedRows(largest.Relation); stored > 2*in {
-		scanScale = stored / in
-	}
-	return scanScale, scanScale * in / float64(max(largest.Out, 1))
-}
-
-func (e *estimator) storedRows(id graph.Relation) float64 {
-	if id == graph.None {
-		return 0
-	}
-	if t := e.graph.Relations[id].Table; t != nil && t.RowCount() != nil {
-		return float64(*t.RowCount())
-	}
-	return 0
 }
