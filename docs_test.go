@@ -62,7 +62,7 @@ func TestDocumentedDefaults(t *testing.T) {
 		check(t, got.Set(row[1], row[2]))
 	}
 	same(t, "defaults", want, got)
-	same(t, "variables", 24, len(rows))
+	same(t, "variables", 25, len(rows))
 }
 
 func goTool(t *testing.T, args ...string) string {
@@ -104,8 +104,9 @@ func TestImports(t *testing.T) {
 		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage",
 		"lineage/internal/graph": base, "lineage/internal/steps": base + rooms(1), "lineage/internal/match": base + rooms(2),
 		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
-		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof", "probe": base + "incremental",
-		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan",
+		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof incremental/internal/rewrite internal/dbtfile",
+		"incremental/internal/rewrite": base + "incremental/internal/proof internal/dbtfile", "internal/dbtfile": "internal/jinja internal/sqltext", "probe": base + "incremental",
+		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan internal/dbtfile",
 		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render",
 	}
 	for line := range strings.Lines(goTool(t, "list", "-f", `{{.ImportPath}}|{{join .Imports " "}}|{{join .Deps " "}}`, "./...")) {

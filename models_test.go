@@ -2,7 +2,6 @@ package matadvisor_test
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/source"
@@ -26,7 +25,14 @@ func (d draft) timeList(format string) string {
 
 func (w *world) rawDraft() draft {
 	l := pick(w.random, w.loaders...)
-	return draft{"select * from [" + l.table + "]", l.times()}
+	d := draft{"select * from [" + l.table + "]", l.times()}
+	switch {
+	case l.versions && w.random.IntN(4) > 0:
+		return w.latest(d)
+	case w.random.IntN(10) == 0:
+		d.sql = "select * from [marts." + w.addIncremental(d) + "]"
+	}
+	return d
 }
 
 // over writes a SELECT on a draft, which it holds as a subquery, a CTE, a view or a table. In the text, INPUT stands for it.
@@ -44,8 +50,24 @@ func (w *world) over(d draft, text string) string {
 func (w *world) addModel(prefix string, m source.Materialization, sql string) (name string) {
 	name = fmt.Sprint(prefix, len(w.DBT.Nodes))
 	n := w.model(name, m, sql, "", 1e9)
+	n.Template = parentName.ReplaceAllStringFunc(sql, func(bracketed string) string {
+		schema, table, _ := strings.Cut(strings.Trim(bracketed, "[]"), ".")
+		if schema == "raw" {
+			return "{{ source('raw', '" + table + "') }}"
+		}
+		return "{{ ref('" + table + "') }}"
+	})
 	w.db.Exec(fmt.Sprintf("create %s marts.%s as %s", m, name, n.SQL))
 	w.describe("marts." + name)
+	return name
+}
+
+// addIncremental adds a copy of a raw table that filters on any of its times, soundly or not.
+func (w *world) addIncremental(d draft) (name string) {
+	name = w.addModel("parent_incremental", source.AsTable, d.sql)
+	n := w.node("marts." + name)
+	n.Materialized, n.Config.UniqueKey = source.AsIncremental, []string{"id"}
+	n.SQL += fmt.Sprintf(" where %s >= (select max(%[1]s) - interval '3 days' from dw.marts.%s where %[1]s <= getdate())", pick(w.random, d.times...), name)
 	return name
 }
 
@@ -53,10 +75,39 @@ func (w *world) addModel(prefix string, m source.Materialization, sql string) (n
 func (w *world) generate() (name string) {
 	d := w.rawDraft()
 	for range 1 + w.random.IntN(3) {
-		construct := pick(w.random, w.filter, w.filter, w.retime, w.rekey, w.lookUp, w.join, w.join, w.group, w.group, w.exotic)
+		construct := pick(w.random, w.filter, w.filter, w.retime, w.rekey, w.lookUp, w.join, w.join, w.group, w.group, w.bucket, w.latest, w.window, w.union, w.exotic)
 		d = construct(d)
 	}
+	if w.random.IntN(8) == 0 {
+		d.sql = "select *, getdate() as dbt_run_at from (" + d.sql + ") as audited"
+	}
 	return w.addModel("model", source.AsTable, d.sql)
+}
+
+// latest keeps one row of each key. The order ends with every column, as a tie would leave no one right answer.
+func (w *world) latest(d draft) draft {
+	order := "s." + pick(w.random, d.times...) + pick(w.random, " desc", " desc", " desc", "") + ", " + plainColumns + d.timeList("s.@")
+	ranked := w.over(d, "select s.*, row_number() over (partition by "+pick(w.random, "s.id", "s.id", "s.id", "s.ref")+" order by "+order+") as place from INPUT")
+	return draft{"select " + plainColumns + d.timeList("s.@") + " from (" + ranked + ") as s where s.place = 1", d.times}
+}
+
+func (w *world) bucket(d draft) draft {
+	bucket := strings.ReplaceAll(pick(w.random, "@::date", "date_trunc('hour', @)", "date_trunc('week', @)"), "@", "s."+pick(w.random, d.times...))
+	text := "select min(s.id) as id, min(s.ref) as ref, s.kind, count(*) as level, sum(s.amount) as amount, " + bucket + " as event_at from INPUT group by 3, 6"
+	return draft{w.over(d, text), []string{"event_at"}}
+}
+
+func (w *world) window(d draft) draft {
+	text := "select s.id, s.ref, s.kind, s.level, rank() over (partition by s.ref order by s.amount) as amount" + d.timeList("s.@") + " from INPUT"
+	return draft{w.over(d, text), d.times}
+}
+
+func (w *world) union(d draft) draft {
+	other := pick(w.random, w.loaders...)
+	labels := pick(w.random, [2]string{", 'a' as branch", ", 'b'"}, [2]string{", 'a' as branch", ", 'b'"}, [2]string{})
+	text := "select " + plainColumns + d.timeList("s.@") + labels[0] + " from INPUT union all select -id, ref, kind, level, amount" +
+		d.timeList(other.stamp) + labels[1] + " from [" + other.table + "]"
+	return draft{w.over(d, text), d.times}
 }
 
 func (w *world) filter(d draft) draft {
@@ -103,13 +154,11 @@ func (w *world) exotic(d draft) draft {
 	withAmount := func(amount string) string {
 		return "select s.id, s.ref, s.kind, s.level, " + amount + " as amount" + d.timeList("s.@") + " from INPUT"
 	}
-	times := slices.Repeat([]string{other.stamp}, len(d.times))
 	return draft{w.over(d, pick(w.random,
-		withAmount("rank() over (partition by s.ref order by s.amount)"),
+		withAmount("rank() over (order by s.amount)"),
 		withAmount("getdate()::date - date '2026-01-01'"),
 		withAmount("(select count(*) from ["+other.table+"] as o where o.ref = s.id)"),
 		withAmount("s.amount")+" where s.id not in (select ref from ["+other.table+"])",
 		withAmount("s.amount")+" where s."+d.times[0]+" > getdate() - interval '12 days'",
-		withAmount("s.amount")+" union all select -id, ref, kind, level, amount, "+strings.Join(times, ", ")+" from ["+other.table+"]",
 	)), d.times}
 }

@@ -112,7 +112,7 @@ func TestShopConfigs(t *testing.T) {
 		has := func(code source.Code) bool {
 			return slices.ContainsFunc(c.Hazards, func(h incremental.Hazard) bool { return h.Code == code && h.Model == c.ID })
 		}
-		if c.Name == "fct_line_ranks" && (!has("window") || !has("clock")) || c.Name == "fct_events" && *c.FilterColumn != "loaded_at" {
+		if c.Name == "fct_line_ranks" && !has("clock") || c.Name == "fct_events" && *c.FilterColumn != "loaded_at" {
 			t.Errorf("%s: %+v", c.Name, c)
 		}
 	}
@@ -124,7 +124,7 @@ func TestShopConfigs(t *testing.T) {
 	}, got)
 	bare := analyze(shop("key_counts", "run_results"))
 	for _, c := range bare.Configs {
-		if c.Strategy != incremental.Append || c.Readiness == incremental.Ready {
+		if c.Readiness == incremental.Ready {
 			t.Errorf("without proofs %s is %s with %s", c.Name, c.Readiness, c.Strategy)
 		}
 	}

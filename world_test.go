@@ -31,6 +31,8 @@ type loader struct {
 	updates string
 	// careless updates leave the stamp. A nullable stamp is NULL until the first update.
 	careless, deletes, nullable bool
+	// versions makes it add a changed row beside the old one, and upserts replace the row by DELETE and INSERT.
+	versions, upserts bool
 	// every is the number of days between loads.
 	every int
 }
@@ -38,6 +40,9 @@ type loader struct {
 func (l loader) times() []string {
 	return slices.DeleteFunc([]string{"event_at", l.stamp, l.business}, func(name string) bool { return name == "" })
 }
+
+// upserted is the table whose loader upserts.
+const upserted = "raw.t10"
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
@@ -59,6 +64,9 @@ func newWorld(db *pgtest.DB, random *rand.Rand) *world {
 		{stamp: "updated_at", updates: "amount", deletes: true},
 		{stamp: "_fivetran_synced", business: "updated_at", updates: pick(random, "level", "amount")},
 		{stamp: "_loaded_at", business: "modified_at"},
+		{stamp: "loaded_at", updates: "level", upserts: true},
+		{stamp: "loaded_at", updates: "amount", versions: true},
+		{stamp: "loaded_at", business: "updated_at", updates: "kind", versions: true},
 	}
 	for i, l := range habits {
 		l.table, l.every = fmt.Sprint("raw.t", i), max(l.every, 1)
@@ -114,11 +122,11 @@ func (w *world) pass(days int) {
 	}
 }
 
-// load adds eight rows. Their stamps are spread over the time since the last load and the day before, and their other times are up to 20 days late.
+// load adds eight rows. Their stamps are spread over the time since the last load and the day before, and a few of their other times are two weeks late.
 func (w *world) load(l loader) {
 	seed := w.random.IntN(1000)
 	stamp := fmt.Sprintf("getdate() - (n + %d) %% 8 * interval '%d hours'", seed, 3*(l.every+1))
-	late := fmt.Sprintf("getdate() - (n * %d) %% 20 * interval '1 day'", seed)
+	late := fmt.Sprintf("getdate() - (n * %d) %% 23 / 21 * interval '15 days' - n * interval '5 hours'", seed)
 	times := []string{late, stamp}
 	if l.nullable {
 		times[1] = "null"
@@ -128,17 +136,33 @@ func (w *world) load(l loader) {
 	}
 	w.send("insert into %s select %d + n, 10 + (n * %d) %% %d, (n + %[3]d) %% 4, n %% 3, (n * %[3]d) %% 9, %[5]s from generate_series(0, 7) as n",
 		l.table, w.day*10, seed, w.day*10, strings.Join(times, ", "))
-	some := fmt.Sprintf("(id + %d) %% 11 = 0", seed)
+	some := fmt.Sprintf("(id + %d) %% 53 = 0", seed)
 	switch {
 	case l.updates == "":
+	case l.versions || l.upserts:
+		w.loadThroughStage(l, some)
 	case l.careless && w.day%2 == 0:
 		w.send("update %s set %s = (%[2]s + 1) %% 40 where %s", l.table, l.updates, some)
 	default:
 		w.send("update %s set %s = (%[2]s + 1) %% 40, %s = getdate() - interval '1 hour' where %s", l.table, l.updates, l.stamp, some)
 	}
 	if l.deletes && w.day%3 == 0 {
-		w.send("delete from %s where (id + %d) %% 29 = 0", l.table, seed)
+		w.send("delete from %s where (id + %d) %% 97 = 0", l.table, seed)
 	}
+}
+
+// loadThroughStage changes some rows in a copy. A new version's business time is as often older as newer than that of the last.
+func (w *world) loadThroughStage(l loader, some string) {
+	w.db.Exec(fmt.Sprintf("create temporary table staged as select distinct on (id) * from %s where %s order by id, %s desc", l.table, some, l.stamp))
+	w.db.Exec(fmt.Sprintf("update staged set %s = (%[1]s + 1) %% 40, %s = getdate() + interval '1 minute'", l.updates, l.stamp))
+	if l.business != "" {
+		w.db.Exec(fmt.Sprintf("update staged set %s = %[1]s - interval '%d seconds' * (id %% 2 * 2 - 1)", l.business, w.day*w.day))
+	}
+	if l.upserts {
+		w.send("delete from %s as old using staged where old.id = staged.id", l.table)
+	}
+	w.send("insert into %s select * from staged", l.table)
+	w.db.Exec("drop table staged")
 }
 
 // dateOneRowAhead adds to each table a row from a device whose clock is wrong.

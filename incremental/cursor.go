@@ -25,11 +25,12 @@ type CursorCount struct {
 	LateSeconds *float64 `json:"latest_row_late_s"`
 }
 
-// TieCount is what a probe measured of the stored columns by which a window orders its rows.
+// TieCount is what a probe measured of the stored columns by which a window orders or partitions its rows.
 type TieCount struct {
 	Relation source.Relation `json:"table_fqn"`
 	Columns  []string        `json:"columns"`
-	// Tied counts the Rows that equal another in the Columns, and differ from it elsewhere.
+	Compared []string        `json:"compared"`
+	// Tied counts the Rows that equal another in the Columns, and differ from it in one that is Compared.
 	Rows int64 `json:"row_count"`
 	Tied int64 `json:"tied_count"`
 }
@@ -60,7 +61,7 @@ func Ties(t Table, c Config) (ties []TieCount) {
 
 // SameColumns reports whether two counts are of the same columns.
 func (t TieCount) SameColumns(other TieCount) bool {
-	return t.Relation == other.Relation && slices.Equal(t.Columns, other.Columns)
+	return t.Relation == other.Relation && slices.Equal(t.Columns, other.Columns) && slices.Equal(t.Compared, other.Compared)
 }
 
 // questionsOf asks about the best config and, unless that is proven, about the others that filter the inputs.

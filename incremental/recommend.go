@@ -34,8 +34,10 @@ type Recommendation struct {
 	Hazards          []Hazard  `json:"hazards"`
 	Premises         []Premise `json:"premises"`
 	// Cursors holds what probes measured of the stored columns behind the filter.
-	Cursors     []CursorCount `json:"cursor_counts"`
-	ValidateSQL *string       `json:"validate_uniqueness_sql"`
+	Cursors []CursorCount `json:"cursor_counts"`
+	// Ties holds what they measured of the columns of its windows.
+	Ties        []TieCount `json:"tie_counts"`
+	ValidateSQL *string    `json:"validate_uniqueness_sql"`
 	// Template and Spec are nil on a blocked row.
 	Template *string `json:"dbt_config_template"`
 	Spec     *Spec   `json:"config"`
@@ -73,7 +75,7 @@ func Recommend(t Table, c Config) Recommendation {
 	r := Recommendation{
 		Model: growth.Model, Strategy: spec.Strategy, Readiness: readinessOf[worst(hazards)],
 		KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key, DailyRedundantGB: growth.DailyRedundantGB,
-		Hazards: hazards, Premises: premises, Cursors: append([]CursorCount{}, t.Cursors...), Rehearsal: t.Rehearsal,
+		Hazards: hazards, Premises: premises, Cursors: append([]CursorCount{}, t.Cursors...), Ties: append([]TieCount{}, t.Ties...), Rehearsal: t.Rehearsal,
 		ComputesAll: best.computesAll, Guards: []Guard{},
 	}
 	if len(r.KeyCandidates) > 0 {

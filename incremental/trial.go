@@ -63,7 +63,11 @@ func (t *Table) trials(growth Candidate, c Config) []trial {
 func (t *Table) inputTrials(growth Candidate, c Config) (trials []trial, isHidden bool) {
 	prover := t.Definition.prover()
 	try := func(key []string, sliced bool) (*proof.Plan, bool) {
-		plan, premises := prover.ProveInputs(t.claim(Spec{Key: key, Filter: c.For(&t.Node).FilterColumn, OverlapDays: c.OverlapDays}, c), sliced)
+		claim := t.claim(Spec{Key: key, Filter: c.For(&t.Node).FilterColumn, OverlapDays: c.OverlapDays}, c)
+		if r := t.Rehearsal; r != nil && r.Verdict == Same && r.Spec != nil {
+			claim.IsRehearsed = r.Spec.Sliced == sliced && sameColumns(r.Spec.Key, key)
+		}
+		plan, premises := prover.ProveInputs(claim, sliced)
 		if plan == nil {
 			return nil, false
 		}
@@ -138,7 +142,8 @@ func (t *Table) outputTrials(growth Candidate, c Config) (trials []trial) {
 func (t *Table) tryOnOutput(s Spec, growth Candidate, c Config) trial {
 	prover, claim := t.Definition.prover(), t.claim(s, c)
 	filter := prover.Describe(claim)
-	premises := append(prover.Prove(claim), t.keyPremise(s, filter, c))
+	premises, ties := prover.Prove(claim)
+	premises, filter.Ties = append(premises, t.keyPremise(s, filter, c)), ties
 	return t.conclude(trial{spec: s, computesAll: filter.ComputesAll, questions: filter.Questions, premises: premises}, growth, c)
 }
 

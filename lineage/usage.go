@@ -125,6 +125,8 @@ type Overwrites struct {
 	Updates, UnreadUpdates int64
 	// Sets says of each column how many of the other updates gave it a value.
 	Sets map[string]int64
+	// Copies counts those that copy whole rows from a staging table. They set each column, whether or not it changed.
+	Copies int64
 }
 
 // Failure counts the statements that failed with one known error.

@@ -3,8 +3,10 @@ package probe
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 )
 
 // rewriteSQL compares a rebuild (n), the table (o) and the batch of a run (b). From the inside: the rows of all
@@ -36,6 +38,10 @@ func (c *comparison) tryRewrite(ctx context.Context, s incremental.Spec) (increm
 	if err != nil {
 		return incremental.Rehearsal{}, err
 	}
+	batch, err = c.withClock(ctx, batch)
+	if err != nil {
+		return incremental.Rehearsal{}, err
+	}
 	const width = totals + perTrial + 1
 	n, err := c.numbers(ctx, fmt.Sprintf(rewriteSQL, c.hash(c.compared(s), "'-'"), c.hash(s.Key, ""), c.model, c.quoted, batch), width)
 	if err != nil {
@@ -46,4 +52,16 @@ func (c *comparison) tryRewrite(ctx context.Context, s incremental.Spec) (increm
 		r.BatchShare = new(float64(n[width-1]) / float64(max(n[0], 1)))
 	}
 	return r, nil
+}
+
+// withClock lets a batch run on a PostgreSQL that has no function to stand in for Redshift's getdate().
+func (t *table) withClock(ctx context.Context, batch string) (string, error) {
+	if t.dialect == redshiftquirks.Redshift {
+		return batch, nil
+	}
+	n, err := t.numbers(ctx, "select count(to_regprocedure('getdate()'))", 1)
+	if err != nil || n[0] > 0 {
+		return batch, err
+	}
+	return strings.ReplaceAll(batch, "(select getdate())", t.now()), nil
 }

@@ -26,7 +26,7 @@ func CountTies(ctx context.Context, w source.Warehouse, t incremental.Table, c i
 		if err != nil {
 			return t, err
 		}
-		n, err := stored.numbers(ctx, stored.tiesSQL(tie.Columns), 2)
+		n, err := stored.numbers(ctx, stored.tiesSQL(tie), 2)
 		if err != nil {
 			return t, fmt.Errorf("%s: %w", tie.Relation, err)
 		}
@@ -37,12 +37,14 @@ func CountTies(ctx context.Context, w source.Warehouse, t incremental.Table, c i
 	return t, nil
 }
 
-func (t *table) tiesSQL(columns []string) string {
-	var keys, digests []string
+func (t *table) tiesSQL(tie incremental.TieCount) string {
+	keys, digests := []string{}, []string{"'-'"}
 	for _, column := range t.columns {
 		name := redshiftquirks.QuoteName(column.Name)
-		digests = append(digests, "coalesce(md5("+t.text(name, column)+"), '-')")
-		if slices.Contains(columns, strings.ToLower(column.Name)) {
+		if slices.Contains(tie.Compared, strings.ToLower(column.Name)) {
+			digests = append(digests, "coalesce(md5("+t.text(name, column)+"), '-')")
+		}
+		if slices.Contains(tie.Columns, strings.ToLower(column.Name)) {
 			keys = append(keys, name)
 		}
 	}

@@ -1,11 +1,17 @@
 package sqltext
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Overwrite is what an UPDATE or a MERGE does to the rows that it matches.
 type Overwrite struct {
 	// Sets lists the columns that get a new value. It is nil when the text does not name them all.
 	Sets []string
+	// Copies says that each of them gets the value of its namesake in another table, and Keys lists the columns that the rows are matched on.
+	Copies bool
+	Keys   []string
 	// Deletes marks WHEN MATCHED THEN DELETE, and MayDelete a MERGE that is cut before it says what it does.
 	Deletes, MayDelete bool
 }
@@ -26,12 +32,14 @@ func ReadOverwrite(sql string, cut bool) Overwrite {
 		return Overwrite{}
 	}
 	matched := slices.Concat(ts[:set], ts[set+1+len(list):]).matchedColumns()
-	sets := []string{}
+	sets, copies := []string{}, true
 	for _, assignment := range list.Split(",") {
 		sets = assignment.appendAssigned(sets, matched)
+		_, _, copiesNamesake := assignment.readAssignment()
+		copies = copies && copiesNamesake
 	}
 	slices.Sort(sets)
-	return Overwrite{Sets: slices.Compact(sets)}
+	return Overwrite{Sets: slices.Compact(sets), Copies: copies, Keys: slices.Sorted(maps.Keys(matched))}
 }
 
 // assignments returns the list that follows SET, and whether another clause ends it.
@@ -63,6 +71,12 @@ func (ts Tokens) matchedColumns() map[string]bool {
 	return matched
 }
 
+func (ts Tokens) readAssignment() (target, value Name, copiesNamesake bool) {
+	target, equals := ts.name(0)
+	value, end := ts.name(equals + 1)
+	return target, value, end == len(ts) && value.Name == target.Name
+}
+
 // appendAssigned adds the columns that one assignment changes. Copying a column on which the rows were matched changes nothing.
 func (ts Tokens) appendAssigned(columns []string, matched map[string]bool) []string {
 	if ts.At(0).Is("(") {
@@ -71,9 +85,7 @@ func (ts Tokens) appendAssigned(columns []string, matched map[string]bool) []str
 		}
 		return columns
 	}
-	target, equals := ts.name(0)
-	value, end := ts.name(equals + 1)
-	copiesNamesake := end == len(ts) && value.Name == target.Name
+	target, value, copiesNamesake := ts.readAssignment()
 	if copiesNamesake && (value.Schema == "" || matched[target.Name]) {
 		return columns
 	}

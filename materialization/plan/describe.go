@@ -73,6 +73,7 @@ func (p *planner) describeView(a *Action, s step) {
 		s.state.before, stored, s.state.reads, s.state.builds, a.RunsPerDay)
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
+		a.Reason += fmt.Sprintf(" Its %.0f direct reads a day would see the data of a run that is up to %.0f hours old.", work.Reads/p.Usage.ViewDays, *a.StaleHours)
 	}
 	a.assume("One computation takes %.1f s and gives %.0f rows.", work.Seconds, work.Rows)
 	a.assume("A row takes %.3g µs to read and %.3g µs to write, as in the log's plain scans and copies.", p.Usage.Rates.Read.Mid*1e6, p.Usage.Rates.Write.Mid*1e6)
@@ -156,7 +157,7 @@ func (p *planner) describeRuns(a *Action, i int) {
 		a.assume("%s will hold the value of each row's last write.", strings.Join(r.Spec.AuditColumns, " and "))
 	}
 	if len(r.Guards) > 0 {
-		a.assume("The patch adds %d dbt tests of its premises, which take %.1f s a day.", len(r.Guards), p.guardSeconds(i, expected))
+		a.assume("The dbt tests of its premises, which the patch adds, take %.1f s a day.", p.guardSeconds(i, expected))
 	}
 	if p.config.FullRefreshDays > 0 {
 		a.Refresh = new(refresh(p.nodes[i]))

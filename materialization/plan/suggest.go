@@ -19,7 +19,8 @@ func (p *planner) suggest(ctx context.Context, w network) []Action {
 		}
 		a, ok := p.retire(i, unread[i])
 		if !ok && n.Is(source.AsTable) {
-			if a, ok = p.toView(i); !ok || w[i].chosen != unchanged {
+			a, ok = p.toView(i)
+			if hasReadyAction := w[i].chosen != unchanged && p.isReady(move{i, w[i].chosen}); !ok || hasReadyAction {
 				a, ok = p.lessOften(i)
 			}
 		}

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -46,6 +47,8 @@ type need struct {
 	mayRise bool
 	// isIdentity says that the column tells which thing a row is about, so that its name can speak for it.
 	isIdentity bool
+	// within is set when the column must also be the same in all the versions of a row.
+	within *versions
 }
 
 // debts is what is left to show before some rows, or a value, can be trusted.
@@ -98,7 +101,7 @@ func (d *debts) fail(f failure) {
 func (d *debts) need(n need) {
 	isSame := func(known need) bool {
 		mayBeLifted := slices.Contains(liftedBySlices, known.code) && known.site != n.site
-		return known.column == n.column && known.mayRise == n.mayRise && known.isIdentity == n.isIdentity && !mayBeLifted
+		return known.column == n.column && known.mayRise == n.mayRise && known.isIdentity == n.isIdentity && known.within == n.within && !mayBeLifted
 	}
 	if len(d.needs) < maxFacts && !slices.ContainsFunc(d.needs, isSame) {
 		d.needs = append(slices.Clip(d.needs), n)
@@ -165,6 +168,8 @@ type valueFacts struct {
 	reads []storedColumn
 	// shifts says that it can change when another row arrives, though none of those columns does.
 	shifts bool
+	// versions is set when it comes from whichever row a ranking keeps, and so only stays if those rows agree.
+	versions *versions
 	// constant says that it is made of literals alone.
 	constant bool
 	// literal is its text if it is one literal, and plain the stored column if it is just that.
@@ -214,6 +219,8 @@ func (v *valueFacts) nullWith() *storedColumn {
 func (v *valueFacts) include(operand *valueFacts) {
 	v.owe(operand.debts)
 	v.reads = merge(v.reads, operand.reads)
-	v.shifts = v.shifts || operand.shifts
+	areOfTwoRankings := v.versions != nil && operand.versions != nil && v.versions != operand.versions
+	v.shifts = v.shifts || operand.shifts || areOfTwoRankings
+	v.versions = cmp.Or(v.versions, operand.versions)
 	v.nullable = v.nullable || operand.nullable
 }

@@ -104,6 +104,8 @@ var (
 	writeName      = regexp.MustCompile(`load|receiv|sync|extract|ingest|batch|updat|modif|chang|etl`)
 	pastName       = regexp.MustCompile(`ed_(at|on|date|time|ts|timestamp)(_utc)?$|event|occur|creat|tstamp|^(timestamp|ts|sent_at)$`)
 	futureName     = regexp.MustCompile(`schedul|expect|plann|estimat|promis|forecast|expir|renew|(^|_)(due|next|until|valid|ends?)($|_)`)
+	birthName      = regexp.MustCompile(`^(\w+_)?(created|ordered|placed|issued|occurred|registered|signed_up)_(at|on|date)$|^(order|event|signup)_(date|time|at)$`)
+	lastingOwner   = regexp.MustCompile(`^(customer|user|account|order|invoice|session|tenant|organization|org|merchant|subscription)$`)
 	firstWriteName = regexp.MustCompile(`insert|creat|first`)
 )
 

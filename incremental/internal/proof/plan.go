@@ -117,8 +117,9 @@ func (p *Prover) ProveInputs(c Claim, sliced bool) (*Plan, []Premise) {
 		cursor.LookbackDays = pl.LookbackDays
 		premises = append(premises, cursor.cursorPremises()...)
 	}
-	pl.plan.Ties = pl.tieQuestions()
-	return pl.plan, slices.Concat(premises, pl.premises, pl.keyPremises(), pl.inputPremises())
+	premises = slices.Concat(premises, pl.premises, pl.keyPremises(), pl.inputPremises())
+	pl.plan.Ties = pl.asked
+	return pl.plan, premises
 }
 
 func (p *Prover) newPlanner(c Claim, sliced bool) *planner {

@@ -255,7 +255,7 @@ func (a *argument) keepPace() Premise {
 
 // noOddTime is the premise that a NULL or a time in the future loses no row.
 func (a *argument) noOddTime() Premise {
-	premise := Premise{Statement: fmt.Sprintf("No row is lost to a %s that is NULL or in the future.", a.Filter)}
+	premise := Premise{Statement: fmt.Sprintf("No row is lost because its %s is NULL or in the future.", a.Filter)}
 	evidence := []string{"The config takes its watermark from past times only. It reads any row with a NULL at every run, unless there can be none."}
 	at := site{a.Model, nowhere}
 	for _, s := range a.filter.stamps {

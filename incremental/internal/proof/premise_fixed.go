@@ -12,7 +12,7 @@ import (
 func (a *argument) fixedColumns() (premises []Premise) {
 	for i, n := range a.rows.needs {
 		isRepeat := slices.ContainsFunc(a.rows.needs[:i], func(other need) bool {
-			return other.column == n.column && other.code == n.code && other.mayRise == n.mayRise
+			return other.column == n.column && other.code == n.code && other.mayRise == n.mayRise && other.within == n.within
 		})
 		if n.column.table.opaque || isRepeat {
 			continue
@@ -21,7 +21,10 @@ func (a *argument) fixedColumns() (premises []Premise) {
 		if n.isIdentity {
 			v = a.identifiesRow(n.column)
 		}
-		if !v.holds() && n.mayRise && a.onlyRises(n.column) {
+		if n.within != nil {
+			v = v.and(a.agrees(n.column, n.within, n.code))
+		}
+		if !v.holds() && n.mayRise && n.within == nil && a.onlyRises(n.column) {
 			premises = append(premises, Premise{Statement: fmt.Sprintf("%s never goes back.", n.column), Evidence: "It is the time of the row's last write."})
 			continue
 		}
@@ -42,7 +45,8 @@ func (a *argument) isMeantToChange(t *stored) bool {
 
 // seenChanging returns the evidence that a stored column changes, or "".
 func (a *argument) seenChanging(c storedColumn) string {
-	if updates := a.overwrites(c.table).Sets[c.name]; updates > 0 {
+	o := a.overwrites(c.table)
+	if updates := o.Sets[c.name]; updates > o.Copies || updates > 0 && !a.outlastsCopies(c).holds() {
 		return fmt.Sprintf("%d updates in the log set %s.", updates, c)
 	}
 	if soundsMutable(c.name) && a.isMeantToChange(c.table) {
@@ -58,6 +62,8 @@ func (a *argument) isFixed(c storedColumn, code source.Code) verdict {
 		return refused(code, "%s", against)
 	case o.UnreadUpdates > 0:
 		return refused(code, "The text of %d updates does not say whether they set %s.", o.UnreadUpdates, c)
+	case o.Sets[c.name] > 0:
+		return a.outlastsCopies(c)
 	case o.Updates > 0:
 		return shown("None of the log's %d updates of %s sets %s.", o.Updates, c.table, c.name)
 	case c.table.isSeenLoaded():
@@ -66,8 +72,52 @@ func (a *argument) isFixed(c storedColumn, code source.Code) verdict {
 	return refused(code, "The log holds none of the loads of %s, so it cannot show that %s never changes.", c.table, c.name)
 }
 
+// outlastsCopies judges a column that is only set by updates which copy whole rows. The log then says nothing of it.
+func (a *argument) outlastsCopies(c storedColumn) verdict {
+	const lead = "The log's updates copy whole rows, and so do not say whether %s changes. "
+	owner, isID := strings.CutSuffix(c.name, "_id")
+	switch {
+	case birthName.MatchString(c.name):
+		return shown(lead+"It is named as the time at which the row came about.", c)
+	case isID && strings.Contains(c.table.Relation.Name, owner+"_") && !soundsMutable(c.name):
+		return shown(lead+"It is named for the thing that the table's rows are part of.", c)
+	case a.UserKey && slices.ContainsFunc(a.key, func(key *valueFacts) bool { return slices.Contains(key.reads, c) }):
+		return shown(lead+"You named it as the key.", c)
+	case a.IsRehearsed && isID && lastingOwner.MatchString(owner):
+		return shown(lead+"It is named for a row's lasting owner, and a rehearsal matched. That is little evidence.", c)
+	}
+	return refused("changing_key", lead, c)
+}
+
+// agrees judges whether all the versions among which a ranking picks have the same value in a column.
+func (a *argument) agrees(c storedColumn, within *versions, code source.Code) verdict {
+	wanted := within.tie(c)
+	a.asked = append(a.asked, wanted)
+	names := strings.Join(wanted.Columns, ", ")
+	switch count, isCounted := a.tieCount(wanted); {
+	case soundsMutable(c.name):
+		return refused(code, "%s is named as a flag or a state, and a ranking picks among versions of it.", c)
+	case isCounted && count.Tied > 0:
+		return refused(code, "A probe found %d rows that have the same (%s) and another %s.", count.Tied, names, c.name)
+	case isCounted:
+		return shown("A probe of %d rows found the same %s in all that have the same (%s).", count.Rows, c.name, names)
+	}
+	return refused(code, "A ranking picks among the rows that have the same (%s), and no probe shows that they agree on %s.", names, c.name)
+}
+
+// and returns the first verdict that does not hold, or else the evidence of both.
+func (v verdict) and(other verdict) verdict {
+	switch {
+	case !v.holds():
+		return v
+	case !other.holds():
+		return other
+	}
+	return shown("%s %s", v.reason, other.reason)
+}
+
 func (a *argument) changes(value *valueFacts) bool {
-	return value.shifts || slices.ContainsFunc(value.reads, func(c storedColumn) bool { return a.seenChanging(c) != "" })
+	return value.shifts || value.versions != nil || slices.ContainsFunc(value.reads, func(c storedColumn) bool { return a.seenChanging(c) != "" })
 }
 
 // fixedKey is the premise that a changed row replaces its old self.
@@ -84,7 +134,11 @@ func (a *argument) fixedKey(isFixed func(storedColumn) verdict) []Premise {
 			premise.fail("changing_key", at, "%s depends on other rows.", name)
 		}
 		for _, column := range value.reads {
-			if v := isFixed(column); v.holds() {
+			v := isFixed(column)
+			if within := value.versions.of(column); within != nil {
+				v = v.and(a.agrees(column, within, "changing_key"))
+			}
+			if v.holds() {
 				evidence = merge(evidence, []string{v.reason})
 			} else {
 				premise.fail(v.code, at, "%s", v.reason)

@@ -11,26 +11,55 @@ import (
 type Tie struct {
 	Relation source.Relation
 	Columns  []string
-	// Rows and Tied are what a probe counted: all rows, and those that equal another in the Columns but not in the rest.
+	// Compared lists the other columns that the model uses.
+	Compared []string
+	// Rows and Tied are what a probe counted: all rows, and those that equal another in the Columns but not in the Compared.
 	Rows, Tied int64
 }
 
-func (t *tie) public() Tie {
-	public := Tie{Relation: t.columns[0].table.Relation}
-	for _, column := range t.columns {
-		public.Columns = append(public.Columns, column.name)
+func tieOf(columns []storedColumn, compared []string) Tie {
+	t := Tie{Relation: columns[0].table.Relation}
+	for _, column := range columns {
+		t.Columns = append(t.Columns, column.name)
 	}
-	slices.Sort(public.Columns)
-	return public
+	slices.Sort(t.Columns)
+	t.Compared = slices.DeleteFunc(compared, func(name string) bool { return slices.Contains(t.Columns, name) })
+	slices.Sort(t.Compared)
+	t.Compared = slices.Compact(t.Compared)
+	return t
 }
 
-func (a *argument) tieQuestions() (ties []Tie) {
-	for _, t := range a.rows.ties {
-		if len(t.columns) > 0 {
-			ties = append(ties, t.public())
+// usedOf lists the columns of a table that bear on the model's result.
+func (a *argument) usedOf(table *stored) (names []string) {
+	add := func(columns ...storedColumn) {
+		for _, c := range columns {
+			if c.table == table {
+				names = append(names, c.name)
+			}
 		}
 	}
-	return ties
+	for _, o := range a.outputs {
+		add(o.reads...)
+	}
+	for _, n := range a.allNeeds {
+		add(n.column)
+	}
+	if a.result.Open {
+		for _, column := range table.Columns {
+			names = append(names, strings.ToLower(column.Name))
+		}
+	}
+	return names
+}
+
+func (a *argument) tieCount(wanted Tie) (Tie, bool) {
+	at := slices.IndexFunc(a.Ties, func(count Tie) bool {
+		return count.Relation == wanted.Relation && slices.Equal(count.Columns, wanted.Columns) && slices.Equal(count.Compared, wanted.Compared)
+	})
+	if at < 0 {
+		return Tie{}, false
+	}
+	return a.Ties[at], a.Ties[at].Rows > 0
 }
 
 // tiePremises says of each ordered window that a run and a full refresh cannot order its rows differently.
@@ -50,16 +79,16 @@ func (a *argument) hasNoTies(t *tie) verdict {
 	if len(t.columns) == 0 {
 		return refused(code, "Its keys are not plain columns of one stored table.")
 	}
-	wanted, table := t.public(), t.columns[0].table
+	table := t.columns[0].table
+	wanted := tieOf(t.columns, a.usedOf(table))
+	a.asked = append(a.asked, wanted)
 	names := strings.Join(wanted.Columns, ", ")
-	probed := slices.IndexFunc(a.Ties, func(count Tie) bool {
-		return count.Relation == wanted.Relation && slices.Equal(count.Columns, wanted.Columns)
-	})
+	count, isCounted := a.tieCount(wanted)
 	switch unique, repeats := a.uniqueness(table, wanted.Columns); {
-	case probed >= 0 && a.Ties[probed].Tied > 0:
-		return refused(code, "A probe found %d rows of %s that tie on (%s).", a.Ties[probed].Tied, table, names)
-	case probed >= 0 && a.Ties[probed].Rows > 0:
-		return shown("A probe of %d rows of %s found none that tie on (%s) and differ.", a.Ties[probed].Rows, table, names)
+	case isCounted && count.Tied > 0:
+		return refused(code, "A probe found %d rows of %s that tie on (%s).", count.Tied, table, names)
+	case isCounted:
+		return shown("A probe of %d rows of %s found none that tie on (%s) and differ in a column that the model uses.", count.Rows, table, names)
 	case repeats:
 		return refused(code, "A count found rows of %s with the same (%s).", table, names)
 	case unique:

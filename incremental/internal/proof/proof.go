@@ -30,6 +30,8 @@ type Claim struct {
 	// KeyIsUnique says that the Key is proven so, and NotNull lists the model's columns that are known to hold no NULL.
 	KeyIsUnique bool
 	NotNull     []string
+	// IsRehearsed says that a run with this key has matched a rebuild.
+	IsRehearsed bool
 	Evidence
 }
 
@@ -118,6 +120,9 @@ type argument struct {
 	outputs []output
 	filter  valueFacts
 	key     []*valueFacts
+	// allNeeds is those of the rows before any is lifted, and asked the ties that the premises have looked for.
+	allNeeds []need
+	asked    []Tie
 }
 
 // result is what the rules derive of a model as a whole.
@@ -160,7 +165,7 @@ func (p *Prover) argue(c Claim) *argument {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	whole := p.resultOf(c.Model)
-	a.rows, a.outputs = whole.rows, whole.outputs
+	a.rows, a.outputs, a.allNeeds = whole.rows, whole.outputs, whole.rows.needs
 	if a.result == nil {
 		return a
 	}
@@ -173,14 +178,15 @@ func (p *Prover) argue(c Claim) *argument {
 	return a
 }
 
-// Prove lists the premises of a claim whose filter is on the model's result.
-func (p *Prover) Prove(c Claim) []Premise {
+// Prove lists the premises of a claim whose filter is on the model's result, and the ties that a probe could count for them.
+func (p *Prover) Prove(c Claim) ([]Premise, []Tie) {
 	a := p.argue(c)
 	premises := []Premise{a.rowByRow(), a.sameSQL()}
 	if a.result == nil {
-		return premises
+		return premises, nil
 	}
-	return slices.Concat(premises, a.cursorPremises(), a.fixedKey(a.identifiesRow), a.inputPremises())
+	premises = slices.Concat(premises, a.cursorPremises(), a.fixedKey(a.identifiesRow), a.inputPremises())
+	return premises, a.asked
 }
 
 // inputPremises are those on the stored tables that hold wherever the filter is.
@@ -258,7 +264,6 @@ func (a *argument) describe() Filter {
 			f.Cursors = append(f.Cursors, cursor)
 		}
 	}
-	f.Ties = a.tieQuestions()
 	f.ComputesAll = f.ComputesAll || len(a.rows.ties) > 0
 	return f
 }

@@ -35,7 +35,7 @@ func (p *Prover) filter(facts *rowFacts, r *sqlbind.Rows) {
 // fix requires that none of the stored columns behind a value ever changes.
 func (d *debts) fix(value *valueFacts, n need) {
 	for _, column := range value.reads {
-		n.column = column
+		n.column, n.within = column, value.versions.of(column)
 		d.need(n)
 	}
 }

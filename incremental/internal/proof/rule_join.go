@@ -1,6 +1,8 @@
 package proof
 
 import (
+	"slices"
+
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 )
 
@@ -29,10 +31,19 @@ func (p *Prover) join(facts *rowFacts, r *sqlbind.Rows) {
 			case !outer.Simple || on.shifts:
 				facts.fail(failure{code: "join", site: at, detail: "A row can lose its match in this outer join."})
 			default:
-				facts.fix(on, need{code: "join", site: at})
+				facts.fix(on.readsOf(inner), need{code: "join", site: at})
 			}
 		}
 	}
+}
+
+// readsOf keeps the columns that a value reads of the feeds of some rows.
+func (v *valueFacts) readsOf(r *rowFacts) *valueFacts {
+	part := *v
+	part.reads = slices.DeleteFunc(slices.Clone(v.reads), func(c storedColumn) bool {
+		return !slices.ContainsFunc(r.feeds, func(f feed) bool { return f.table == c.table })
+	})
+	return &part
 }
 
 // matchOf derives the condition of an outer join. Within it, the far side is not yet filled with NULLs.

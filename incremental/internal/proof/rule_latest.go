@@ -20,6 +20,43 @@ type ranking struct {
 	// comparison is the part of the condition that compares the rank.
 	comparison *sqlbind.Expr
 	keepsOne   bool
+	// versions is nil unless the partition is plain columns of one stored table.
+	versions  *versions
+	isDerived bool
+}
+
+// versions are the rows of a stored table that have the same values in some columns.
+type versions struct{ identity []storedColumn }
+
+// of returns the versions that can differ in a column, or nil. The receiver may be nil.
+func (v *versions) of(c storedColumn) *versions {
+	if v == nil || c.table != v.identity[0].table || slices.Contains(v.identity, c) {
+		return nil
+	}
+	return v
+}
+
+func (v *versions) tie(compared storedColumn) Tie {
+	return tieOf(v.identity, []string{compared.name})
+}
+
+// versionsOf is asked once the rows under a ranking have been derived.
+func (p *Prover) versionsOf(k *ranking) *versions {
+	facts := p.rowsOf(k.rows)
+	if k.isDerived || !k.keepsOne || len(facts.feeds) != 1 || facts.multiplies || k.window.PartitionSize == 0 {
+		return k.versions
+	}
+	k.isDerived = true // a key may use an alias of the same rows, which asks again
+	found := &versions{}
+	for _, key := range partitionOf(k.window) {
+		value := p.valueOf(k.rows, key.Unaliased())
+		if value.plain == nil || value.versions != nil {
+			return nil
+		}
+		found.identity = append(found.identity, *value.plain)
+	}
+	k.versions = found
+	return found
 }
 
 // rankingOf returns the first ranking among the conditions of some rows, or nil.
@@ -103,7 +140,7 @@ func (p *Prover) latest(facts *rowFacts, k *ranking) {
 	}
 	partition, order := partitionOf(k.window), orderOf(k.window)
 	for i, key := range slices.Concat(partition, order) {
-		value := p.valueOf(k.rows, key)
+		value := p.valueOf(k.rows, key.Unaliased())
 		facts.owe(value.debts)
 		isOrder := i >= len(partition)
 		switch {
@@ -119,7 +156,7 @@ func (p *Prover) latest(facts *rowFacts, k *ranking) {
 }
 
 // ranked adds what a ranking does to a value of the rows that it keeps. The value is an expression of at.
-func (k *ranking) ranked(value *valueFacts, e *sqlbind.Expr, at *sqlbind.Rows) *valueFacts {
+func (p *Prover) ranked(k *ranking, value *valueFacts, e *sqlbind.Expr, at *sqlbind.Rows) *valueFacts {
 	for at != k.rows && e.Unaliased().Kind == sqlbind.Reference {
 		column := e.Unaliased().Column
 		e, at = column.Value, column.Of
@@ -128,7 +165,13 @@ func (k *ranking) ranked(value *valueFacts, e *sqlbind.Expr, at *sqlbind.Rows) *
 		return &valueFacts{shifts: !k.keepsOne}
 	}
 	kept := *value
-	kept.shifts = kept.shifts || !k.isSameInPartition(e, at)
+	switch among := p.versionsOf(k); {
+	case k.isSameInPartition(e, at):
+	case among == nil || kept.versions != nil:
+		kept.shifts = true
+	default:
+		kept.versions = among
+	}
 	return &kept
 }
 

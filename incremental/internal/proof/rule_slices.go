@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sqlast"
@@ -45,6 +46,8 @@ type tracer struct {
 	leaves []*leaf
 	// steps bounds the walk, which CTEs that are used twice can double at each level.
 	steps *int
+	// trustsVersions says that a key was followed through a ranking that is not partitioned by it.
+	trustsVersions *bool
 	// folds says that a slice is aggregated or has a window, and sideFolds the same of a side.
 	folds, sideFolds bool
 }
@@ -61,7 +64,7 @@ const maxTraceSteps = 500
 
 // trace follows some output columns of a model to its inputs. It returns nil if they do not slice the model.
 func (p *Prover) trace(result *sqlbind.Rows, keys []*sqlbind.Column) *tracer {
-	t := &tracer{prover: p, steps: new(maxTraceSteps)}
+	t := &tracer{prover: p, steps: new(maxTraceSteps), trustsVersions: new(bool)}
 	var c cut
 	for _, column := range keys {
 		c.keys = append(c.keys, &term{column: column, size: 1})
@@ -71,6 +74,9 @@ func (p *Prover) trace(result *sqlbind.Rows, keys []*sqlbind.Column) *tracer {
 	}
 	// A filter on an input acts on every use of the CTE that names it.
 	paths := result.Paths()
+	if *t.trustsVersions && slices.Max(slices.Collect(maps.Values(paths))) > 1 {
+		return nil // another use of the window's rows may not be ranked
+	}
 	if slices.ContainsFunc(t.leaves, func(l *leaf) bool { return l.paths != paths[l.rows] }) {
 		return nil
 	}
@@ -157,10 +163,14 @@ func (t *tracer) passWindows(r *sqlbind.Rows, c *cut) bool {
 			partition = append(partition, termOf(r, key))
 		}
 		if slices.ContainsFunc(c.keys, func(key *term) bool { return !key.followsFrom(partition) }) {
-			return false
+			// Past a ranking, the rules ask that all the versions of a row agree on the keys.
+			*t.trustsVersions = true
+			if !t.prover.keepsOne[window] {
+				return false
+			}
 		}
 		t.folds = true
-		isSliced := !slices.ContainsFunc(partition, func(key *term) bool { return key == nil || !key.followsFrom(c.keys) })
+		isSliced := !*t.trustsVersions && !slices.ContainsFunc(partition, func(key *term) bool { return key == nil || !key.followsFrom(c.keys) })
 		takesNewest := t.prover.keepsOne[window] && isDescending(window, 0) && len(windows) == 1 && c.order == nil && r.Grouping == nil
 		c.order = nil
 		if takesNewest && (c.keys == nil || isSliced) {
@@ -283,6 +293,11 @@ func equatedKeys(r *sqlbind.Rows, input *sqlbind.Input, sliced map[*sqlbind.Inpu
 	return nil
 }
 
+// aside starts another walk within this one.
+func (t *tracer) aside() *tracer {
+	return &tracer{prover: t.prover, steps: t.steps, trustsVersions: t.trustsVersions}
+}
+
 // addSide slices a changing input by the columns that join it to the driver, and notes them on the driver's leaves.
 func (t *tracer) addSide(r *sqlbind.Rows, driver, input *sqlbind.Input, feed int) bool {
 	var own, on []*term
@@ -291,7 +306,7 @@ func (t *tracer) addSide(r *sqlbind.Rows, driver, input *sqlbind.Input, feed int
 			own, on = append(own, pair.own), append(on, pair.other)
 		}
 	}
-	touched, joined := &tracer{prover: t.prover, steps: t.steps}, &tracer{prover: t.prover, steps: t.steps}
+	touched, joined := t.aside(), t.aside()
 	if own == nil || !touched.follow(input.Rows, t.into(input, cut{keys: own, feed: feed})) || !joined.follow(driver.Rows, t.into(driver, cut{keys: on, feed: feed})) {
 		return false
 	}

@@ -37,7 +37,7 @@ func (p *Prover) columnOf(c *sqlbind.Column) *valueFacts {
 func (p *Prover) computedColumn(c *sqlbind.Column) *valueFacts {
 	value := p.valueOf(c.Of, c.Value)
 	if k := p.rankings[c.Of]; k != nil && k.input == nil && len(p.rowsOf(c.Of).feeds) > 0 {
-		value = k.ranked(value, c.Value, c.Of)
+		value = p.ranked(k, value, c.Value, c.Of)
 	}
 	isPassedOn := c.Value.Kind == sqlbind.Reference || c.Value.Kind == sqlbind.Branches
 	if !isPassedOn && slices.Contains(p.codeOf(c.Of.Model).runColumns, c.Name) {
@@ -97,7 +97,7 @@ func (p *Prover) reference(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {
 		}
 	}
 	if k := p.rankings[e.Input.Of]; k != nil && k.input == e.Input && len(p.rowsOf(e.Input.Rows).feeds) > 0 {
-		value = *k.ranked(&value, e, e.Input.Of)
+		value = *p.ranked(k, &value, e, e.Input.Of)
 	}
 	p.pad(&value, e.Input.Of, e.Input)
 	return &value

@@ -44,7 +44,7 @@ type tie struct {
 	site
 	// columns holds the stored columns among its keys, when each of its rows is one row of their table.
 	columns []storedColumn
-	// breaker is the last key of an order that has several, if it is one of those columns.
+	// breaker is the last key of an order that has several, if it adds one of those columns.
 	breaker *storedColumn
 }
 
@@ -60,9 +60,9 @@ func (p *Prover) breakTies(d *debts, r *sqlbind.Rows, window *sqlbind.Expr) {
 	t := &tie{site: site{r.Model, window.Pos}}
 	if facts := p.rowsOf(r); len(facts.feeds) == 1 && !facts.multiplies && r.Grouping == nil {
 		for _, key := range window.Args[window.PartitionAt:] {
-			t.breaker = p.valueOf(r, key).plain
-			if t.breaker != nil {
-				t.columns = merge(t.columns, []storedColumn{*t.breaker})
+			t.breaker = nil
+			if plain := p.valueOf(r, key.Unaliased()).plain; plain != nil && !slices.Contains(t.columns, *plain) {
+				t.columns, t.breaker = append(t.columns, *plain), plain
 			}
 		}
 	}

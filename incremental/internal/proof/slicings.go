@@ -18,17 +18,19 @@ type slicer struct {
 
 // Slicings returns the keys by which a model could be recomputed in slices, best first. Where rows are
 // folded or joined these are a time, the columns that they are folded by, and each identifier. Rows that stand
-// alone are sliced by their cursor, and so need no key of their own.
+// alone are sliced by their cursor, and so need no key of their own. A column of whichever row a ranking keeps comes last.
 func (p *Prover) Slicings(c Claim) (keys [][]string) {
 	a := p.argue(c)
 	slicers := a.slicers()
 	slices.SortStableFunc(slicers, func(x, y slicer) int { return cmp.Compare(a.bestRole(x.stamps), a.bestRole(y.stamps)) })
-	var times, identifiers [][]string
+	var times, identifiers, ofVersions [][]string
 	var grain []string
 	for _, s := range slicers {
 		name := s.column.Name
 		isCombined := s.folds || len(s.leaves) > 1
 		switch {
+		case s.versions != nil && (s.isTime() || identifierName.MatchString(name)):
+			ofVersions = append(ofVersions, []string{name})
 		case s.isTime():
 			times = append(times, []string{name})
 		case isCombined && identifierName.MatchString(name):
@@ -45,6 +47,7 @@ func (p *Prover) Slicings(c Claim) (keys [][]string) {
 	if len(slicers) > 0 && !slicers[0].folds {
 		keys = slices.Concat(identifiers, times)
 	}
+	keys = append(keys, ofVersions...)
 	return keys[:min(len(keys), maxSlicings)]
 }
 

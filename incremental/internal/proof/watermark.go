@@ -3,6 +3,7 @@ package proof
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
@@ -181,7 +182,7 @@ func (pl *planner) trustWatermark(l *leaf, cursor *argument, c candidate) {
 		if cursor.filter.hasStamp(s.column) {
 			continue
 		}
-		if pl.role(s.column) > UpdateTime {
+		if pl.role(s.column) > DeclaredTime {
 			pl.plan.Cursors = merge(pl.plan.Cursors, []Cursor{pl.cursorOf(s.column)})
 		}
 		pl.assume(pl.isPast(s.column).premise(site{pl.Model, nowhere}, "%s is not ahead of its row's load, so the newest %s shows how far a run got.", s.column, c.Newest))
@@ -192,16 +193,21 @@ func (pl *planner) trustWatermark(l *leaf, cursor *argument, c candidate) {
 	}
 }
 
+// assume adds a premise. One that several inputs share stands once, and fails if it does for any of them.
 func (pl *planner) assume(premise Premise) {
-	if !slices.ContainsFunc(pl.premises, func(known Premise) bool { return known.Statement == premise.Statement }) {
+	known := slices.IndexFunc(pl.premises, func(other Premise) bool { return other.Statement == premise.Statement })
+	if known < 0 {
 		pl.premises = append(pl.premises, premise)
+		return
 	}
+	pl.premises[known].Failures = append(pl.premises[known].Failures, premise.Failures...)
 }
 
 // isPast judges whether a stored time is one of something that has already happened.
 func (a *argument) isPast(c storedColumn) verdict {
 	const code = "future_watermark"
 	count, isCounted := a.countOf(c)
+	mayBeAppointment := strings.Contains(c.name, "event") && c.described().Class() == source.Date
 	switch {
 	case count.runsAhead():
 		return refused(code, "A probe found %s in the future in %d of %d rows.", c, count.Future, count.Rows)
@@ -209,7 +215,7 @@ func (a *argument) isPast(c storedColumn) verdict {
 		return refused(code, "With no lookback, %s could be ahead by a time zone.", c)
 	case futureName.MatchString(c.name):
 		return refused(code, "%s is named as a time to come.", c)
-	case a.role(c) <= EventTime || pastName.MatchString(c.name):
+	case (a.role(c) <= EventTime || pastName.MatchString(c.name)) && !mayBeAppointment:
 		return shown("It is named as the time of something that has happened.")
 	case isCounted && count.Rows > 0 && c.described().Class().IsTime():
 		return shown("A probe of %d rows found %d in the future.", count.Rows, count.Future)

@@ -1,6 +1,7 @@
 package writes
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/sqltext"
@@ -16,6 +17,7 @@ type Overwrites struct {
 	CutMerges                 int64
 	Updates, UnreadUpdates    int64
 	Sets                      map[string]int64
+	Copies                    int64
 }
 
 // addOverwrite counts what a write does to the rows that its table already has.
@@ -37,7 +39,7 @@ func (l *Log) addOverwrite(w *write, id graph.Relation) {
 		case sqltext.Truncate:
 			o.Truncates++
 		case sqltext.Update, sqltext.Merge:
-			o.addUpdate(sqltext.ReadOverwrite(w.Text, w.TextCut), w.verb)
+			o.addUpdate(sqltext.ReadOverwrite(w.Text, w.TextCut), w.verb, l.graph.Relations[table].Table)
 		case sqltext.CreateTableAs:
 			l.addSwap(table)
 		default:
@@ -51,7 +53,7 @@ func (l *Log) addOverwrite(w *write, id graph.Relation) {
 	}
 }
 
-func (o *Overwrites) addUpdate(update sqltext.Overwrite, verb sqltext.Verb) {
+func (o *Overwrites) addUpdate(update sqltext.Overwrite, verb sqltext.Verb, table *source.Table) {
 	if update.Deletes {
 		o.Deletes++
 		return
@@ -63,12 +65,24 @@ func (o *Overwrites) addUpdate(update sqltext.Overwrite, verb sqltext.Verb) {
 	if update.Sets == nil {
 		o.UnreadUpdates++
 	}
+	if copiesWholeRows(update, table) {
+		o.Copies++
+	}
 	for _, column := range update.Sets {
 		if o.Sets == nil {
 			o.Sets = map[string]int64{}
 		}
 		o.Sets[strings.Clone(column)]++
 	}
+}
+
+// copiesWholeRows reports whether an update takes every column from a staging table, as a replication tool's does. The table may be nil.
+func copiesWholeRows(update sqltext.Overwrite, table *source.Table) bool {
+	isLeftOut := func(column source.Column) bool {
+		name := strings.ToLower(column.Name)
+		return !slices.Contains(update.Sets, name) && !slices.Contains(update.Keys, name)
+	}
+	return update.Copies && table != nil && len(table.Columns) > 0 && !slices.ContainsFunc(table.Columns, isLeftOut)
 }
 
 // namesakes returns the tables that a written name can stand for. The search path is not logged.

@@ -69,8 +69,8 @@ func isUndone(deletion upsertHalf, later []upsertHalf) bool {
 
 // countUpsert takes every column but the keys to get a new value.
 func (l *Log) countUpsert(deletion upsertHalf) {
-	var update sqltext.Overwrite
-	if table := l.graph.Relations[deletion.table].Table; table != nil {
+	update, table := sqltext.Overwrite{Copies: true, Keys: deletion.keys}, l.graph.Relations[deletion.table].Table
+	if table != nil {
 		for _, column := range table.Columns {
 			if name := strings.ToLower(column.Name); !slices.Contains(deletion.keys, name) {
 				update.Sets = append(update.Sets, name)
@@ -79,5 +79,5 @@ func (l *Log) countUpsert(deletion upsertHalf) {
 	}
 	o := &l.Tables[deletion.table].Overwrites
 	o.Deletes--
-	o.addUpdate(update, sqltext.Update)
+	o.addUpdate(update, sqltext.Update, table)
 }
