@@ -69,7 +69,7 @@ func questionsOf(t Table, c Config) (questions []proof.Questions) {
 	t.define()
 	trials := t.trials(measure(t, c), c)
 	for i, tried := range trials {
-		if i == 0 || !trials[0].isProven() && tried.spec.Inputs != nil {
+		if i == 0 || !trials[0].isProven() && tried.plan != nil {
 			questions = append(questions, tried.questions)
 		}
 	}

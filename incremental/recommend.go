@@ -67,7 +67,7 @@ func Recommend(t Table, c Config) Recommendation {
 	t.define()
 	growth := measure(t, c)
 	best := t.bestTrial(growth, c)
-	spec := t.withCode(best.spec)
+	spec := best.spec
 	if best.isProven() && spec.Why == "" {
 		spec.Why = fmt.Sprintf("every change moves %s, and a changed row keeps its %s.", spec.Filter, strings.Join(spec.Key, ", "))
 	}

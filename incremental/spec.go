@@ -164,10 +164,3 @@ func (s Spec) Template() string {
 	before, after := s.Wrapper()
 	return ConfigBlock(s.Settings()) + "\n" + before + ModelPlaceholder + after
 }
-
-func (t *Table) withCode(s Spec) Spec {
-	if len(s.Inputs) > 0 {
-		s.Code, _ = s.rewritten(&t.Node) // a config whose filters cannot be placed is never tried
-	}
-	return s
-}

@@ -13,7 +13,9 @@ import (
 
 // trial is one config for a table, with the outcome of its proof.
 type trial struct {
-	spec        Spec
+	spec Spec
+	// plan is nil when the filter is on the result. The spec gets its Inputs once it has been placed.
+	plan        *proof.Plan
 	computesAll bool
 	questions   proof.Questions
 	premises    []proof.Premise
@@ -39,63 +41,102 @@ func (t trial) isProven() bool { return t.doubts() == 0 }
 func Specs(t Table, c Config) (specs []Spec) {
 	t.define()
 	for _, tried := range t.trials(measure(t, c), c) {
-		specs = append(specs, t.withCode(tried.spec))
+		if t.place(&tried) {
+			specs = append(specs, tried.spec)
+		}
 	}
 	return specs
 }
 
+// curable lists the failures that another key, or a probe, may do away with.
+var curable = []source.Code{
+	"changing_key", "null_key", "window_ties", "future_watermark", "late_rows", "event_time_filter", "hidden_null", "shrinking_or_unknown_growth",
+}
+
+// isHopeless reports whether a trial by slices failed for a reason that holds for every other config too.
+func (t trial) isHopeless() bool {
+	return t.spec.Sliced && slices.ContainsFunc(t.premises, func(p proof.Premise) bool {
+		return slices.ContainsFunc(p.Failures, func(f proof.Failure) bool { return !slices.Contains(curable, f.Code) })
+	})
+}
+
+// endsSearch reports whether nothing is to be gained by trying more configs.
+func (t trial) endsSearch() bool { return t.isProven() || t.isHopeless() }
+
 func (t *Table) trials(growth Candidate, c Config) []trial {
-	trials, isHidden := t.inputTrials(growth, c)
-	if !slices.ContainsFunc(trials, trial.isProven) && !t.Node.Inlined() {
-		trials = append(trials, t.outputTrials(growth, c)...)
+	trials := t.inputTrials(growth, c)
+	slices.SortStableFunc(trials, compareTrials)
+	// If the code hides an input from one of them, it does from the others.
+	isHidden := len(trials) > 0 && !t.place(&trials[0])
+	if isHidden {
+		trials = nil
 	}
-	for i := range trials {
-		if isHidden && trials[i].spec.Inputs == nil {
-			trials[i].notes = append(trials[i].notes, proof.Failure{Code: "hidden_ref", Model: &t.Node})
+	if t.Node.Inlined() || slices.ContainsFunc(trials, trial.endsSearch) {
+		return trials
+	}
+	for _, tried := range t.outputTrials(growth, c) {
+		if isHidden {
+			tried.notes = append(tried.notes, proof.Failure{Code: "hidden_ref", Model: &t.Node})
 		}
+		trials = append(trials, tried)
 	}
-	slices.SortStableFunc(trials, func(a, b trial) int { return cmp.Compare(a.doubts(), b.doubts()) })
+	slices.SortStableFunc(trials, compareTrials)
 	return trials
 }
 
-// inputTrials puts the filter on the inputs, and stops at the first config that is proven. isHidden says
-// that the code names an input in a place where no filter can be added.
-func (t *Table) inputTrials(growth Candidate, c Config) (trials []trial, isHidden bool) {
-	prover := t.Definition.prover()
-	try := func(key []string, sliced bool) (*proof.Plan, bool) {
-		claim := t.claim(Spec{Key: key, Filter: c.For(&t.Node).FilterColumn, OverlapDays: c.OverlapDays}, c)
-		if r := t.Rehearsal; r != nil && r.Verdict == Same && r.Spec != nil {
-			claim.IsRehearsed = r.Spec.Sliced == sliced && sameColumns(r.Spec.Key, key)
-		}
-		plan, premises := prover.ProveInputs(claim, sliced)
-		if plan == nil {
-			return nil, false
-		}
-		s := t.specOf(plan, c)
-		if _, err := s.rewritten(&t.Node); err != nil {
-			isHidden = true
-			return nil, false
-		}
-		if !sliced {
-			premises = append(premises, t.keyPremise(s, proof.Filter{}, c))
-		}
-		trials = append(trials, t.conclude(trial{spec: s, questions: plan.Questions, premises: premises}, growth, c))
-		return plan, trials[len(trials)-1].isProven()
+func compareTrials(a, b trial) int { return cmp.Compare(a.doubts(), b.doubts()) }
+
+// place writes a trial's filters into the model's code, and reports whether each input could be found there.
+func (t *Table) place(tried *trial) bool {
+	if tried.plan == nil || tried.spec.Code != "" {
+		return true
 	}
-	byRow, isProven := try(t.Key.Columns, false)
-	if isProven && !byRow.FoldsWhole {
-		return trials, isHidden
+	tried.spec.Inputs = t.inputFilters(tried.plan, tried.spec)
+	code, err := tried.spec.rewritten(&t.Node)
+	tried.spec.Code = code
+	return err == nil
+}
+
+// inputTrials puts the filter on the inputs: row by row if there is a key, and else by slices.
+func (t *Table) inputTrials(growth Candidate, c Config) (trials []trial) {
+	byRow, ok := t.tryOnInputs(t.Key.Columns, false, growth, c)
+	if ok && byRow.isProven() && !byRow.plan.FoldsWhole {
+		return []trial{byRow}
 	}
-	for _, key := range prover.Slicings(t.claim(Spec{}, c)) {
-		if plan, isProven := try(key, true); isProven {
-			// Slices that narrow every input save more than rows that need a whole aggregate.
-			if !plan.FoldsWhole {
-				slices.Reverse(trials)
-			}
+	if ok {
+		trials = append(trials, byRow)
+	}
+	for _, key := range t.Definition.prover().Slicings(t.claim(Spec{}, c)) {
+		bySlices, ok := t.tryOnInputs(key, true, growth, c)
+		if !ok {
+			continue
+		}
+		// Slices that narrow every input save more than rows that need a whole aggregate.
+		if bySlices.isProven() && !bySlices.plan.FoldsWhole {
+			return append([]trial{bySlices}, trials...)
+		}
+		trials = append(trials, bySlices)
+		if bySlices.endsSearch() {
 			break
 		}
 	}
-	return trials, isHidden
+	return trials
+}
+
+func (t *Table) tryOnInputs(key []string, sliced bool, growth Candidate, c Config) (tried trial, ok bool) {
+	claim := t.claim(Spec{Key: key, Filter: c.For(&t.Node).FilterColumn, OverlapDays: c.OverlapDays}, c)
+	if r := t.Rehearsal; r != nil && r.Verdict == Same && r.Spec != nil {
+		claim.IsRehearsed = r.Spec.Sliced == sliced && sameColumns(r.Spec.Key, key)
+	}
+	plan, premises := t.Definition.prover().ProveInputs(claim, sliced)
+	if plan == nil {
+		return trial{}, false
+	}
+	s := t.specOf(plan, c)
+	if !sliced {
+		premises = append(premises, t.keyPremise(s, proof.Filter{}, c))
+	}
+	return t.conclude(trial{spec: s, plan: plan, questions: plan.Questions, premises: premises}, growth, c), true
 }
 
 func (t *Table) specOf(plan *proof.Plan, c Config) Spec {
@@ -110,9 +151,7 @@ func (t *Table) specOf(plan *proof.Plan, c Config) Spec {
 	for _, in := range plan.Inputs {
 		s.FilterNotNull = s.FilterNotNull && (in.NotNull || in.Cursor == "")
 	}
-	s = withLayout(s, *t)
-	s.Inputs = t.inputFilters(plan, s)
-	return s
+	return withLayout(s, *t)
 }
 
 // maxFilters is how many of a table's times are tried as its filter column.
@@ -166,7 +205,7 @@ func (t *Table) bestTrial(growth Candidate, c Config) trial {
 	}
 	best, r := trials[0], t.Rehearsal
 	matched := r != nil && r.Verdict == Same && r.Spec != nil && len(r.Spec.Inputs) == 0
-	if matched && best.spec.Inputs == nil && best.doubts() < Note.rank()-Block.rank() {
+	if matched && best.plan == nil && best.doubts() < Note.rank()-Block.rank() {
 		return t.tryOnOutput(*r.Spec, growth, c)
 	}
 	return best

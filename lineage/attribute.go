@@ -65,8 +65,8 @@ func newAttribution(g *graph.Graph, w Windows) *attribution {
 	return a
 }
 
-// At most 6 batches of 2,048 statements are in flight. Long batches let each stage keep its tables in a processor's cache.
-const batches, batchSize = 6, 2048
+// At most 4 batches of 2,048 statements are in flight. Long batches let each stage keep its tables in a processor's cache.
+const batches, batchSize = 4, 2048
 
 // readAll reads the texts on one processor, and adds the statements on another.
 func (a *attribution) readAll(ctx context.Context, log iter.Seq2[source.Statement, error]) error {

@@ -33,7 +33,7 @@ func QuoteName(parts ...string) string {
 // QuoteNameIfNeeded leaves a plain lower-case name that is not a reserved word as it is, and quotes any other.
 func QuoteNameIfNeeded(name string) string {
 	plain := name != "" && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_0123456789") == "" && (name[0] < '0' || name[0] > '9')
-	if plain && !strings.Contains(reserved, " "+name+" ") {
+	if plain && !isReserved[name] {
 		return name
 	}
 	return QuoteName(name)
@@ -48,6 +48,14 @@ func QuoteString(text string) string {
 	}
 	return "(" + strings.ReplaceAll(literal, `\`, `' || chr(92) || '`) + ")"
 }
+
+var isReserved = func() map[string]bool {
+	words := map[string]bool{}
+	for word := range strings.FieldsSeq(reserved) {
+		words[word] = true
+	}
+	return words
+}()
 
 // The words that Redshift or PostgreSQL reserves.
 const reserved = " aes128 aes256 all allowoverwrite analyse analyze and any array as asc asymmetric authorization az64" +

@@ -2,7 +2,7 @@ package main
 
 import "io"
 
-const pieceSize = 1 << 20
+const pieceSize = 32 << 10
 
 // pieces holds what is written to it. Unlike one growing buffer, it never copies what it has,
 // which for a large report costs more time than writing the report does.
