@@ -12,6 +12,7 @@ import (
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/dbt"
 	"github.com/matadvisor/matadvisor/source/export"
@@ -27,7 +28,7 @@ func corpus(t *testing.T, name string) string {
 }
 
 func TestPublicManifests(t *testing.T) {
-	dir, shares := corpus(t, "manifests"), map[incremental.Severity]int{}
+	dir, reasons := corpus(t, "manifests"), map[source.Code]int{}
 	parsed := 0
 	for _, line := range strings.Split(strings.TrimSpace(string(must(os.ReadFile(dir+"/INDEX.tsv")))), "\n")[1:] {
 		fields, counts := strings.Split(line, "\t"), map[source.Materialization]int{}
@@ -51,24 +52,57 @@ func TestPublicManifests(t *testing.T) {
 			got = append(got, fmt.Sprint(m, "=", counts[m]))
 		}
 		same(t, fields[0], fields[8], strings.Join(got, ","))
-		for _, table := range incremental.Tables(e.Graph, e.Usage) {
-			filter := append(incremental.FilterColumns(table.Columns, c.Incremental), source.Column{})[0]
-			worst := incremental.Note
-			for _, h := range table.Definition.Hazards(filter.Name) {
-				if worst != incremental.Block && h.Severity != incremental.Note {
-					worst = h.Severity
-				}
-			}
-			if adapter := e.Graph.Project().Adapter; table.Node.SQL != "" && (adapter == "redshift" || adapter == "postgres") {
-				shares[worst]++
-			}
+		if adapter := e.Graph.Project().Adapter; adapter == "redshift" || adapter == "postgres" {
+			countReasons(e.Graph, reasons)
 		}
 		for _, f := range must(matadvisor.Advise(e, c)).Findings {
 			t.Log(fields[0], f.Code, f.Model, f.Message)
 		}
 	}
 	t.Log("compiled Redshift and PostgreSQL models, all parsed and bound:", parsed)
-	t.Log("compiled table models by the worst hazard in their SQL:", shares)
+	t.Log("compiled table models by the first reason why they cannot be proven:", reasons)
+}
+
+// kindLog is the log of a loader that only adds rows, to every source, four times a day.
+func kindLog(g *lineage.Graph) *lineage.Usage {
+	loads := (&scene{days: 14}).times(4)
+	u := &lineage.Usage{
+		Nodes: map[source.NodeID]*lineage.NodeUsage{}, Relations: map[source.Relation]*lineage.RelationUsage{},
+		TableDays: 14, ViewDays: 14, First: loads[0], Last: loads[len(loads)-1],
+	}
+	for _, n := range g.Nodes() {
+		u.Nodes[n.ID], u.Relations[n.Relation] = &lineage.NodeUsage{SameSQL: int64(len(loads))}, &lineage.RelationUsage{Writes: loads}
+		for i, at := range loads {
+			u.Nodes[n.ID].Builds = append(u.Nodes[n.ID].Builds, lineage.Build{Start: at, Rows: new(int64(1000 + i))})
+		}
+	}
+	return u
+}
+
+// countReasons proves each table with all the evidence that a log, tests and probes could give in its favour.
+func countReasons(g *lineage.Graph, reasons map[source.Code]int) {
+	c := incremental.DefaultConfig()
+	for _, table := range incremental.Tables(g, kindLog(g)) {
+		if table.Node.SQL == "" {
+			continue
+		}
+		table.Installed = false
+		if keys := table.Node.Keys; len(keys) > 0 {
+			table.Key.Columns = keys[0].Columns
+		}
+		for _, tie := range incremental.Ties(table, c) {
+			tie.Rows = 1000
+			table.Ties = append(table.Ties, tie)
+		}
+		for _, cursor := range incremental.Cursors(table, c) {
+			table.Cursors = append(table.Cursors, incremental.CursorCount{Cursor: cursor, Rows: 1000})
+		}
+		if r := incremental.Recommend(table, c); r.Readiness == incremental.Ready {
+			reasons["(proven)"]++
+		} else {
+			reasons[r.Hazards[0].Code]++
+		}
+	}
 }
 
 func TestGeneratedWarehousesEqualDuckDB(t *testing.T) {

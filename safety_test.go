@@ -48,8 +48,24 @@ func selecting(rest string) candidate {
 	return candidate{sql: "select e.id, e.loaded_at from [raw.events] as e " + rest, columns: "id loaded_at"}
 }
 
+// behindView puts some SQL in a view that fct copies, where no filter can be added to it.
+func behindView(sql, columns string) candidate {
+	return candidate{columns: columns, change: func(s *scene) {
+		view := s.model("staged", source.AsView, sql, columns, 0)
+		fct := s.node("marts.fct")
+		fct.SQL, fct.Parents = "select * from dw.marts.staged", []source.NodeID{view.ID}
+	}}
+}
+
 func loading(loads ...string) candidate {
 	return candidate{stored: "id status amount created_at updated_at", loads: loads}
+}
+
+// copying groups by a key a table whose loader updates whole rows.
+func copying(key string) candidate {
+	c := loading("update raw.events set status = s.status, amount = s.amount, created_at = s.created_at, updated_at = s.updated_at from staged as s where events.id = s.id")
+	c.sql, c.columns = "select "+key+" as id, max(updated_at) as updated_at from [raw.events] group by 1", "id updated_at"
+	return c
 }
 
 func withCode(template string, macros ...source.Macro) candidate {
@@ -67,9 +83,10 @@ func (c candidate) with(change func(*candidate)) candidate {
 
 func TestReadyNeedsAProof(t *testing.T) {
 	const (
-		merge    = "merge into raw.events using staged as s on events.id = s.id when matched then "
-		setsAll  = "update raw.events set status = 'x', updated_at = getdate()"
-		greatest = "select e.id, greatest(e.loaded_at, v.loaded_at) as loaded_at from [raw.events] e left join [raw.voided] v on v.id = e.id"
+		merge        = "merge into raw.events using staged as s on events.id = s.id when matched then "
+		deleteStaged = "delete from raw.events using staged where events.id = staged.id"
+		setsAll      = "update raw.events set status = 'x', updated_at = getdate()"
+		greatest     = "select e.id, greatest(e.loaded_at, v.loaded_at) as loaded_at from [raw.events] e left join [raw.voided] v on v.id = e.id"
 	)
 	parentIs := func(change func(*source.Node)) candidate {
 		return candidate{change: func(s *scene) { change(s.node("raw.events")) }}
@@ -87,27 +104,34 @@ func TestReadyNeedsAProof(t *testing.T) {
 		"a hidden clock":       {selecting("where 'now'::timestamp > '2020-01-01'"), "blocked rolling_window"},
 		"connect by":           {selecting("start with parent_id is null connect by prior id = parent_id"), "blocked recursive_cte"},
 
-		"a renamed creation time": {candidate{sql: "select id, created_at as loaded_at from [raw.events]", columns: "id loaded_at"}, "review event_time_filter"},
+		"a renamed creation time": {candidate{sql: "select id, created_at as loaded_at from [raw.events]", columns: "id loaded_at"}, "ready"},
+		"the same, in a view":     {behindView("select id, created_at as loaded_at from [raw.events]", "id loaded_at"), "review event_time_filter"},
 		"a time you vouch for":    {candidate{stored: "id created_at", settings: []string{"fct.filter_column=created_at"}}, "ready"},
 		"one that the log denies": {loading(setsAll).with(func(c *candidate) { c.settings = []string{"fct.filter_column=created_at"} }), "review upstream_updates"},
 		"a loaded_at_field":       {parentIs(func(n *source.Node) { n.LoadedAtField = "seen_at::timestamp" }).with(func(c *candidate) { c.stored = "id seen_at" }), "ready"},
-		"a dropped loader stamp":  {candidate{stored: "id updated_at _fivetran_synced", sql: "select id, updated_at from [raw.events]", columns: "id updated_at"}, "review event_time_filter"},
+		"a dropped loader stamp":  {behindView("select id, updated_at from [raw.events]", "id updated_at").with(func(c *candidate) { c.stored = "id updated_at _fivetran_synced" }), "review event_time_filter"},
 		"one field's update time": {candidate{stored: "id password_updated_at"}, "review event_time_filter"},
 		"a key hashed from state": {loading(setsAll).with(func(c *candidate) {
 			c.sql, c.columns = "select md5(id || status) as id, updated_at from [raw.events]", "id updated_at"
 		}), "review changing_key"},
 
-		"an update":            {loading(setsAll), "ready"},
-		"an unstamped update":  {loading(setsAll, "update raw.events set amount = 0"), "review upstream_updates"},
-		"a merge that updates": {loading(merge + "update set id = s.id, updated_at = s.updated_at"), "ready"},
-		"a merge that deletes": {loading(merge + "delete"), "review upstream_deletes"},
-		"a truncate":           {loading("truncate raw.events"), "review upstream_deletes"},
-		"a bare truncate":      {loading("truncate events"), "review upstream_deletes"},
-		"a bare delete":        {loading("delete from events"), "review upstream_deletes"},
-		"a swap":               {loading("alter table raw.events_next rename to events"), "review upstream_deletes"},
-		"a drop":               {loading("drop table if exists raw.events"), "review upstream_deletes"},
-		"a swap of schemas":    {loading("alter schema raw_next rename to raw"), "review upstream_deletes"},
-		"another schema's":     {loading("drop table staged.events", "truncate staged.events", "create table if not exists raw.events (id int)"), "ready"},
+		"an update":                  {loading(setsAll), "ready"},
+		"an unstamped update":        {loading(setsAll, "update raw.events set amount = 0"), "review upstream_updates"},
+		"a merge that updates":       {loading(merge + "update set id = s.id, updated_at = s.updated_at"), "ready"},
+		"a merge that deletes":       {loading(merge + "delete"), "review upstream_deletes"},
+		"an upsert in two steps":     {loading(deleteStaged, "insert into raw.events select * from staged"), "ready"},
+		"half of one":                {loading(deleteStaged), "review upstream_deletes"},
+		"one that leaves rows out":   {loading(deleteStaged, "insert into raw.events select * from staged where op <> 'D'"), "review upstream_deletes"},
+		"one of other rows":          {loading(deleteStaged, "insert into raw.events select * from fresh"), "review upstream_deletes"},
+		"copies, by a creation time": {copying("created_at::date"), "ready"},
+		"copies, by an amount":       {copying("amount"), "review changing_key"},
+		"a truncate":                 {loading("truncate raw.events"), "review upstream_deletes"},
+		"a bare truncate":            {loading("truncate events"), "review upstream_deletes"},
+		"a bare delete":              {loading("delete from events"), "review upstream_deletes"},
+		"a swap":                     {loading("alter table raw.events_next rename to events"), "review upstream_deletes"},
+		"a drop":                     {loading("drop table if exists raw.events"), "review upstream_deletes"},
+		"a swap of schemas":          {loading("alter schema raw_next rename to raw"), "review upstream_deletes"},
+		"another schema's":           {loading("drop table staged.events", "truncate staged.events", "create table if not exists raw.events (id int)"), "ready"},
 
 		"a source that is a view": {candidate{change: func(s *scene) { s.Catalog.Tables[0].Kind = source.View }}, "review source_view"},
 		"an external source":      {parentIs(func(n *source.Node) { n.External = true }), "review writes_unseen"},
@@ -119,9 +143,10 @@ func TestReadyNeedsAProof(t *testing.T) {
 
 		"a lookup":                 {selecting("left join [raw.regions] using (parent_id)"), "ready"},
 		"a lookup that is written": {selecting("left join [raw.regions] using (parent_id)").with(func(c *candidate) { c.loads = []string{"alter table raw.regions append from staged"} }), "review join"},
-		"a changing side":          {selecting("join [raw.voided] as v on v.id = e.id"), "review join"},
+		"a changing side":          {selecting("join [raw.voided] as v on v.id = e.id"), "ready"},
+		"one with no equality":     {selecting("join [raw.voided] as v on v.id > e.id"), "review join"},
 		"the greater of two times": {candidate{sql: greatest, columns: "id loaded_at"}, "ready"},
-		"one of which may be NULL": {candidate{sql: greatest, columns: "id loaded_at", stored: "id loaded_at?"}, "review hidden_null"},
+		"one of which may be NULL": {behindView(greatest, "id loaded_at").with(func(c *candidate) { c.stored = "id loaded_at?" }), "review hidden_null"},
 		"a rollup":                 {candidate{sql: "select parent_id as id, max(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "ready"},
 		"a rollup's first time":    {candidate{sql: "select parent_id as id, min(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "blocked aggregate"},
 

@@ -142,7 +142,7 @@ var hazardCases = map[string]string{
 	`select 'rank() over ()' as "limit", t.current_date, at /* group by */ from t -- getdate()`: "",
 	"select at, lag(n) over (partition by id order by at) from t":                               "window",
 	"select at, rank() over (partition by at order by n) from t":                                "bucketed_aggregate",
-	"select * from t qualify row_number() over (partition by id order by at desc) = 1":          "window",
+	"select * from t qualify row_number() over (partition by id order by at desc) = 2":          "mutable_filter window",
 	"select session_id, min(ts) as at from t group by 1":                                        "aggregate",
 	"with d as (select ts::date as day, sum(n) from t group by 1) select day as at from d":      "bucketed_aggregate",
 	"with d as (select at, max(ts) as ts from t group by 1) select ts as at from d":             "",
@@ -154,7 +154,7 @@ var hazardCases = map[string]string{
 	"select at from t where id not in (select id from u)":                                    "anti_join",
 	"select t.at from t left join u on t.id = u.id where u.id is null":                       "anti_join join",
 	"select a.at from t a join t b on a.parent = b.id":                                       "join self_join",
-	"with recursive r (at) as (select at from t union all select at from r) select * from r": "recursive_cte union",
+	"with recursive r (at) as (select at from t union all select at from r) select * from r": "recursive_cte",
 	"select at, random(), current_user from t":                                               "current_user random",
 	"select at from t where at > dateadd(day, -7, sysdate)":                                  "rolling_window",
 	"select getdate() as at from t":                                                          "build_time_filter clock",
@@ -208,8 +208,7 @@ func ExampleSpec_Template() {
 	// ) as src
 	// {% if is_incremental() %}
 	// where (src."{{ '{' }}{{ '{' }} at }}" >= (
-	//     select coalesce(max(t."{{ '{' }}{{ '{' }} at }}"), '1900-01-01') - interval '3 days'
-	//     from {{ this }} as t
+	//     select coalesce(max(t."{{ '{' }}{{ '{' }} at }}"), '1900-01-01') - interval '3 days' from {{ this }} as t
 	//     where t."{{ '{' }}{{ '{' }} at }}" <= (select getdate())
 	// ) or src."{{ '{' }}{{ '{' }} at }}" is null)
 	// {% endif %}
@@ -222,5 +221,5 @@ func ExampleRecommend() {
 		Key:     Key{Columns: []string{"id"}},
 	}, DefaultConfig())
 	fmt.Println(r.Readiness, r.Hazards[0].Message)
-	// Output: blocked In ranks, line 2, a window function spans the cutoff, so new rows change old ones.
+	// Output: blocked In ranks, line 2, a window function lets new rows change old ones, and no fixed column of the result bounds its partitions.
 }

@@ -67,6 +67,7 @@ func TestCursorsAreCountedWhereTheyAreStored(t *testing.T) {
 		update orders set loaded_at = updated_at + interval '9 days' where order_number = 'n2'`)
 	table := build(t, db, "select order_number, updated_at as loaded_at from orders")
 	table.Key.Columns = []string{"order_number"}
+	table.Node.Template = "{{ hides_its_input() }}" // so the filter goes on the result, which lacks the load time
 	table, err := CountCursors(t.Context(), live(db), table, incremental.DefaultConfig(), DefaultConfig())
 	if err != nil || len(table.Cursors) != 1 {
 		t.Fatalf("%+v, %v", table.Cursors, err)
@@ -75,8 +76,8 @@ func TestCursorsAreCountedWhereTheyAreStored(t *testing.T) {
 	if got, want := fmt.Sprint(c.Cursor, c.Rows, c.Nulls, c.Future, *c.LateSeconds), "{public.orders updated_at loaded_at} 1000 47 1 777600"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if r := incremental.Recommend(table, incremental.DefaultConfig()); !strings.Contains(fmt.Sprint(r.Hazards), "loaded 9.0 days after") {
-		t.Errorf("%+v", r.Hazards)
+	if r := incremental.Recommend(table, incremental.DefaultConfig()); r.Spec.OverlapDays != 18 {
+		t.Errorf("rows that come 9 days late get a lookback of %d", r.Spec.OverlapDays)
 	}
 }
 

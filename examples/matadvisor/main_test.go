@@ -104,7 +104,7 @@ func TestAPatchAppliesToWindowsFiles(t *testing.T) {
 	apply := exec.CommandContext(t.Context(), "git", "apply")
 	apply.Dir, apply.Stdin = "project", &diff
 	out, err := apply.CombinedOutput()
-	if text, _ = os.ReadFile(model); err != nil || !bytes.Contains(text, []byte("}} -- no line end\r\n) as src\r\n")) || bytes.Count(text, []byte("\n")) != bytes.Count(text, []byte("\r\n")) {
+	if text, _ = os.ReadFile(model); err != nil || !bytes.Contains(text, []byte("{% endif %}\r\n; -- no line end")) || bytes.Count(text, []byte("\n")) != bytes.Count(text, []byte("\r\n")) {
 		t.Errorf("%v: %s\n%q", err, out, text)
 	}
 }

@@ -89,12 +89,12 @@ func TestReadOverwrite(t *testing.T) {
 	const merge = "merge into t using s on t.id = s.id "
 	for sql, want := range map[string]Overwrite{
 		"update t set a = 1, b = case when x is distinct from y then f(1, 2) end where c = 3": {Sets: []string{"a", "b"}},
-		"update t set id = s.id, a = s.a, b = b from s where t.id = s.id":                     {Sets: []string{"a"}},
-		"update t set id = s.new_id from s where t.id = s.id":                                 {Sets: []string{"id"}},
+		"update t set id = s.id, a = s.a, b = b from s where t.id = s.id":                     {Sets: []string{"a"}, Copies: true, Keys: []string{"id"}},
+		"update t set id = s.new_id from s where t.id = s.id":                                 {Sets: []string{"id"}, Keys: []string{"id"}},
 		"update t set (a, b) = (1, 2)":                                                        {Sets: []string{"a", "b"}},
 		"update t set a = 1, b = …":                                                           {},
 		"update t set a = 1 where …":                                                          {Sets: []string{"a"}},
-		merge + "when matched then update set id = s.id, a = s.a when not matched then …":     {Sets: []string{"a"}},
+		merge + "when matched then update set id = s.id, a = s.a when not matched then …":     {Sets: []string{"a"}, Copies: true, Keys: []string{"id"}},
 		merge + "when matched then update set a = s.a, …":                                     {},
 		merge + "when matched then delete when not matched then insert values (1)":            {Deletes: true},
 		merge + "remove duplicates":                                                           {},

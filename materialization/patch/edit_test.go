@@ -20,7 +20,7 @@ func TestEdit(t *testing.T) {
 	for file, want := range map[string]string{
 		"select 1": set + before + "select 1" + after,
 		"{{ config(tags=['a)', 'b'], materialized = \"view\",) }}\n-- why\nwith a as (select ';') select * from a; -- end\n": "{{ config(tags=['a)', 'b'], materialized='table',) }}\n-- why\n" + before + "with a as (select ';') select * from a -- end" + after,
-		"\ufeff{{ config() }}\r\nselect {{ x('}}') }}\r\n":                                                                   strings.ReplaceAll("\ufeff{{ config(\n    materialized='table') }}\n"+before+"select {{ x('}}') }}"+after, "\n", "\r\n"),
+		"\ufeff{{ config() }}\r\nselect {{ x('}}') }}\r\n":                                                                   strings.ReplaceAll("\ufeff{{ config(materialized='table') }}\n"+before+"select {{ x('}}') }}"+after, "\n", "\r\n"),
 		"{# {{ config(a=1) }} it's #}\n{% set a = 1 %}\nselect 1":                                                            set + "{# {{ config(a=1) }} it's #}\n" + before + "{% set a = 1 %}\nselect 1" + after,
 		"{% if x %}{{ config(materialized='view') }}{% endif %}\nselect 1":                                                   set + before + "{% if x %}{{ config(materialized='table') }}{% endif %}\nselect 1" + after,
 		"select 1 {% if is_incremental() %} where 1 = 0 {% endif %}":                                                         "is_incremental",

@@ -28,6 +28,8 @@ type failure struct {
 	code source.Code
 	site
 	detail string
+	// partition holds, for a window, the stored times that it is partitioned by.
+	partition []storedColumn
 }
 
 func (f failure) public() Failure {

@@ -203,6 +203,8 @@ func (p *Prover) Inspect(model *sqlbind.Model, filter string) []Failure {
 		switch {
 		case !isTracked && (f.grouped != nil || f.joined != nil):
 			failures = append(failures, a.untracked(f).public())
+		case i > 0 && f.joined == nil && !a.rows.has("set_difference"):
+			failures = append(failures, failure{code: "union", site: f.site}.public())
 		case f.grouped != nil && !a.filter.shifts:
 			failures = append(failures, failure{code: "bucketed_aggregate", site: *f.grouped}.public())
 		}

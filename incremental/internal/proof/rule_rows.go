@@ -2,6 +2,7 @@ package proof
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
@@ -115,6 +116,9 @@ func (a *argument) rowByRow() Premise {
 		whole.fail(failure{code: "no_rule", site: site{a.Model, nowhere}, detail: "It has too many inputs or conditions to follow."})
 	}
 	for _, f := range whole.failures {
+		if f.code == "window" && slices.ContainsFunc(f.partition, a.filter.hasStamp) {
+			f.code = "bucketed_aggregate"
+		}
 		if !isAboutJinja(f.code) {
 			premise.Failures = append(premise.Failures, f.public())
 		}

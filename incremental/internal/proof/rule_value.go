@@ -122,7 +122,7 @@ func (p *Prover) compute(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, op
 	at := site{r.Model, e.Pos}
 	switch syntax := e.Syntax.(type) {
 	case *sqlast.Call:
-		p.call(value, r, e, syntax)
+		p.call(value, r, e, syntax, operands)
 	case *sqlast.Literal:
 		if syntax.Kind == sqlast.String || syntax.Kind == sqlast.Number || syntax.Kind == sqlast.Boolean {
 			value.literal = syntax.Text
@@ -151,12 +151,12 @@ func readsClock(e *sqlbind.Expr) bool {
 
 var volatileCodes = map[sqlast.Behavior]source.Code{sqlast.Clock: "clock", sqlast.Random: "random", sqlast.Session: "current_user"}
 
-func (p *Prover) call(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, call *sqlast.Call) {
+func (p *Prover) call(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, call *sqlast.Call, operands []*valueFacts) {
 	at, behavior := site{r.Model, e.Pos}, call.Behavior()
 	value.constant = value.constant && behavior == sqlast.Scalar
 	switch {
 	case call.Over != nil:
-		p.window(value, r, e)
+		p.window(value, r, e, operands)
 	case behavior.Volatile():
 		value.isRunValue = behavior == sqlast.Clock && len(e.Args) == 0
 		value.fail(failure{code: volatileCodes[behavior], site: at})

@@ -9,9 +9,15 @@ import (
 
 // window is the rule for a window function. A new row can change the value in any row of its partition,
 // so only a config that recomputes whole partitions can lift the failure.
-func (p *Prover) window(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr) {
+func (p *Prover) window(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, operands []*valueFacts) {
+	var times []storedColumn
+	for _, key := range operands[e.PartitionAt:][:e.PartitionSize] {
+		for _, s := range key.stamps {
+			times = merge(times, []storedColumn{s.column})
+		}
+	}
 	value.shifts = true
-	value.fail(failure{code: "window", site: site{r.Model, e.Pos}})
+	value.fail(failure{code: "window", site: site{r.Model, e.Pos}, partition: times})
 	p.breakTies(&value.debts, r, e)
 }
 

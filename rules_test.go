@@ -1,0 +1,205 @@
+package matadvisor_test
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// ruleScene has the sources that the manual's examples read, and the table fct with some code and proven key.
+func ruleScene(code, key string) *scene {
+	s := newScene(14)
+	for _, table := range [][2]string{
+		{"events", "event_id user_id amount event_at loaded_at"},
+		{"calls", "call_id loaded_at"},
+		{"versions", "order_id status updated_at loaded_at"},
+		{"orders", "order_id status updated_at"},
+		{"lines", "line_id order_id quantity updated_at"},
+	} {
+		s.source("raw."+table[0], 200e6, table[1])
+		s.every(4, "loader", "copy raw."+table[0]+" from 's3://landing'", "1 scan 100k, insert raw."+table[0])
+	}
+	s.every(4, "loader", "update raw.orders set status = 2, updated_at = getdate()", "")
+	s.node("raw.events").Keys = proven("event_id")
+	s.node("raw.versions").Keys = append(proven("order_id", "updated_at"), proven("order_id", "loaded_at")...)
+	n := s.model("fct", source.AsTable, sourceTag.ReplaceAllString(code, "[$1.$2]"), "", 200e6)
+	n.Template = code
+	if key != "" {
+		n.Keys = proven(key)
+	}
+	s.build("fct", 8, "42 scan raw.events ROWS, insert TARGET")
+	return s
+}
+
+func proven(columns ...string) []source.DeclaredKey {
+	return []source.DeclaredKey{{Columns: columns, Tested: true, Proven: true}}
+}
+
+var (
+	ruleExample = regexp.MustCompile("(?s)The key is `(\\w+)`(, which is unique)?\\.\n\n```diff\n(.*?)```")
+	watermark   = regexp.MustCompile(`\(\n *select coalesce\(max\(t\.(\w+)\).*\n *where (t\.\w+ = '\w+')?.*\n *\)`)
+	exactNote   = regexp.MustCompile(` *-- Exact: .*\n`)
+)
+
+// sides splits a diff into the text before and after it.
+func sides(diff string) (before, after string) {
+	for line := range strings.Lines(diff) {
+		text := line[min(1, len(line)-1):]
+		if line[0] != '+' {
+			before += text
+		}
+		if line[0] != '-' {
+			after += text
+		}
+	}
+	return before, after
+}
+
+func TestTheManualsRulesAreTrue(t *testing.T) {
+	page := string(must(os.ReadFile("docs/incremental.md")))
+	examples := ruleExample.FindAllStringSubmatch(page, -1)
+	same(t, "examples", strings.Count(page, "```diff"), len(examples))
+	for i, example := range examples {
+		key, uniqueKey := example[1], ""
+		if example[2] != "" {
+			uniqueKey = key
+		}
+		before, want := sides(example[3])
+		r := fctConfig(ruleScene(before, uniqueKey).report())
+		if r.Readiness != incremental.Ready {
+			t.Errorf("%s\nis %s", before, r.Notes)
+			continue
+		}
+		same(t, before, []string{key}, r.Spec.Key)
+		// The first example is whole. The others shorten the watermark, and leave out the config and the comment.
+		got := *r.Template
+		if i > 0 {
+			got = exactNote.ReplaceAllString(must(r.Spec.Apply(before)), "")
+			got = strings.ReplaceAll(watermark.ReplaceAllString(got, "since($1, $2)"), ", )", ")")
+		}
+		same(t, "after", want, got)
+	}
+}
+
+const (
+	fromEvents   = " from {{ source('raw', 'events') }}"
+	fromVersions = " from {{ source('raw', 'versions') }}"
+	newestFirst  = " qualify row_number() over (partition by order_id order by updated_at desc) = 1"
+)
+
+func TestWhatARuleDoesNotCoverIsHeldBack(t *testing.T) {
+	for code, want := range map[string]string{
+		"select order_id, loaded_at" + fromVersions + " as v qualify row_number() over (partition by order_id order by status) = 1":                    "review window_ties",
+		"select order_id, loaded_at from (select *" + fromVersions + " as v" + newestFirst + ") as x where status = 1":                                 "review mutable_filter",
+		"select order_id as id, updated_at as at, loaded_at" + fromVersions + " as v qualify row_number() over (partition by id order by at desc) = 1": "ready",
+		"select user_id, count(*) as n, max(loaded_at) as loaded_at" + fromEvents + " group by 1 having count(*) < 5":                                  "review mutable_filter",
+		"select status, count(*) as n, max(updated_at) as updated_at from {{ source('raw', 'orders') }} group by 1":                                    "blocked aggregate no_filter_column no_key changing_grain",
+		"select nullif(user_id, 0) as user_id, max(loaded_at) as loaded_at" + fromEvents + " group by 1":                                               "review null_key",
+		"select user_id, count(*) as n" + fromEvents + " group by 1":                                                                                   "blocked aggregate no_filter_column no_key",
+		"select event_id, loaded_at, getdate() as as_of" + fromEvents:                                                                                  "blocked clock",
+		"select event_id, loaded_at, getdate() - event_at as waited_time" + fromEvents:                                                                 "blocked clock",
+	} {
+		if got := verdictOf(fctConfig(ruleScene(code, "").report())); got != want {
+			t.Errorf("%s: %s, want %s", code, got, want)
+		}
+	}
+}
+
+func TestAnAuditColumnIsUsedForNothingElse(t *testing.T) {
+	for child, want := range map[string]string{
+		"select event_id, dbt_run_at from [marts.fct]":                        "ready",
+		"select event_id from [marts.fct] where dbt_run_at > loaded_at":       "blocked clock",
+		"select event_id, dbt_run_at as seen_at from [marts.fct]":             "blocked clock",
+		"select max(dbt_run_at) as dbt_run_at from [marts.fct] group by true": "blocked clock",
+	} {
+		s := ruleScene("select event_id, loaded_at, getdate() as dbt_run_at"+fromEvents, "event_id")
+		s.model("child", source.AsView, child, "", 0)
+		same(t, child, want, verdictOf(fctConfig(s.report())))
+	}
+	for item, want := range map[string]string{
+		"'{{ run_started_at }}'::timestamp as dbt_run_at":                      "ready",
+		"cast('{{ run_started_at }}' as timestamp) as dbt_run_at":              "ready",
+		"'{{ invocation_id }}' as invocation_id":                               "ready",
+		"loaded_at - '{{ run_started_at }}'::timestamp as dbt_run_at":          "review jinja_clock",
+		"'{{ run_started_at }}'::timestamp - loaded_at as dbt_run_at":          "review jinja_clock",
+		"case when loaded_at > '{{ run_started_at }}' then 1 end as load_time": "review jinja_clock",
+	} {
+		s := ruleScene("select event_id, loaded_at, "+item+fromEvents, "event_id")
+		n := s.node("marts.fct")
+		n.SQL = regexp.MustCompile(`\{\{.*?\}\}`).ReplaceAllString(n.SQL, "2026-03-16")
+		same(t, item, want, verdictOf(fctConfig(s.report())))
+	}
+}
+
+func TestAnIncrementalParentMustBeSound(t *testing.T) {
+	const newest = "(select max(loaded_at) from dw.marts.parent)"
+	for _, c := range []struct{ filter, key, strategy, want string }{
+		{"loaded_at >= " + newest, "event_id", "", "ready"},
+		{"loaded_at > dateadd(day, -1, " + newest + ")", "event_id", "merge", "ready"},
+		{"loaded_at > " + newest, "event_id", "", "review upstream_incremental"},
+		{"loaded_at >= " + newest + " + interval '1 day'", "event_id", "", "review upstream_incremental"},
+		{"event_at >= (select max(event_at) from dw.marts.parent)", "event_id", "", "review upstream_incremental"},
+		{"event_at >= " + newest, "event_id", "", "review upstream_incremental"},
+		{"loaded_at >= " + newest, "user_id", "", "review upstream_incremental"},
+		{"loaded_at >= " + newest, "event_id", "append", "review upstream_incremental"},
+		{"true", "event_id", "", "review upstream_incremental"},
+	} {
+		s := ruleScene("select 1", "event_id")
+		parent := s.model("parent", source.AsIncremental, "select * from [raw.events] where "+c.filter, "event_id user_id amount event_at loaded_at", 200e6)
+		parent.Config = source.ModelConfig{UniqueKey: []string{c.key}, Strategy: c.strategy}
+		fct := s.node("marts.fct")
+		fct.SQL, fct.Template, fct.Parents = "select * from dw.marts.parent", "select * from {{ ref('parent') }}", []source.NodeID{parent.ID}
+		same(t, c.filter+" by "+c.key, c.want, verdictOf(fctConfig(s.report())))
+	}
+}
+
+func TestAnInputThatTheCodeHidesGetsAFilterOnTheResult(t *testing.T) {
+	for _, code := range []string{
+		"select * from {{ events_of('raw') }}",
+		"{% for _ in [1] %}select *" + fromEvents + "{% endfor %}",
+		"{% set body %}select *" + fromEvents + "{% endset %}{{ body }}",
+	} {
+		s := candidate{}.scene()
+		s.node("marts.fct").Template = code
+		r := fctConfig(s.report())
+		if r.Readiness != incremental.Ready || r.Spec.Inputs != nil || r.Hazards[0].Code != "hidden_ref" || !strings.Contains(*r.Template, incremental.ModelPlaceholder) {
+			t.Errorf("%s: %s with %+v", code, r.Readiness, r.Hazards)
+		}
+	}
+}
+
+func TestMeasuredLatenessSetsTheLookbackAndAGuard(t *testing.T) {
+	s := ruleScene("select 1", "event_id")
+	staged := s.model("staged", source.AsView, "select event_id, event_at from [raw.events]", "event_id event_at", 0)
+	fct := s.node("marts.fct")
+	fct.SQL, fct.Template, fct.Parents = "select * from dw.marts.staged", "select * from {{ ref('staged') }}", []source.NodeID{staged.ID}
+	e := s.evidence()
+	recommend := func(lateDays float64) incremental.Recommendation {
+		cursor := incremental.Cursor{Relation: relation("raw.events"), Column: "event_at", LoadTime: "loaded_at"}
+		e.Probes = map[source.NodeID]matadvisor.Probed{fct.ID: {
+			Key: incremental.Key{Columns: []string{"event_id"}}, Cursors: []incremental.CursorCount{{Cursor: cursor, Rows: 200e6, LateSeconds: new(lateDays * 86400)}},
+		}}
+		return fctConfig(must(matadvisor.Advise(e, matadvisor.DefaultConfig())))
+	}
+	same(t, "unmeasured", "review event_time_filter", verdictOf(fctConfig(s.report())))
+	r := recommend(4.2)
+	same(t, "4.2 days late", []any{"ready", 9, "guard_raw_events_event_at_within_9_days"}, []any{verdictOf(r), r.Spec.OverlapDays, r.Guards[0].Name})
+	same(t, "20 days late", "review late_rows", verdictOf(recommend(20)))
+}
+
+func TestMicrobatchIsOfferedWhereTheInputsDeclareAnEventTime(t *testing.T) {
+	const daily = "select event_at::date as day, count(*) as n" + fromEvents + " group by 1"
+	for eventTime, want := range map[string]bool{"event_at": true, "loaded_at": false, "": false} {
+		s := ruleScene(daily, "")
+		s.node("raw.events").Config.EventTime = eventTime
+		offer := fctConfig(s.report()).Microbatch
+		if (offer != nil) != want || want && !strings.Contains(offer.Template, "event_time='day',\n    batch_size='day',\n    lookback=3") {
+			t.Errorf("with the event_time %q: %+v", eventTime, offer)
+		}
+	}
+}
