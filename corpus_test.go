@@ -53,14 +53,26 @@ func TestPublicManifests(t *testing.T) {
 		}
 		same(t, fields[0], fields[8], strings.Join(got, ","))
 		if adapter := e.Graph.Project().Adapter; adapter == "redshift" || adapter == "postgres" {
-			countReasons(e.Graph, reasons)
+			countReasons(withSeedsAsSources(e.Graph), reasons)
 		}
 		for _, f := range must(matadvisor.Advise(e, c)).Findings {
 			t.Log(fields[0], f.Code, f.Model, f.Message)
 		}
 	}
 	t.Log("compiled Redshift and PostgreSQL models, all parsed and bound:", parsed)
-	t.Log("compiled table models by the first reason why they cannot be proven:", reasons)
+	t.Log("compiled table models and how many each reason holds back:", reasons)
+}
+
+// withSeedsAsSources undoes how packages are tested, with seeds in the place of the raw tables.
+func withSeedsAsSources(g *lineage.Graph) *lineage.Graph {
+	project := *g.Project()
+	project.Nodes = slices.Clone(project.Nodes)
+	for i, n := range project.Nodes {
+		if n.Kind == source.Seed {
+			project.Nodes[i].Kind = source.Source
+		}
+	}
+	return must(lineage.NewGraph(&project, nil))
 }
 
 // kindLog is the log of a loader that only adds rows, to every source, four times a day.
@@ -97,10 +109,15 @@ func countReasons(g *lineage.Graph, reasons map[source.Code]int) {
 		for _, cursor := range incremental.Cursors(table, c) {
 			table.Cursors = append(table.Cursors, incremental.CursorCount{Cursor: cursor, Rows: 1000})
 		}
-		if r := incremental.Recommend(table, c); r.Readiness == incremental.Ready {
+		codes := strings.Fields(verdictOf(incremental.Recommend(table, c)))[1:]
+		for _, code := range codes {
+			reasons[source.Code(code)]++
+		}
+		reasons["(all)"]++
+		if len(codes) == 0 {
 			reasons["(proven)"]++
-		} else {
-			reasons[r.Hazards[0].Code]++
+		} else if !slices.ContainsFunc(codes, func(code string) bool { return !strings.HasPrefix(code, "jinja_") }) {
+			reasons["(held back by Jinja alone)"]++
 		}
 	}
 }
