@@ -173,6 +173,15 @@ func TestAnInputThatTheCodeHidesGetsAFilterOnTheResult(t *testing.T) {
 	}
 }
 
+func TestAColumnThatIsQualifiedByItsRefKeepsItsTable(t *testing.T) {
+	code := "select {{ source('raw', 'events') }}.event_id, loaded_at" + fromEvents + " where amount = 1 or amount = 2"
+	s := ruleScene(code, "event_id")
+	s.Catalog.Tables[len(s.Catalog.Tables)-1].Columns = []source.Column{{Name: "event_id", Type: "bigint"}, {Name: "loaded_at", Type: "timestamp"}}
+	if r := fctConfig(s.report()); r.Readiness != incremental.Ready || r.Spec.Inputs != nil {
+		t.Errorf("%s:\n%s", r.Readiness, *r.Template)
+	}
+}
+
 func TestMeasuredLatenessSetsTheLookbackAndAGuard(t *testing.T) {
 	s := ruleScene("select 1", "event_id")
 	staged := s.model("staged", source.AsView, "select event_id, event_at from [raw.events]", "event_id event_at", 0)

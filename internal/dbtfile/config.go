@@ -115,6 +115,8 @@ func withTags(old, argument string) string {
 		return jinja.SkipCode(value+",", start, func(rest string) bool { return rest[0] == closer })
 	}
 	switch {
+	case strings.Contains(value, added):
+		return old
 	case strings.HasPrefix(value, "[") && endsAt(1, ']') == len(value)-1:
 		items := strings.TrimRight(value[1:len(value)-1], ", \t\r\n")
 		return lead + "[" + strings.TrimPrefix(items+", ", ", ") + added + "]"

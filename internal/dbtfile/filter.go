@@ -13,6 +13,7 @@ import (
 // Filter is a condition on one input of a model.
 type Filter struct {
 	// Ref is the tag that names the input. The code names it Uses times, and Use counts those before this one.
+	// Uses is 0 for an input that can take no filter.
 	Ref       string
 	Use, Uses int
 	// Offset and Name are where and how the compiled SQL names it.
@@ -82,7 +83,7 @@ func FilterCode(code string, filters []Filter, frame Frame) (string, error) {
 func FilterSQL(sql string, filters []Filter, frame Frame) (string, error) {
 	blanked := []byte(sql)
 	for _, filter := range filters {
-		if filter.Offset > len(sql) || !strings.HasPrefix(sql[filter.Offset:], filter.Name) {
+		if filter.Uses == 0 || filter.Offset > len(sql) || !strings.HasPrefix(sql[filter.Offset:], filter.Name) {
 			return "", fmt.Errorf("the SQL does not name %s where the config expects it", filter.Name)
 		}
 		copy(blanked[filter.Offset:], oneToken(filter.Name))
@@ -185,7 +186,7 @@ func (f *file) endOfWhere(p place) (keyword string, last int) {
 }
 
 func endsWhere(t sqltext.Token) bool {
-	return t.Kind == 0 || t.IsAny(")", ";", "group", "having", "qualify", "order", "union", "except", "intersect", "minus")
+	return t.Kind == 0 || t.IsAny(")", ";", "group", "having", "qualify", "window", "order", "union", "except", "intersect", "minus")
 }
 
 // holdsJinja reports whether a tag outside a string is among some tokens. It could write any SQL.

@@ -2,8 +2,6 @@ package proof
 
 import (
 	"fmt"
-	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -12,9 +10,6 @@ import (
 )
 
 const day = 24 * time.Hour
-
-// maxFutureShare is the part of a table's rows that can be dated ahead by mistake. More means that the column is no time of change.
-const maxFutureShare = 0.01
 
 func (a *argument) stampsOf(feed int) (columns []storedColumn) {
 	for _, s := range a.filter.stamps {
@@ -82,20 +77,6 @@ func (a *argument) untracked(f feed) failure {
 	return failure{code: "event_time_filter", site: site{a.Model, nowhere}, detail: fmt.Sprintf("It is not a time that is stored in %s.", f.table)}
 }
 
-// verdict is the evidence for something or, if it has a code, the reason against.
-type verdict struct {
-	code   source.Code
-	reason string
-}
-
-func (v verdict) holds() bool { return v.code == "" }
-
-func shown(format string, args ...any) verdict { return verdict{reason: fmt.Sprintf(format, args...)} }
-
-func refused(code source.Code, format string, args ...any) verdict {
-	return verdict{code, fmt.Sprintf(format, args...)}
-}
-
 // best returns the verdict of the first column for which something holds, or else that of the first.
 func (a *argument) best(columns []storedColumn, judge func(storedColumn) verdict) verdict {
 	for _, column := range columns {
@@ -134,41 +115,6 @@ func (a *argument) betterStamp(c storedColumn) string {
 		}
 	}
 	return best
-}
-
-func (a *argument) countOf(c storedColumn) (Count, bool) { return a.count(c.table.Relation, c.name) }
-
-func (a *argument) count(relation source.Relation, column string) (Count, bool) {
-	i := slices.IndexFunc(a.Counts, func(count Count) bool { return count.Relation == relation && count.Column == column })
-	if i < 0 {
-		return Count{}, false
-	}
-	return a.Counts[i], true
-}
-
-func (c Count) runsAhead() bool {
-	return c.Future > 1 && float64(c.Future) > maxFutureShare*float64(c.Rows)
-}
-
-func (c Count) lateDays() (days float64, isMeasured bool) {
-	if c.LateSeconds == nil || c.Rows == 0 {
-		return 0, false
-	}
-	return max(*c.LateSeconds, 0) / day.Seconds(), true
-}
-
-// A lookback is at least lateMargin times the most that a row has been late, and at most maxLookbackDays.
-const lateMargin, maxLookbackDays = 2, 30
-
-// allowForLateness lengthens the lookback to what probes have measured of the filter column.
-func (a *argument) allowForLateness() {
-	for _, s := range a.filter.stamps {
-		count, _ := a.countOf(s.column)
-		late, _ := count.lateDays()
-		if days := math.Ceil(lateMargin * late); days <= maxLookbackDays {
-			a.LookbackDays = max(a.LookbackDays, int(days))
-		}
-	}
 }
 
 // seesNewRows judges whether a new row has a recent time in a column. Evidence against comes first.

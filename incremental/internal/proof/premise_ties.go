@@ -128,3 +128,19 @@ func isOwnIdentifier(c storedColumn) bool {
 	prefix, isID := strings.CutSuffix(c.name, "id")
 	return isID && isNeutral(prefix, c.table.Relation.Name)
 }
+
+// agrees judges whether all the versions among which a ranking picks have the same value in a column.
+func (a *argument) agrees(c storedColumn, within *versions, code source.Code) verdict {
+	wanted := within.tie(c)
+	a.asked = append(a.asked, wanted)
+	names := strings.Join(wanted.Columns, ", ")
+	switch count, isCounted := a.tieCount(wanted); {
+	case soundsMutable(c.name):
+		return refused(code, "%s is named as a flag or a state, and a ranking picks among versions of it.", c)
+	case isCounted && count.Tied > 0:
+		return refused(code, "A probe found %d rows that have the same (%s) and another %s.", count.Tied, names, c.name)
+	case isCounted:
+		return shown("A probe of %d rows found the same %s in all that have the same (%s).", count.Rows, c.name, names)
+	}
+	return refused(code, "A ranking picks among the rows that have the same (%s), and no probe shows that they agree on %s.", names, c.name)
+}

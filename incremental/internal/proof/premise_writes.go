@@ -38,14 +38,6 @@ func (a *argument) noRowLeaves() (premises []Premise) {
 	return premises
 }
 
-func (v verdict) premise(at site, format string, args ...any) Premise {
-	premise := Premise{Statement: fmt.Sprintf(format, args...), Evidence: v.reason}
-	if !v.holds() {
-		premise.fail(v.code, at, "%s", v.reason)
-	}
-	return premise
-}
-
 func (a *argument) keepsRows(t *stored) verdict {
 	o := a.overwrites(t)
 	isKnownTable := t.Kind == source.BaseTable || t.usage.Scans > 0 || t.isSeenLoaded() || a.prover.alone

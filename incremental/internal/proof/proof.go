@@ -47,15 +47,6 @@ type Evidence struct {
 	KeyCounts map[source.Relation][]source.KeyCount
 }
 
-// Count is what a probe measured of a stored column.
-type Count struct {
-	Relation            source.Relation
-	Column              string
-	Rows, Nulls, Future int64
-	// LateSeconds is the most by which a row's load time came after the column's value, or nil.
-	LateSeconds *float64
-}
-
 // Premise is something that the proof assumes. It holds when it has no Failures.
 type Premise struct {
 	Statement, Evidence string
@@ -92,6 +83,8 @@ type Prover struct {
 	rankings map[*sqlbind.Rows]*ranking
 	// keepsOne marks the windows of the rankings that keep one row.
 	keepsOne map[*sqlbind.Expr]bool
+	paths    map[*sqlbind.Rows]map[*sqlbind.Rows]int
+	windows  map[*sqlbind.Rows][]*sqlbind.Expr
 	results  map[*sqlbind.Model]*result
 }
 
@@ -102,7 +95,7 @@ func New(g *lineage.Graph, u *lineage.Usage) *Prover {
 		tables: map[source.Relation]*stored{}, rows: map[*sqlbind.Rows]*rowFacts{}, values: map[*sqlbind.Column]*valueFacts{},
 		offsets: map[*sqlbind.Input]int{}, padding: map[*sqlbind.OuterJoin]*valueFacts{}, code: map[*sqlbind.Model]codeFacts{},
 		filters: map[*sqlbind.Model]*filterInUse{}, rankings: map[*sqlbind.Rows]*ranking{}, keepsOne: map[*sqlbind.Expr]bool{},
-		results: map[*sqlbind.Model]*result{},
+		results: map[*sqlbind.Model]*result{}, paths: map[*sqlbind.Rows]map[*sqlbind.Rows]int{}, windows: map[*sqlbind.Rows][]*sqlbind.Expr{},
 	}
 	p.showsLoaders = slices.ContainsFunc(p.graph.Nodes(), func(n *source.Node) bool {
 		return p.graph.Owner(n.Relation) == n && n.Kind == source.Source && len(p.usage.Relation(n.Relation).Writes) > 0
@@ -215,59 +208,6 @@ func (p *Prover) Inspect(model *sqlbind.Model, filter string) []Failure {
 		}
 	}
 	return failures
-}
-
-// Filter describes an output column as the filter of a claim.
-type Filter struct {
-	// Role is the best among the stored columns that it comes from.
-	Role Role
-	// Bucket is the unit to which it is truncated, or "". Grouped says that rows are folded on their way to it.
-	Bucket  string
-	Grouped bool
-	// ComputesAll says that no filter on it can reach the scans.
-	ComputesAll bool
-	// NotNull says that the warehouse lets it hold no NULL.
-	NotNull bool
-	// LookbackDays is the claim's, or longer if rows were measured to be late.
-	LookbackDays int
-	Questions
-}
-
-// Cursor is a stored column that a filter comes from. LoadTime names a better one beside it, or is empty.
-type Cursor struct {
-	Relation         source.Relation
-	Column, LoadTime string
-}
-
-// Describe says where the filter column of a claim comes from.
-func (p *Prover) Describe(c Claim) Filter {
-	a := p.argue(c)
-	a.allowForLateness()
-	return a.describe()
-}
-
-func (a *argument) cursorOf(c storedColumn) Cursor {
-	return Cursor{c.table.Relation, c.name, a.betterStamp(c)}
-}
-
-func (a *argument) describe() Filter {
-	f := Filter{LookbackDays: a.LookbackDays, Role: OtherTime, Bucket: a.filter.bucket, NotNull: len(a.filter.stamps) > 0 && !a.filter.nullable}
-	for _, s := range a.filter.stamps {
-		f.ComputesAll = f.ComputesAll || s.hidesNull && (a.filter.shifts || len(a.rows.feeds) > 1)
-		role := a.role(s.column)
-		f.Role = min(f.Role, role)
-		f.Grouped = f.Grouped || a.rows.feeds[s.feed].grouped != nil
-		f.NotNull = f.NotNull && s.column.described().NotNull
-		cursor := a.cursorOf(s.column)
-		if count, _ := a.countOf(s.column); count.LateSeconds != nil {
-			f.Checks = merge(f.Checks, checkOf(s.column, cursor.LoadTime))
-		}
-		if !s.column.table.opaque && !slices.Contains(f.Cursors, cursor) {
-			f.Cursors = append(f.Cursors, cursor)
-		}
-	}
-	f.ComputesAll = f.ComputesAll || len(a.rows.ties) > 0
-	return f
 }
 
 // Changing returns those of some output columns whose value the SQL or the log shows to change for a row.

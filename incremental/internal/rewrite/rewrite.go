@@ -81,6 +81,9 @@ func (w *writer) locate(rows *sqlbind.Rows) dbtfile.Filter {
 	if table.Alias.Name == "" {
 		f.Alias = Name(table.Parts[len(table.Parts)-1])
 	}
+	if f.Alias != "" && w.qualifiesBySchema(table) {
+		return f
+	}
 	for _, other := range w.tables {
 		if !slices.Equal(other.Parts, table.Parts) {
 			continue
@@ -91,6 +94,17 @@ func (w *writer) locate(rows *sqlbind.Rows) dbtfile.Filter {
 		}
 	}
 	return f
+}
+
+// qualifiesBySchema reports whether a column is written as schema.table.column, which no subquery's alias could answer to.
+func (w *writer) qualifiesBySchema(table *sqlast.Table) bool {
+	query, _ := w.model.Syntax()
+	for name := range sqlast.Own[*sqlast.Name](query) {
+		if slices.Index(name.Parts[:len(name.Parts)-1], table.Parts[len(table.Parts)-1]) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // refTo prefers the model's own tag, which may name a package or a version.
