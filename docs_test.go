@@ -101,6 +101,7 @@ func TestImports(t *testing.T) {
 	}
 	allowed := map[string]string{
 		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/render": "", "internal/pgtest": "", "source": "redshiftquirks", "internal/sysview": base,
+		"internal/limit": "", "internal/live": base + "internal/sysview",
 		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage",
 		"lineage/internal/graph": base, "lineage/internal/steps": base + rooms(1), "lineage/internal/match": base + rooms(2),
 		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
@@ -114,7 +115,7 @@ func TestImports(t *testing.T) {
 		name := strings.TrimPrefix(strings.TrimPrefix(parts[0], module), "/")
 		open := name == "source/sourcetest" || strings.HasPrefix(name, "examples/")
 		if strings.HasPrefix(name, "source/") {
-			allowed[name] = base + "internal/sysview"
+			allowed[name] = base + "internal/sysview internal/limit internal/live"
 		}
 		for imported := range strings.FieldsSeq(parts[1]) {
 			if ours, ok := strings.CutPrefix(imported, module); ok && (open && strings.Contains(ours, "internal") || !open && !slices.Contains(strings.Fields(allowed[name]), strings.TrimPrefix(ours, "/"))) {
@@ -123,6 +124,9 @@ func TestImports(t *testing.T) {
 		}
 		if !open && (strings.Contains(parts[2], "pgx") && name != "source/redshift" && name != "internal/pgtest" || strings.Contains(parts[2], "html/template") && name != "" && name != "internal/render") {
 			t.Errorf("%q links pgx or html/template", name)
+		}
+		if strings.Contains(parts[2], "aws-sdk") && name != "source/dataapi" && name != "examples/matadvisor" {
+			t.Errorf("%q links the AWS SDK", name)
 		}
 	}
 }

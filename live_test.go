@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/matadvisor/matadvisor"
@@ -20,6 +22,7 @@ import (
 	"github.com/matadvisor/matadvisor/internal/pgtest"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/dataapi"
 	"github.com/matadvisor/matadvisor/source/export"
 	"github.com/matadvisor/matadvisor/source/history"
 	"github.com/matadvisor/matadvisor/source/redshift"
@@ -56,6 +59,11 @@ func shopDatabase(t *testing.T) (*pgtest.DB, redshift.Options) {
 	return db, redshift.Options{Logger: slog.New(auditor{slog.DiscardHandler, t})}
 }
 
+func throughAPI(db *pgtest.DB, options redshift.Options) *dataapi.Source {
+	config := aws.Config{Region: "us-east-1", BaseEndpoint: &db.DataAPI().URL, Credentials: credentials.NewStaticCredentialsProvider("id", "key", "")}
+	return must(dataapi.New(config, dataapi.Options{Workgroup: "w", Database: "analytics", Logger: options.Logger}))
+}
+
 func sameAdvice(t *testing.T, what string, want *matadvisor.Report, s source.Sources) {
 	t.Helper()
 	s.Manifest = shop().Manifest
@@ -68,6 +76,8 @@ func TestEverySourceGivesTheSameAdvice(t *testing.T) {
 	live, want := must(redshift.Open(db.DSN, options)), analyze(shop("key_counts"))
 	defer live.Close()
 	sameAdvice(t, "live", want, live.Sources())
+
+	sameAdvice(t, "the Data API", want, throughAPI(db, options).Sources())
 
 	printed := t.TempDir()
 	for _, q := range redshift.ExportQueries("") {
@@ -124,6 +134,8 @@ func TestProbesAndRehearsalsOnTheShop(t *testing.T) {
 	defer pool.Close()
 	s.Warehouse, c.Rehearse, c.Probes.Concurrency, c.Probes.MaxRehearsals, c.ExcludeModels = redshift.FromPool(pool, options), true, 2, 3, c.ExcludeModels[1:]
 	r := must(matadvisor.Analyze(t.Context(), s, c))
+	s.Warehouse = throughAPI(db, options)
+	same(t, "probes and rehearsals through the Data API", r.Configs, must(matadvisor.Analyze(t.Context(), s, c)).Configs)
 	for name, report := range map[string]*matadvisor.Report{"live": r, "offline": analyze(offline)} {
 		keys := map[string]string{}
 		for _, row := range report.Configs {

@@ -87,8 +87,11 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	if e.Usage, err = lineage.AttributeContext(ctx, e.Graph, watch(s.QueryLog.Statements(ctx, whole), &c, coverage.Statements), windows); err != nil {
 		return nil, err
 	}
-	// The last statements run, and are charged, after they start.
-	bill, err := cmp.Or[source.Billing](s.Billing, none).Bill(ctx, source.Window{From: whole.From, To: c.AsOf})
+	billed := source.Window{From: whole.From, To: c.AsOf}
+	if c.AsOf.IsZero() && !e.AsOf.IsZero() {
+		billed.To = e.AsOf.Add(longestStatement)
+	}
+	bill, err := cmp.Or[source.Billing](s.Billing, none).Bill(ctx, billed)
 	if err != nil {
 		return nil, err
 	}
@@ -97,9 +100,13 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	if s.QueryLog != source.QueryLog(none) {
 		e.judgeLog(whole)
 	}
+	e.judgeBill()
 	e.judgeCatalog(inventory)
 	return e, ctx.Err()
 }
+
+// longestStatement is how long after their start the last statements can run, and be charged.
+const longestStatement = 25 * time.Hour
 
 func readProject(ctx context.Context, s source.Sources) (project *source.Project, inventory *source.Inventory, err error) {
 	group, ctx := errgroup.WithContext(ctx)
@@ -144,6 +151,13 @@ func (e *Evidence) judgeLog(whole source.Window) {
 	}
 	if gaps := gapsIn(coverage, whole); len(gaps) > 0 {
 		e.warn(source.LogGap, "the log has %d gaps, the first from %s to %s. They do not count as covered days.", len(gaps), gaps[0].From.Format(time.DateTime), gaps[0].To.Format(time.DateTime))
+	}
+}
+
+func (e *Evidence) judgeBill() {
+	if offset := e.Usage.BillOffset(e.Billing); offset != 0 {
+		e.warn(source.ClockMismatch, "sys_serverless_usage matches the statements only when it is moved by %.0f minutes, so it and sys_query_history seem to be in different time zones. "+
+			"Dollars go to the wrong models until both are exported in UTC.", -offset.Minutes())
 	}
 }
 

@@ -60,6 +60,7 @@ type attribution struct {
 
 func newAttribution(g *graph.Graph, w Windows) *attribution {
 	a := &attribution{graph: g, usage: &Usage{Windows: w}, matcher: match.NewMatcher(g), work: work.NewLedger(g), failures: map[Failure]int64{}}
+	a.steps.byView = make([]timeSplit, len(g.Vertices))
 	a.reads = match.NewReads(a.matcher)
 	a.writes = writes.New(g, a.matcher, a.work.AddBuild)
 	return a

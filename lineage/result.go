@@ -19,7 +19,7 @@ func (a *attribution) result() *Usage {
 	rates := a.work.Rates
 	u.Rates = Rates{Read: Range(rates.Read), Write: Range(rates.Write), Overhead: rates.Overhead, Assumed: rates.Assumed}
 
-	times, unmatched := u.timeline.close(a.graph.Nodes)
+	times, unmatched := u.timeline.close(a.graph.Nodes, u.Last)
 	u.Nodes = make(map[source.NodeID]*NodeUsage, len(times))
 	for i, n := range a.graph.Nodes {
 		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), times[i])
@@ -46,6 +46,7 @@ func (a *attribution) nodeUsage(node graph.Node, took time.Duration) *NodeUsage 
 		Recreations: int64(len(writes.RecreatedAt)), RecreatedAt: writes.RecreatedAt,
 		SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
 	}
+	a.steps.extrapolate(node, u.Work)
 	if class := a.graph.Vertices[node].Class; class != graph.None {
 		sum := a.reads.Classes[class]
 		u.Selects, u.ScanTime, u.ScanBytes = sum.Selects, sum.Time, sum.Bytes
@@ -76,8 +77,9 @@ func publicWork(w *work.Work) *Work {
 
 func (a *attribution) relationUsage(id graph.Relation) *RelationUsage {
 	reads, writes := &a.reads.Tables[id], &a.writes.Tables[id]
+	all := a.steps.scaleUp
 	return &RelationUsage{
-		Scans: reads.Scans, ScanTime: reads.Time, RowsIn: reads.RowsIn, RowsOut: reads.RowsOut, Broadcasts: reads.Broadcasts,
+		Scans: all(reads.Scans), ScanTime: time.Duration(all(int64(reads.Time))), RowsIn: all(reads.RowsIn), RowsOut: all(reads.RowsOut), Broadcasts: all(reads.Broadcasts),
 		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), Overwrites: Overwrites(writes.Overwrites),
 		SmallInserts: writes.SmallInserts, Refreshes: writes.Refreshes, RefreshTime: writes.RefreshTime, Writes: writes.Ends,
 		RowsWritten: writes.RowsWritten,

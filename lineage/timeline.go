@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"container/heap"
 	"iter"
-	"slices"
-	"sync"
+	"math"
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
@@ -21,16 +20,15 @@ type Span struct {
 	User, Application string
 }
 
-const chunkSize = 4096
-
-// timeline keeps 24 bytes a statement, in chunks that never move. Only a priced analysis needs it in
-// order, so each chunk merely starts with its earliest span, and the rest is sorted when a merge gets past that.
+// timeline keeps about 14 bytes a statement. Only a priced analysis needs it in order, so a chunk
+// is sorted when a merge gets to it.
 type timeline struct {
-	chunks  [][]span
-	sorted  []sync.Once
+	chunks  []*chunk
 	callers []caller
 	places  map[caller]int32
 	nodes   []*source.Node
+	// busy holds the running time in each of the log's last minutes.
+	busy minutes
 }
 
 type span struct {
@@ -43,19 +41,17 @@ type caller struct{ user, application string }
 
 // add places a statement on the timeline, and returns where to note the node that it belongs to.
 func (t *timeline) add(s *source.Statement) (label *graph.Node) {
-	if len(t.chunks) == 0 || len(t.chunks[len(t.chunks)-1]) == chunkSize {
-		t.chunks = append(t.chunks, make([]span, 0, chunkSize))
+	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].isFull() {
+		t.chunks = append(t.chunks, newChunk())
 	}
 	start := s.Start.UnixMicro()
 	waits := s.Elapsed - steps.Running(s)
-	last := &t.chunks[len(t.chunks)-1]
-	*last = append(*last, span{
+	return t.chunks[len(t.chunks)-1].add(span{
 		start:  start + waits.Microseconds(),
 		end:    start + s.Elapsed.Microseconds(),
 		node:   graph.None,
 		caller: t.placeOf(caller{s.User, s.Application}),
 	})
-	return &(*last)[len(*last)-1].node
 }
 
 func (t *timeline) placeOf(c caller) int32 {
@@ -80,23 +76,24 @@ func (t *timeline) compare(a, b span) int {
 }
 
 // close ends the adding of spans, and returns the time of each node's, and of the rest.
-func (t *timeline) close(nodes []*source.Node) (byNode []time.Duration, unmatched time.Duration) {
-	t.nodes, t.sorted = nodes, make([]sync.Once, len(t.chunks))
+func (t *timeline) close(nodes []*source.Node, last time.Time) (byNode []time.Duration, unmatched time.Duration) {
+	t.nodes, t.busy = nodes, minutesUpTo(last)
 	byNode = make([]time.Duration, len(nodes))
-	for _, chunk := range t.chunks {
-		earliest := 0
-		for i, s := range chunk {
+	for _, c := range t.chunks {
+		c.earliest.start = math.MaxInt64
+		for rest := c.spans(); !rest.isEmpty(); {
+			s := rest.next()
 			took := time.Duration(s.end-s.start) * time.Microsecond
 			if s.node == graph.None {
 				unmatched += took
 			} else {
 				byNode[s.node] += took
 			}
-			if t.compare(s, chunk[earliest]) < 0 {
-				earliest = i
+			t.busy.add(s.start, s.end, 1)
+			if t.compare(s, c.earliest) < 0 {
+				c.earliest = s
 			}
 		}
-		chunk[0], chunk[earliest] = chunk[earliest], chunk[0]
 	}
 	return byNode, unmatched
 }
@@ -106,8 +103,8 @@ func (u *Usage) Timeline() iter.Seq[Span] {
 	return func(yield func(Span) bool) {
 		t := &u.timeline
 		m := &merge{timeline: t}
-		for i, chunk := range t.chunks {
-			m.rests = append(m.rests, rest{chunk, &t.sorted[i]})
+		for _, c := range t.chunks {
+			m.rests = append(m.rests, &rest{head: c.earliest, unopened: c})
 		}
 		heap.Init(m)
 		for m.Len() > 0 {
@@ -130,31 +127,37 @@ func (t *timeline) public(s span) Span {
 // merge is a heap of what is left of each chunk. It needs no copy of the spans, and can stop at any.
 type merge struct {
 	*timeline
-	rests []rest
+	rests []*rest
 }
 
 type rest struct {
-	spans  []span
-	sorted *sync.Once
+	head span
+	tail packedSpans
+	// unopened is the chunk, until its tail is needed.
+	unopened *chunk
 }
 
 func (m *merge) next() span {
-	top := &m.rests[0]
-	first := top.spans[0]
-	top.spans = top.spans[1:]
-	top.sorted.Do(func() { slices.SortFunc(top.spans, m.compare) })
-	if len(top.spans) == 0 {
-		heap.Pop(m)
-	} else {
-		heap.Fix(m, 0)
+	top := m.rests[0]
+	first := top.head
+	if top.unopened != nil {
+		top.tail = top.unopened.sortedSpans(m.compare)
+		top.tail.next()
+		top.unopened = nil
 	}
+	if top.tail.isEmpty() {
+		heap.Pop(m)
+		return first
+	}
+	top.head = top.tail.next()
+	heap.Fix(m, 0)
 	return first
 }
 
 func (m *merge) Len() int           { return len(m.rests) }
-func (m *merge) Less(i, j int) bool { return m.compare(m.rests[i].spans[0], m.rests[j].spans[0]) < 0 }
+func (m *merge) Less(i, j int) bool { return m.compare(m.rests[i].head, m.rests[j].head) < 0 }
 func (m *merge) Swap(i, j int)      { m.rests[i], m.rests[j] = m.rests[j], m.rests[i] }
-func (m *merge) Push(x any)         { m.rests = append(m.rests, x.(rest)) }
+func (m *merge) Push(x any)         { m.rests = append(m.rests, x.(*rest)) }
 
 func (m *merge) Pop() any {
 	m.rests = m.rests[:len(m.rests)-1]

@@ -93,7 +93,7 @@ func (d DML) Total() int64 { return d.Inserts + d.Updates + d.Deletes + d.Merges
 // RelationUsage is what a log says of one stored table.
 type RelationUsage struct {
 	// Scans counts the statements of the Views window that scanned the table, other than its own
-	// writes; the next three fields sum their scans.
+	// writes; the next three fields sum their scans. Under the warning no_steps, they are scaled up to all statements.
 	Scans           int64
 	ScanTime        time.Duration
 	RowsIn, RowsOut int64

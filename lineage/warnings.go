@@ -1,8 +1,6 @@
 package lineage
 
 import (
-	"time"
-
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/match"
 	"github.com/matadvisor/matadvisor/source"
@@ -21,34 +19,6 @@ func (a *attribution) warnings() (warnings []source.Warning) {
 			"the log lacks plain scans or plain copies, so the cost of reading and writing a row is rough and the bounds are wide."))
 	}
 	return warnings
-}
-
-// stepCount sums the time of the queries and builds that name the project's relations.
-type stepCount struct {
-	all, stepless time.Duration
-	statements    int64
-}
-
-func (c *stepCount) count(s *match.Statement) {
-	needsSteps := s.Type == source.Select || s.Type == source.CTAS || s.Type == source.Insert
-	if !needsSteps || len(s.Named) == 0 {
-		return
-	}
-	c.all += s.Running()
-	if len(s.Segments) == 0 {
-		c.stepless += s.Running()
-		c.statements++
-	}
-}
-
-// warning speaks up when a tenth of that time has no steps, as it then counts in no saving.
-func (c *stepCount) warning() []source.Warning {
-	if c.stepless*10 <= c.all {
-		return nil
-	}
-	return []source.Warning{source.Warnf(source.NoSteps,
-		"%d statements, with %.0f%% of the time spent on the project, have no steps. Their time cannot be divided between a model and its reader, so no saving counts it. Supply sys_query_detail for the same period as sys_query_history.",
-		c.statements, 100*c.stepless.Seconds()/c.all.Seconds())}
 }
 
 func (a *attribution) opaqueWarning() []source.Warning {

@@ -33,6 +33,9 @@ const (
 	NoSteps           Code = "no_steps"           // statements have a time but no steps
 	OpaqueSource      Code = "opaque_source"      // a source is a view whose inputs are unknown
 	OtherWindow       Code = "other_window"       // the config asks for a window that was not loaded
+	StrayRows         Code = "stray_rows"         // a few statements are dated long after the rest
+	ClockMismatch     Code = "clock_mismatch"     // two views seem to be in different time zones
+	UnreadFiles       Code = "unread_files"       // an export holds data files that are named after no view
 )
 
 // WarningCodes lists the codes of the warnings that this module gives.
@@ -41,7 +44,7 @@ func WarningCodes() []Code {
 		MissingInput, NoCompiledSQL, NoTestResults, SkippedNode, OtherAdapter, InferredLineage, LogMismatch, EmptyLog,
 		ShortLog, LogGap, StaleLog, OwnQueriesOnly, RowLimit, PeriodMismatch, DatabaseNotRead, UnconfirmedReads,
 		AssumedRates, NewHistory, ProbeFailed, RehearsalsSkipped, UnknownModel, UnknownCheck, PartialBill,
-		NoSteps, OpaqueSource, OtherWindow,
+		NoSteps, OpaqueSource, OtherWindow, StrayRows, ClockMismatch, UnreadFiles,
 	}
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"embed"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/matadvisor/matadvisor"
@@ -34,44 +34,27 @@ var writers = map[string]func(*matadvisor.Report, io.Writer) error{
 
 func (c *call) note(format string, args ...any) {
 	c.bar.clear()
-	_, _ = fmt.Fprintln(c.stderr, printable(fmt.Sprintf(format, args...))) // there is nowhere else to report it
-}
-
-// emit writes a whole result to --out or standard output, so that a failure leaves no part of one.
-func (c *call) emit(write func(io.Writer) error) error {
-	c.close()
-	var result pieces
-	if err := write(&result); err != nil {
-		return err
-	}
-	if c.out == "" {
-		return result.copyTo(c.stdout)
-	}
-	file, err := os.Create(c.out)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(result.copyTo(file), file.Close())
-}
-
-func (c *call) print(text string) error {
-	return c.emit(func(w io.Writer) error { _, err := io.WriteString(w, text); return err })
+	_, _ = fmt.Fprintln(c.stderr, printable(withoutPasswords(fmt.Sprintf(format, args...)))) // there is nowhere else to report it
 }
 
 func (c *call) openExport() (source.Sources, error) {
-	if info, err := os.Stat(c.export); err != nil {
+	info, err := os.Stat(c.export)
+	switch {
+	case err != nil:
 		return source.Sources{}, fmt.Errorf("--export: %w", err)
-	} else if !info.IsDir() {
-		return source.Sources{}, fmt.Errorf("--export: %s is a file: name the folder that holds it", c.export)
+	case info.IsDir():
+		return export.New(os.DirFS(c.export), c.exported).Sources(), nil
+	case strings.EqualFold(filepath.Ext(c.export), ".zip"):
+		return export.NewAt(os.DirFS(filepath.Dir(c.export)), filepath.Base(c.export), c.exported).Sources(), nil
 	}
-	return export.New(os.DirFS(c.export), c.exported).Sources(), nil
+	return source.Sources{}, fmt.Errorf("--export: %s is a file: name the folder that holds it, or a zip", c.export)
 }
 
 // sources takes the log from the history, or else the export, or else the warehouse. An export beside
 // a history gives the catalog and key counts; a warehouse beside either serves probes.
-func (c *call) sources() (s source.Sources, err error) {
-	if c.dsn != "" || c.config.Probe || c.config.Rehearse {
-		if err := c.connect(); err != nil {
+func (c *call) sources(ctx context.Context) (s source.Sources, err error) {
+	if c.namesWarehouse() || c.config.Probe || c.config.Rehearse {
+		if err := c.connect(ctx); err != nil {
 			return s, err
 		}
 		s = c.live.Sources()
@@ -98,7 +81,7 @@ func (c *call) sources() (s source.Sources, err error) {
 	case s.QueryLog != nil:
 		s.Manifest = inferred.New(s.QueryLog)
 	default:
-		return s, wrongCall("name a --manifest, and a log with --export, --dsn or --history")
+		return s, wrongCall("name a --manifest, and a log with --export, --dsn, --workgroup, --cluster or --history")
 	}
 	return s, nil
 }
@@ -115,7 +98,7 @@ func (c *call) demo(ctx context.Context) error {
 }
 
 func (c *call) analyze(ctx context.Context) error {
-	s, err := c.sources()
+	s, err := c.sources(ctx)
 	if err != nil {
 		return err
 	}
@@ -129,7 +112,9 @@ func (c *call) write(r *matadvisor.Report) error {
 	if err := os.MkdirAll(c.out, 0o777); err != nil {
 		return err
 	}
-	return r.WriteCSV(func(name string) (io.WriteCloser, error) { return os.Create(filepath.Join(c.out, name)) })
+	var files outputs
+	err := r.WriteCSV(func(name string) (io.WriteCloser, error) { return files.create(filepath.Join(c.out, name)) })
+	return files.finish(c.out, err)
 }
 
 func (c *call) report(ctx context.Context, s source.Sources, use func(*matadvisor.Report) error) error {
@@ -184,7 +169,7 @@ func (c *call) patch(ctx context.Context) error {
 	if c.project == "" || c.manifest == "" {
 		return wrongCall("patch needs --project and --manifest")
 	}
-	s, err := c.sources()
+	s, err := c.sources(ctx)
 	if err != nil {
 		return err
 	}
@@ -209,7 +194,7 @@ func (c *call) patch(ctx context.Context) error {
 }
 
 func (c *call) probeSQL(ctx context.Context) error {
-	s, err := c.sources()
+	s, err := c.sources(ctx)
 	if err != nil {
 		return err
 	}

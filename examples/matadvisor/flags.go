@@ -12,6 +12,7 @@ import (
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/dataapi"
 	"github.com/matadvisor/matadvisor/source/export"
 	"github.com/matadvisor/matadvisor/source/history"
 	"github.com/matadvisor/matadvisor/source/redshift"
@@ -30,9 +31,12 @@ type call struct {
 	config      matadvisor.Config
 	exported    export.Options
 	liveOptions redshift.Options
+	api         dataapi.Options
+	region      string
+	unload      redshift.Unload
 	collection  history.Options
 
-	live *redshift.Source
+	live warehouse
 	bar  *bar
 }
 
@@ -46,12 +50,19 @@ func appendTo(list *[]string) func(string) error {
 func (c *call) flags() *flag.FlagSet {
 	f := flag.NewFlagSet("", flag.ContinueOnError)
 	f.StringVar(&c.manifest, "manifest", "", "dbt's manifest.json `FILE`; without it the lineage is inferred from the log")
-	f.StringVar(&c.export, "export", "", "`DIR` of exported system views")
+	f.StringVar(&c.export, "export", "", "`DIR` or zip of exported system views")
 	f.StringVar(&c.exported.Null, "null", "", "the `TEXT` of UNLOAD's NULL AS, if it is unusual")
 	f.StringVar(&c.exported.Warehouse, "warehouse", "", "`NAME` of the warehouse that an export is from")
 	f.StringVar(&c.dsn, "dsn", "", "`URL` of the warehouse; MATADVISOR_DSN stands in for it")
+	f.StringVar(&c.api.Workgroup, "workgroup", "", "`NAME` of a Serverless workgroup, to read through the Data API")
+	f.StringVar(&c.api.Cluster, "cluster", "", "`ID` of a provisioned cluster, to read through the Data API")
+	f.StringVar(&c.api.SecretARN, "secret-arn", "", "`ARN` of the Data API's login; without it the login is your IAM identity")
+	f.StringVar(&c.api.User, "db-user", "", "`NAME` of the cluster's database user for the Data API")
+	f.StringVar(&c.region, "region", "", "AWS `REGION` for the Data API, if not that of your AWS settings")
+	f.StringVar(&c.unload.To, "unload", "", "print UNLOAD statements that write to this `S3_FOLDER`")
+	f.StringVar(&c.unload.Role, "iam-role", "", "`ARN` of the role that UNLOAD writes as, if not the default one")
 	f.StringVar(&c.liveOptions.Schema, "schema", "", "`SCHEMA` of archived copies of the system views")
-	f.Func("database", "another database `NAME` whose catalog to read (repeatable)", appendTo(&c.liveOptions.Databases))
+	f.Func("database", "another database `NAME` whose catalog to read (repeatable); the Data API connects to the first", appendTo(&c.liveOptions.Databases))
 	f.DurationVar(&c.liveOptions.Timeout, "timeout", 30*time.Minute, "the longest that a statement, probe or rehearsal may take")
 	f.StringVar(&c.history, "history", "", "`DIR` of a history")
 	f.BoolVar(&c.record, "record", false, "save today's report in the history")
@@ -120,6 +131,10 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		return nil, wrongCall("%s has no format %q", name, c.format)
 	case c.format == "csv" && c.out == "":
 		return nil, wrongCall("csv is one file a table: name a folder with --out")
+	case c.usesDataAPI() && c.dsn != "":
+		return nil, wrongCall("give --dsn, or --workgroup or --cluster, but not both")
+	case !c.usesDataAPI() && c.api.SecretARN+c.api.User+c.region != "":
+		return nil, wrongCall("--secret-arn, --db-user and --region need --workgroup or --cluster")
 	case c.record && c.history == "":
 		return nil, wrongCall("--record needs --history")
 	case c.liveOptions.Timeout <= 0 || c.collection.KeepDays < 0:
@@ -129,7 +144,7 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		return nil, usageError{err}
 	}
 	// The variable is not a reason to wake the warehouse when files are named.
-	if needed := c.config.Probe || c.config.Rehearse || name == "rehearse" || c.export == "" && (c.history == "" || name == "collect"); c.dsn == "" && needed {
+	if needed := c.config.Probe || c.config.Rehearse || name == "rehearse" || c.export == "" && (c.history == "" || name == "collect"); !c.namesWarehouse() && needed {
 		c.dsn = os.Getenv("MATADVISOR_DSN")
 	}
 	c.bar = newBar(stderr)

@@ -19,44 +19,41 @@ import (
 	"github.com/matadvisor/matadvisor/source/redshift"
 )
 
-func (c *call) connect() (err error) {
-	if c.dsn == "" {
-		return wrongCall("this needs the warehouse: give --dsn, or set MATADVISOR_DSN")
+func (c *call) exportSQL(context.Context) (err error) {
+	queries := redshift.ExportQueries(c.liveOptions.Schema)
+	advice := "Save each result as CSV with a header, under the name above its query, all in one folder."
+	if c.unload != (redshift.Unload{}) {
+		c.unload.Schema = c.liveOptions.Schema
+		queries, err = redshift.UnloadQueries(c.unload)
+		if err != nil {
+			return usageError{err}
+		}
+		advice = "Run the UNLOAD statements, and copy the S3 folder here. Save each other result in it as CSV with a header, under the name above its query."
 	}
-	c.live, err = redshift.Open(c.dsn, c.liveOptions)
-	return err
-}
-
-func (c *call) close() {
-	if c.bar.clear(); c.live != nil {
-		c.live.Close()
-	}
-}
-
-func (c *call) exportSQL(context.Context) error {
 	var b strings.Builder
-	for _, q := range redshift.ExportQueries(c.liveOptions.Schema) {
+	for _, q := range queries {
 		fmt.Fprintf(&b, "-- %s\n%s\n\n", q.File, q.SQL)
 	}
-	c.note("Save each result as CSV with a header, under the name above its query, all in one folder.")
+	c.note("%s", advice)
 	return c.print(b.String())
 }
 
 func (c *call) collect(ctx context.Context) (err error) {
-	if c.history == "" || (c.dsn == "") == (c.export == "") {
-		return wrongCall("collect needs --history, and one of --dsn and --export")
+	if c.history == "" || c.namesWarehouse() == (c.export != "") {
+		return wrongCall("collect needs --history, and one of --dsn, --workgroup, --cluster and --export")
 	}
 	var from source.Sources
 	if c.export != "" {
 		from, err = c.openExport()
 		c.collection.Reread = true // files cost nothing to read again, and may be fuller than the last ones
-	} else if err = c.connect(); err == nil {
+	} else if err = c.connect(ctx); err == nil {
 		from = c.live.Sources()
 	}
 	if err != nil {
 		return err
 	}
 	c.collection.Now = time.Now()
+	c.collection.Waiting = func() { c.note("waiting for another collector, which holds the lock on %s", c.history) }
 	result, err := history.Open(c.history).Collect(ctx, from, c.collection)
 	if err != nil {
 		return err
@@ -69,7 +66,7 @@ func (c *call) collect(ctx context.Context) (err error) {
 }
 
 func (c *call) doctor(ctx context.Context) error {
-	if err := c.connect(); err != nil {
+	if err := c.connect(ctx); err != nil {
 		return err
 	}
 	d, err := c.live.Diagnose(ctx)
@@ -114,7 +111,7 @@ func (c *call) probeTable(ctx context.Context) error {
 	if name.Schema == "" {
 		return wrongCall("probe needs --table SCHEMA.NAME")
 	}
-	if err := c.connect(); err != nil {
+	if err := c.connect(ctx); err != nil {
 		return err
 	}
 	t, err := probe.FindKey(ctx, c.live, incremental.Table{Node: source.Node{Name: name.Name, Relation: name}}, c.config.Incremental, c.config.Probes)
@@ -126,10 +123,10 @@ func (c *call) probeTable(ctx context.Context) error {
 }
 
 func (c *call) rehearseModel(ctx context.Context) error {
-	if len(c.models) != 1 || c.manifest == "" || c.dsn == "" {
-		return wrongCall("rehearse needs --dsn, --manifest and one --model")
+	if len(c.models) != 1 || c.manifest == "" || !c.namesWarehouse() {
+		return wrongCall("rehearse needs --dsn (or --workgroup or --cluster), --manifest and one --model")
 	}
-	s, err := c.sources()
+	s, err := c.sources(ctx)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 	"unicode"
@@ -23,10 +24,11 @@ const usage = `usage: matadvisor VERB [flags]
   doctor      --dsn URL: say what this user can and cannot see
   probe       --dsn URL --table SCHEMA.NAME: find one table's key
   rehearse    --dsn URL --manifest FILE --model NAME: try one incremental config, read-only
-  sql export  print the SQL that yields the export files
+  sql export  [--unload s3://BUCKET/PATH]: print the SQL that yields the export files
   sql probe   --manifest FILE --export DIR: print the SQL that yields key_counts.csv
 
 "matadvisor VERB -h" lists a verb's flags. MATADVISOR_DSN stands in for --dsn.
+For the Data API, give --workgroup NAME or --cluster ID, and --database NAME, in place of --dsn.
 `
 
 // verb is one way to call the command, with the flags that it takes.
@@ -36,7 +38,7 @@ type verb struct {
 }
 
 const (
-	liveFlags     = "dsn schema database timeout "
+	liveFlags     = "dsn workgroup cluster secret-arn db-user region schema database timeout "
 	evidenceFlags = liveFlags + "manifest export null history as-of var "
 	adviceFlags   = "rpu-price cluster-price fail-on out "
 )
@@ -49,7 +51,7 @@ var verbs = map[string]verb{
 	"doctor":     {liveFlags, (*call).doctor},
 	"probe":      {liveFlags + "table format out var", (*call).probeTable},
 	"rehearse":   {evidenceFlags + "model format out", (*call).rehearseModel},
-	"sql export": {"schema out", (*call).exportSQL},
+	"sql export": {"schema unload iam-role out", (*call).exportSQL},
 	"sql probe":  {evidenceFlags + "out", (*call).probeSQL},
 }
 
@@ -65,7 +67,7 @@ func main() {
 	if err == nil || errors.Is(err, flag.ErrHelp) {
 		return
 	}
-	fmt.Fprintln(os.Stderr, "matadvisor:", printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "matadvisor:", printable(withoutPasswords(err.Error())))
 	if _, wrong := errors.AsType[usageError](err); wrong {
 		os.Exit(2)
 	}
@@ -89,6 +91,17 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) error {
 	}
 	defer c.close()
 	return verbs[args[0]].run(c, ctx)
+}
+
+// A DSN that was given to the wrong flag comes back in that flag's error, perhaps cleaned like a path.
+var (
+	passwordInURL     = regexp.MustCompile(`(?i)((?:postgres(?:ql)?|redshift[+\w]*):/+[^:/\s]*:)\S*@`)
+	passwordInSetting = regexp.MustCompile(`(?i)((?:password|pwd) *= *)('[^']*'|\S+)`)
+)
+
+func withoutPasswords(message string) string {
+	message = passwordInURL.ReplaceAllString(message, "${1}…@")
+	return passwordInSetting.ReplaceAllString(message, "${1}…")
 }
 
 // printable keeps names from a file or a server from steering the terminal.

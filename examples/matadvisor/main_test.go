@@ -38,12 +38,25 @@ func TestWrongCallsAreToldFromFailures(t *testing.T) {
 	for call, wrong := range map[string]bool{
 		"": true, "sql": true, "analyze": true, "demo --nope": true, "demo extra": true, "demo --format xml": true, "demo --format csv": true, "demo --as-of soon": true,
 		"demo --var nope=1": true, "demo --var table_materialization_lookback_days=0.5": true, "demo --rpu-price 1 --cluster-price 1": true, "doctor": true,
-		"analyze --export sample/export --probe": true, "collect --history h": true, "analyze --manifest nope.json": false, "analyze --history nope": false,
+		"analyze --export sample/export --probe": true, "collect --history h": true,
+		"doctor --workgroup w": true, "doctor --workgroup w --dsn x": true, "doctor --dsn x --db-user u": true, "sql export --unload bucket": true,
+		"analyze --manifest nope.json": false, "analyze --history nope": false,
 	} {
 		err := run(t.Context(), strings.Fields(call), io.Discard, io.Discard)
 		if _, isUsage := errors.AsType[usageError](err); err == nil || isUsage != wrong {
 			t.Errorf("%q: %v", call, err)
 		}
+	}
+}
+
+// useDataAPI points the SDK's own settings at a local server.
+func useDataAPI(t *testing.T, db *pgtest.DB) {
+	for name, value := range map[string]string{
+		"AWS_ENDPOINT_URL_REDSHIFT_DATA": db.DataAPI().URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": "key",
+		"AWS_PROFILE": "", "AWS_CONFIG_FILE": os.DevNull, "AWS_SHARED_CREDENTIALS_FILE": os.DevNull, "AWS_EC2_METADATA_DISABLED": "true",
+		"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS": "false",
+	} {
+		t.Setenv(name, value)
 	}
 }
 
@@ -67,6 +80,7 @@ func TestTheDocsCommandsRun(t *testing.T) {
 		select load('2026-12-01 06:00', '6 hours', 1, 1, 50)`)
 	t.Chdir(dir)
 	t.Setenv("MATADVISOR_DSN", db.DSN)
+	useDataAPI(t, db)
 	for _, call := range calls {
 		if err := run(t.Context(), strings.Fields(call), io.Discard, io.Discard); err != nil && !errors.Is(err, flag.ErrHelp) {
 			t.Errorf("%s: %v", call, err)

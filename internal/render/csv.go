@@ -44,7 +44,7 @@ func csvValue(raw json.RawMessage) string {
 	if json.Unmarshal(raw, &list) == nil {
 		text = strings.Join(list, ",")
 	} else if json.Unmarshal(raw, &text) != nil {
-		return string(raw)
+		return spellBidi(string(raw))
 	}
 	text = printable(text)
 	// A spreadsheet would run such a cell as a formula.

@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"html/template"
 	"io"
+	"strings"
 )
 
 var (
@@ -22,9 +23,15 @@ func HTML(w io.Writer, p Page) error {
 	if err != nil {
 		return err
 	}
-	return t.Execute(w, struct {
+	var page strings.Builder
+	err = t.Execute(&page, struct {
 		Page Page
 		CSS  template.CSS
 		JS   template.JS
 	}{p, template.CSS(pageCSS), template.JS(pageJS)})
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(w, spellBidi(page.String()))
+	return err
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -87,5 +88,23 @@ func TestHTMLInABrowser(t *testing.T) {
 	out, err := exec.CommandContext(t.Context(), browser, args...).Output()
 	if want := "saw 50 model_4999 model_0 11 2 true true true 0 matadvisor report"; err != nil || !bytes.Contains(out, []byte(want)) {
 		t.Errorf("%v: %s", err, regexp.MustCompile(`saw .{0,100}`).Find(out))
+	}
+}
+
+func TestCharactersThatReorderTextAreSpelledOut(t *testing.T) {
+	const name = "a\u202eb\u2066c"
+	type part struct{ Name string }
+	type row struct {
+		Name  string `json:"name"`
+		Parts []part `json:"parts"`
+	}
+	var page, table strings.Builder
+	if err := errors.Join(HTML(&page, Page{Warnings: []string{name}, Actions: []Action{{Model: name}}}), CSV([]row{{name, []part{{name}}}})(&table)); err != nil {
+		t.Fatal(err)
+	}
+	for _, written := range []string{page.String(), table.String()} {
+		if strings.ContainsAny(written, "\u202e\u2066") || strings.Count(written, "a[U+202E]b[U+2066]c") < 2 {
+			t.Error(written)
+		}
 	}
 }

@@ -109,12 +109,35 @@ func TestReadOverwrite(t *testing.T) {
 
 func TestMask(t *testing.T) {
 	for sql, want := range map[string]string{
-		`select "a1", t2.b, 1.5e3, $1, $x$ann$x$ /* ann */ from t`: `select "a1", t2.b, 0, $1, '?'   from t`,
-		`select 'C:\', 'ann' from t`:                               `select '?'`,
-		`unload ('select 1 from t where a = ''ann''') to 'ann'`:    `unload ('select 0 from t where a = ''?''') to '?'`,
+		`select "a1", t2.b, 1.5e3, $1, $x$ann$x$ /* ann */ from t`:                 `select "a1", t2.b, 0, $1, '?'   from t`,
+		`select 'C:\', 'ann' from t`:                                               `select`,
+		`select 1 from t where name='O'Brien' and email='ann@example.com'`:         `select 0 from t where name=`,
+		`select 1 from t where a='the boys' toys' and b='ann' and c='girls' toys'`: `select 0 from t where a=`,
+		"select a -- split on '\n' first\nfrom t where email = 'ann@example.com'":  `select a`,
+		"select a -- don't\nfrom t where d = date'2026-01-01' and e='ann'and f":    "select a  \nfrom t where d = date'?' and e='?'and f",
+		`select 1 from t where email = "ann@example.com"`:                          `select 0 from t where email = "?"`,
+		`select 1 from t where email = ‘ann@example.com’`:                          `select 0 from t where email =`,
+		`select 1 from t where name = “Ann Lee”`:                                   `select 0 from t where name =`,
+		`select 1 from t where email=ann.lee@example.com`:                          `select 0 from t where email=`,
+		`create user bob password Hunter2 createdb`:                                `create user bob password`,
+		`alter user bob with password "Hunter2"`:                                   `alter user bob with password`,
+		`select password from t`:                                                   `select password from t`,
+		`unload ('select 1 from t where a = ''ann''') to 'ann'`:                    `unload ('select 0 from t where a = ''?''') to '?'`,
 		`select 1 /* ann`: `select 0`,
 	} {
-		if got, _ := Mask(sql); got != want {
+		if got, _ := Mask(sql, false); got != want {
+			t.Errorf("%s: %s", sql, got)
+		}
+	}
+}
+
+func TestAnOutlineKeepsOnlyTheVerbAndTheRelations(t *testing.T) {
+	for sql, want := range map[string]string{
+		`select a from dw."S".t join u using (id) where name = Ann or name = "Ann Lee"`: `select from dw."S".t join u`,
+		`update s.t set password = Hunter2`:                                             `update s.t`,
+		`Hunter2`:                                                                       ``,
+	} {
+		if got := Outline(sql, false); got != want {
 			t.Errorf("%s: %s", sql, got)
 		}
 	}
@@ -157,7 +180,7 @@ func FuzzSQL(f *testing.F) {
 		new(Summarizer).Summarize(sql)
 		ReadOverwrite(sql, true)
 		checkPairs(t, Lex(sql))
-		if masked, _ := Mask("select 'secret' " + sql); strings.Count(masked, "secret") > strings.Count(sql, "secret") {
+		if masked, _ := Mask("select 'secret' "+sql, false); strings.Count(masked, "secret") > strings.Count(sql, "secret") {
 			t.Errorf("a literal is left in %q", masked)
 		}
 	})

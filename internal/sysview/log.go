@@ -40,7 +40,7 @@ const TextColumn = hText
 
 // Heading is what identifies a row of sys_query_history.
 type Heading struct {
-	User, QueryID int64
+	User, QueryID, Session int64
 	// Start and Elapsed are in microseconds.
 	Start, Elapsed int64
 	Final          bool
@@ -52,6 +52,7 @@ type Heading struct {
 // Heading reads the identifying columns of a History row.
 func (r *Row) Heading() Heading {
 	h := Heading{User: r.id(hUser), QueryID: r.id(hQuery), Start: r.micros(hStart), Elapsed: r.count(hElapsed), Warehouse: r.folded(hWarehouse, WarehouseID)}
+	h.Session = r.id(hSession)
 	h.Final = r.status().Final()
 	lead := trim(r.field(hText))
 	h.Ignored = redshiftquirks.IsInternalUser(h.User) ||
@@ -83,6 +84,9 @@ func (r *Row) Statement(s *source.Statement) {
 	s.Text, s.TextCut = redshiftquirks.QueryText(r.value(hText))
 }
 
+// SameStart is how far apart two rows of one query id can start and be one statement. Tools round or cut the fraction of a second.
+const SameStart = time.Second
+
 // Span is when a statement ran, in microseconds.
 type Span struct{ Start, End int64 }
 
@@ -100,7 +104,6 @@ func Owner(spans []Span, stepStart int64) int {
 // MayOwn reports whether a step can belong to a statement at all: the id may have been reused by
 // one that the log does not hold. The day of slack lets two files differ in their time zone.
 func (s Span) MayOwn(stepStart int64) bool {
-	const day = 24 * 3600 * 1e6
 	return stepStart == 0 || stepStart > s.Start-day && stepStart < s.End+day
 }
 
@@ -134,19 +137,6 @@ func (s Sessions) Application(st *source.Statement) string {
 	return slices.MinFunc(list, func(a, b connection) int {
 		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(a.application, b.application))
 	}).application
-}
-
-// Period reads a Usage row.
-func (r *Row) Period() source.BillingPeriod {
-	return source.BillingPeriod{Start: time.UnixMicro(r.micros(0)).UTC(), End: time.UnixMicro(r.micros(1)).UTC(), Used: r.float(2), Charged: r.whole(3)}
-}
-
-// DistinctPeriods orders periods, and keeps the fullest of those that were read twice.
-func DistinctPeriods(periods []source.BillingPeriod) []source.BillingPeriod {
-	slices.SortFunc(periods, func(a, b source.BillingPeriod) int {
-		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(b.Charged, a.Charged), cmp.Compare(b.Used, a.Used))
-	})
-	return slices.CompactFunc(periods, func(a, b source.BillingPeriod) bool { return a.Start.Equal(b.Start) })
 }
 
 // OwnQueriesWarning is for a log in which one user ran everything.

@@ -27,6 +27,11 @@ type Column struct {
 	Required bool
 }
 
+// IsTime reports whether the column holds a timestamp.
+func (c Column) IsTime() bool {
+	return c.Name == "start_time" || c.Name == "end_time" || c.Name == "record_time"
+}
+
 // View is a system view, with the columns that we read of it. A Row's fields are in this order.
 type View struct {
 	Name    string
@@ -100,6 +105,9 @@ var (
 
 // CatalogViews lists the views that make an inventory.
 var CatalogViews = []*View{TableInfo, Interleaved, Tables, Columns, Advisor, Class, Namespace, Rewrite, Depend}
+
+// SystemViews lists all of Redshift's that we read.
+var SystemViews = append([]*View{History, Detail, Text, Usage, Connections}, CatalogViews...)
 
 // FieldError is a value that cannot be read.
 type FieldError struct {

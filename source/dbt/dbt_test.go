@@ -1,6 +1,8 @@
 package dbt
 
 import (
+	"bytes"
+	"compress/gzip"
 	"fmt"
 	"strings"
 	"testing"
@@ -63,6 +65,23 @@ func TestWhatIsNoManifest(t *testing.T) {
 	} {
 		if p, err := load(t, text, resultsJSON); p != nil || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("want %q, got %v", want, err)
+		}
+	}
+}
+
+func TestAManifestThatExpandsWithoutEndIsRefused(t *testing.T) {
+	gzipped := func(text string) []byte {
+		var b bytes.Buffer
+		z := gzip.NewWriter(&b)
+		_, _ = z.Write([]byte(text))
+		_ = z.Close()
+		return b.Bytes()
+	}
+	for filler, want := range map[string]string{" ": "nothing but blanks", "x": "expands to more than 300 times"} {
+		data := append(gzipped(`{"nodes": "`), bytes.Repeat(gzipped(strings.Repeat(filler, 4<<20)), 750)...)
+		_, err := New(fstest.MapFS{"manifest.json.gz": {Data: data}}, "manifest.json.gz").Project(t.Context())
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: %v", filler, err)
 		}
 	}
 }

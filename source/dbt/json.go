@@ -13,6 +13,8 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/matadvisor/matadvisor/internal/limit"
 )
 
 // maxArtifact is several times the largest manifests that people report.
@@ -47,13 +49,17 @@ func (s *Source) open(ctx context.Context, name string, use func(io.Reader) erro
 		return err
 	}
 	defer func() { _ = f.Close() }()
-	var r io.Reader = bufio.NewReaderSize(f, 1<<16)
+	stored := &limit.Counter{Reader: f}
+	var content io.Reader = bufio.NewReaderSize(stored, 1<<16)
 	if strings.HasSuffix(name, ".gz") {
-		if r, err = gzip.NewReader(r); err != nil {
+		unpacked, err := gzip.NewReader(content)
+		if err != nil {
 			return err
 		}
+		content = limit.Expansion(unpacked, stored, limit.Deflate)
 	}
-	return use(&guarded{Reader: transform.NewReader(r, unicode.BOMOverride(transform.Nop)), stopped: ctx.Err})
+	text := transform.NewReader(content, unicode.BOMOverride(transform.Nop))
+	return use(&guarded{Reader: limit.Blanks(text), stopped: ctx.Err})
 }
 
 func (s *Source) read(ctx context.Context, name string, decode func(*json.Decoder) error) error {

@@ -1,11 +1,11 @@
 package export
 
 import (
-	"bytes"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
@@ -24,6 +24,15 @@ type block struct {
 	data   []byte
 	// quoteless says that data is known to hold no quote.
 	quoteless bool
+	// table stands in for data when the file is not read as text. line is then the number of its first row.
+	table *table
+}
+
+// blockReader reads one file.
+type blockReader interface {
+	// next may read into buffer. It leaves the block's file and number to the caller.
+	next(buffer []byte) (b block, isLast bool, err error)
+	close()
 }
 
 // cutter reads a view's files, one after another, into blocks.
@@ -32,8 +41,9 @@ type cutter struct {
 	view   *sysview.View
 	files  []file
 	number int
-	// current is nil between files.
-	current *fileCutter
+	// current reads the first of files, and is nil between two.
+	current blockReader
+	pages   pageCount
 }
 
 // errNoMore is not io.EOF, which a file that is cut off can cause.
@@ -41,101 +51,55 @@ var errNoMore = errors.New("no more blocks")
 
 // next reads a block into a buffer, or into more memory if a record needs it. After the last it returns errNoMore.
 func (c *cutter) next(buffer []byte) (block, error) {
+	if len(c.files) == 0 {
+		return block{}, cmp.Or(c.pages.check(), errNoMore)
+	}
+	f := c.files[0]
 	if c.current == nil {
-		if len(c.files) == 0 {
-			return block{}, errNoMore
-		}
-		in, err := c.source.open(c.files[0])
+		reader, err := c.open(f)
 		if err != nil {
-			return block{}, fmt.Errorf("%s: %w", c.files[0].name, err)
+			return block{}, fmt.Errorf("%s: %w", f.name, err)
 		}
-		c.current, c.files = &fileCutter{in: in, view: c.view, block: block{file: c.files[0], line: 1}}, c.files[1:]
+		c.current = reader
 	}
-	b, err := c.current.next(buffer)
+	b, isLast, err := c.current.next(buffer)
 	if err != nil {
-		return b, fmt.Errorf("%s: %w", c.current.file.name, err)
+		return b, fmt.Errorf("%s: %w", f.name, err)
 	}
-	if b.number, c.number = c.number, c.number+1; c.current.ended {
+	b.file, b.number = f, c.number
+	c.number++
+	if isLast {
 		c.close()
+		c.files = c.files[1:]
 	}
 	return b, nil
+}
+
+func (c *cutter) open(f file) (blockReader, error) {
+	in, err := c.source.openText(f)
+	if errors.Is(err, errParquet) {
+		return c.source.openParquet(f, c.view)
+	}
+	if err != nil {
+		return nil, err
+	}
+	buffered := bufio.NewReaderSize(in.Reader, 1<<16)
+	lead, err := buffered.Peek(1 << 16)
+	if isShort := errors.Is(err, io.EOF); err != nil && !isShort {
+		in.close()
+		return nil, fmt.Errorf("%w: the file is cut off or damaged", err)
+	}
+	if isDocument(lead, c.view) {
+		defer in.close()
+		return readDocument(buffered, f, c.view, &c.pages)
+	}
+	in.Reader = buffered
+	return &fileCutter{in: in, view: c.view, partitions: partitionsOf(f.name), block: block{line: 1}}, nil
 }
 
 func (c *cutter) close() {
 	if c.current != nil {
-		c.current.in.close()
+		c.current.close()
 		c.current = nil
 	}
-}
-
-type fileCutter struct {
-	in   *opened
-	view *sysview.View
-	// block holds what is known of the next one, and carry the start of its first record.
-	block
-	carry []byte
-	read  int64
-
-	headed, sawQuote, sawBackslash, returns, ended bool
-}
-
-func (c *fileCutter) next(buffer []byte) (block, error) {
-	data := slices.Grow(append(buffer[:0], c.carry...), len(c.carry)+1)
-	for len(data) < cap(data) && !c.ended {
-		n, err := c.in.Read(data[len(data):cap(data)])
-		if data, c.ended = data[:len(data)+n], errors.Is(err, io.EOF); err != nil && !c.ended {
-			return block{}, fmt.Errorf("after line %d: %w: the file is cut off or damaged", c.line+bytes.Count(data, []byte{'\n'})-1, err)
-		}
-	}
-	// Excel on a Mac ends lines with a carriage return alone.
-	if !c.headed {
-		i := bytes.IndexAny(data, "\r\n")
-		c.returns = i >= 0 && data[i] == '\r' && !bytes.HasPrefix(bytes.TrimLeft(data[i:], "\r"), []byte{'\n'})
-	}
-	if c.returns {
-		copy(data, bytes.ReplaceAll(data, []byte{'\r'}, []byte{'\n'}))
-	}
-	if !c.headed && len(bytes.TrimSpace(data)) > 0 {
-		layout, used, err := readHeader(c.view, data)
-		if err != nil {
-			return block{}, err
-		}
-		c.layout, c.headed, c.line, data = layout, true, c.line+bytes.Count(data[:used], []byte{'\n'}), data[used:]
-	}
-	c.learnQuoting(data)
-	end := len(data)
-	switch {
-	case c.ended:
-	case c.array:
-		end = 0
-	case !c.sawQuote && !c.sawBackslash:
-		end = bytes.LastIndexByte(data, '\n') + 1
-	default:
-		end = c.lastRecordEnd(data)
-	}
-	if c.carry = append(c.carry[:0], data[end:]...); len(c.carry) > maxRecord {
-		return block{}, fmt.Errorf("line %d: a record is longer than %d MB: a quote is not closed, or JSON is one array and not JSON Lines", c.line, maxRecord>>20)
-	}
-	b := c.block
-	b.quoteless = !c.sawQuote && c.quoting != escaped
-	b.data, b.stored, c.read = data[:end], c.in.stored.n-c.read, c.in.stored.n
-	c.line += bytes.Count(b.data, []byte{'\n'})
-	return b, nil
-}
-
-// learnQuoting waits for a quote or a backslash, as records without either read the same in every dialect.
-func (c *fileCutter) learnQuoting(data []byte) {
-	quote, backslash := !c.sawQuote && bytes.IndexByte(data, '"') >= 0, !c.sawBackslash && hasEscape(data)
-	if (quote || backslash) && !c.json && c.quoting != escaped {
-		if !c.ended {
-			data = data[:bytes.LastIndexByte(data, '\n')+1]
-		}
-		c.quoting = c.chooseQuoting(data, c.width)
-		c.sawQuote, c.sawBackslash = c.sawQuote || quote, c.sawBackslash || backslash
-	}
-}
-
-// hasEscape reports whether data holds a backslash other than those of the NULL marker \N.
-func hasEscape(data []byte) bool {
-	return bytes.IndexByte(data, '\\') >= 0 && bytes.Count(data, []byte(`\`)) > bytes.Count(data, []byte(`\N`))
 }

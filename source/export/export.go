@@ -1,4 +1,4 @@
-// Package export reads a folder of exported system views.
+// Package export reads a folder or a zip of exported system views, as delimited text, JSON or Parquet.
 //
 // Each view is one file or a set of parts, named after it: sys_query_history.csv, or
 // sys_query_detail0000_part_00.gz. Columns are found by header. A view that is absent gives a
@@ -28,7 +28,10 @@ type Options struct {
 // long as the log's files stay the same.
 type Source struct {
 	fsys    fs.FS
+	root    string
 	options Options
+	// stepBudget is how many bytes of packed steps are held, rather than read a second time.
+	stepBudget int
 
 	// indexing is a lock on log that a cancelled caller need not wait for.
 	indexing chan struct{}
@@ -37,7 +40,12 @@ type Source struct {
 
 // New reads the export at the root of fsys.
 func New(fsys fs.FS, options Options) *Source {
-	return &Source{fsys: fsys, options: options, indexing: make(chan struct{}, 1)}
+	return NewAt(fsys, ".", options)
+}
+
+// NewAt reads the export in a folder or a zip file of fsys.
+func NewAt(fsys fs.FS, name string, options Options) *Source {
+	return &Source{fsys: fsys, root: name, options: options, stepBudget: 160 << 20, indexing: make(chan struct{}, 1)}
 }
 
 // Sources offers the export for all that it holds. The caller adds the Manifest.
@@ -47,6 +55,8 @@ func (s *Source) Sources() source.Sources {
 
 // editorRows is where Query Editor v2 cuts a result by default, and editorBytes where it cuts a download.
 const editorRows, editorBytes = 100, 5_000_000
+
+const spreadsheetRows = 1<<20 - 1
 
 // judge warns of a view that is absent, or whose size is exactly an editor's limit.
 func judge(v *sysview.View, files []file, rows map[string]int) (warnings []source.Warning) {
@@ -68,7 +78,9 @@ func judge(v *sysview.View, files []file, rows map[string]int) (warnings []sourc
 	for _, f := range files {
 		n := rows[f.name]
 		sizeCut := len(files) == 1 && (f.size > editorBytes-8192 && f.size <= editorBytes || f.size > 5<<20-8192 && f.size <= 5<<20)
-		if n == editorRows && len(files) == 1 || sizeCut || n == 1<<20-1 || v == sysview.History && len(files) == 1 && (n == 1000 || n == 10_000 || n == 100_000) {
+		isLog := v == sysview.History || v == sysview.Detail
+		isRound := n == editorRows || isLog && slices.Contains([]int{1000, 5000, 10_000, 50_000, 100_000}, n)
+		if isRound && len(files) == 1 || sizeCut || n == spreadsheetRows {
 			warnings = append(warnings, source.Warnf(source.RowLimit,
 				"%s has %d rows in %d bytes, which is where editors cut a result. If it was cut, switch the limit off or use UNLOAD.", f.name, n, f.size))
 		}
@@ -77,18 +89,15 @@ func judge(v *sysview.View, files []file, rows map[string]int) (warnings []sourc
 }
 
 // each reads a small view row by row.
-func (s *Source) each(ctx context.Context, v *sysview.View, fn func(*sysview.Row)) ([]source.Warning, error) {
-	files, err := s.list(ctx, v)
-	if err != nil {
-		return nil, err
-	}
+func (s *Source) each(ctx context.Context, l *listing, v *sysview.View, fn func(*sysview.Row)) ([]source.Warning, error) {
+	files := l.files[v]
 	rows := map[string]int{}
 	detach := func(p *parser) (*block, error) {
 		p.data = slices.Clone(p.data)
 		return p.block, nil
 	}
 	p := s.parser(v)
-	err = scan(ctx, s, v, files, func() decoder[*block] { return detach }, func(b *block) error {
+	err := scan(ctx, s, v, files, func() decoder[*block] { return detach }, func(b *block) error {
 		p.block = b
 		return p.rows(func(r *sysview.Row) {
 			rows[b.file.name]++
@@ -100,10 +109,14 @@ func (s *Source) each(ctx context.Context, v *sysview.View, fn func(*sysview.Row
 
 // Inventory implements source.Catalog.
 func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
+	l, err := s.list(ctx)
+	if err != nil {
+		return nil, err
+	}
 	catalog := sysview.NewCatalog()
 	var warnings []source.Warning
 	for _, v := range sysview.CatalogViews {
-		more, err := s.each(ctx, v, catalog.Add)
+		more, err := s.each(ctx, l, v, catalog.Add)
 		if err != nil {
 			return nil, err
 		}
@@ -116,8 +129,12 @@ func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
 
 // Bill implements source.Billing.
 func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error) {
+	l, err := s.list(ctx)
+	if err != nil {
+		return source.Bill{}, err
+	}
 	var periods []source.BillingPeriod
-	warnings, err := s.each(ctx, sysview.Usage, func(r *sysview.Row) {
+	warnings, err := s.each(ctx, l, sysview.Usage, func(r *sysview.Row) {
 		if p := r.Period(); p.In(w) {
 			periods = append(periods, p)
 		}
@@ -125,13 +142,18 @@ func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error)
 	if err != nil {
 		return source.Bill{}, err
 	}
-	return source.Bill{Periods: sysview.DistinctPeriods(periods), Warnings: warnings}, nil
+	periods, err = sysview.DistinctPeriods(periods)
+	return source.Bill{Periods: periods, Warnings: warnings}, err
 }
 
 // Counts implements source.KeyCounts.
 func (s *Source) Counts(ctx context.Context) (source.Counts, error) {
+	l, err := s.list(ctx)
+	if err != nil {
+		return source.Counts{}, err
+	}
 	var keys []source.KeyCount
-	warnings, err := s.each(ctx, sysview.KeyCounts, func(r *sysview.Row) { keys = append(keys, r.KeyCount()) })
+	warnings, err := s.each(ctx, l, sysview.KeyCounts, func(r *sysview.Row) { keys = append(keys, r.KeyCount()) })
 	if err != nil {
 		return source.Counts{}, err
 	}

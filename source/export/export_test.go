@@ -30,7 +30,9 @@ type files = map[string]string
 func open(contents files) *Source {
 	fsys := fstest.MapFS{"sys_query_detail.csv": {Data: []byte(detail)}}
 	for name, text := range contents {
-		if isView := strings.HasPrefix(name, "sys_") || strings.HasPrefix(name, "svv_") || strings.HasPrefix(name, "key"); !isView {
+		if isView := strings.HasPrefix(name, "sys_") || strings.HasPrefix(name, "svv_") || strings.HasPrefix(name, "key"); strings.HasPrefix(name, "./") {
+			name = name[2:]
+		} else if !isView {
 			name = "sys_query_history" + name
 		}
 		fsys[name] = &fstest.MapFile{Data: []byte(text)}
@@ -74,6 +76,16 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 	objects := `{"user_id":100,"query_id":7,"start_time":"2026-01-02 03:04:05.25","status":"success","query_type":"SELECT","elapsed_time":12000000,"result_cache_hit":"f","queue_time":null,"query_text":"select \"a\" || 'b'\\nfrom t, u"}` + "%s" +
 		`{"USER_ID":101,"query_id":"7","start_time":"2026-01-03T00:00:00Z","status":"failed","query_type":"SELECT","elapsed_time":5,"result_cache_hit":true,"queue_time":3,"query_text":"select 2"}`
 	for name, contents := range map[string]files{
+		"a prefixed name": {"./dev_pg_catalog_sys_query_history.csv": clean, "./notes on sys_query_history.md": "x"},
+		"DBeaver's name":  {"./_SELECT_FROM_Sys Query History_202601031200.csv": clean, "./_SUCCESS": "x"},
+		"partitions": {
+			"/status=success/start_time=2026-01-02 03%3A04%3A05.25/0000_part_00": strings.NewReplacer("start_time,status,", "", "2026-01-02 03:04:05.25,success,", "").Replace(header + first),
+			"/status=failed/queue_time=3/0000_part_00.json":                      `{"user_id":101,"query_id":7,"start_time":1767398400000,"query_type":"SELECT","elapsed_time":5,"result_cache_hit":true,"query_text":"select 2"}`,
+		},
+		"a zip":          {"./all.zip": zipped(files{"x/sys_query_history.csv": header + first, `x\sys_query_history\000.gz`: gzipped(header + second), "__MACOSX/x/sys_query_history.csv": "x"})},
+		"a view's zip":   {".csv.zip": zipped(files{"result.csv": clean})},
+		"whole seconds":  {"_1.csv": with("05.25", "05"), "_2.csv": clean, "_3.csv": with("05.25", "06")},
+		"a manifest":     {"/000": clean, "/manifest": `{"entries": [{"url": "s3://b/x/000.gz", "meta": {"content_length": 9999}}, {"url": "s3://b/x/001.gz", "meta": {"content_length": 0}}]}`},
 		"parts":          {"0000_part_00": header + second, "0001_part_00": "", "0002_part_00.gz": gzipped(header + first), "0003_part_00": header, "manifest": "{}"},
 		"zstd":           {"000.zst": string(z.EncodeAll([]byte(clean), nil))},
 		"a folder":       {"/0000_part_00": clean},
@@ -178,12 +190,13 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		header + first[:len(first)-9]:             "line 2: a quoted field is not closed",
 		gzipped(clean)[:60]:                       "cut off",
 		header + `"` + strings.Repeat("x", 2<<24): "longer than 16 MB",
-		"PAR1":                           "export as CSV",
+		"PAR1":                           "the Parquet file is cut off",
+		"PK\x03\x04":                     "an Excel workbook",
 		`{"user_id": 100, "query_id": 7`: "line 1: not a whole JSON object",
 		object + "\n7\n":                 "line 2: not a whole JSON object: found number",
 		object + "\n" + object[:30] + "\n" + object: "line 2: not a whole JSON object",
-		"[" + object + ",\n" + object + "\n":        "line 3: the JSON array is not closed",
-		"[[" + object + "]]":                        "not a whole JSON object: found [",
+		"[" + object + ",\n" + object + "\n":        "line 3: the JSON is not closed",
+		"[[" + object + "]]":                        "row 1: not a JSON object",
 		`{"query_id": 7}`:                           "missing column user_id",
 	} {
 		if all, err := read(t, files{".csv": text}); err == nil || !strings.Contains(err.Error(), want) || len(all) > 0 {
@@ -213,9 +226,17 @@ func TestACompressedPartThatIsCutAnywhereIsRefused(t *testing.T) {
 
 func TestAFileThatExpandsWithoutEndIsRefused(t *testing.T) {
 	z, _ := zstd.NewWriter(nil)
-	blank := z.EncodeAll(bytes.Repeat([]byte(strings.Repeat(" ", 1023)+"\n"), 8<<10), nil)
-	if _, err := read(t, files{".zst": strings.Repeat(string(blank), 1000)}); err == nil || !strings.Contains(err.Error(), "expands to more than 1000 times") {
-		t.Error(err)
+	const size = 4 << 20
+	filler := strings.Repeat(strings.Repeat(",", 1023)+"\n", size/1024)
+	for name, c := range map[string]struct{ content, want string }{
+		".zst":   {string(z.EncodeAll([]byte(header), nil)) + strings.Repeat(string(z.EncodeAll([]byte(filler), nil)), 1000), "expands to more than 1000 times"},
+		".gz":    {gzipped(header) + strings.Repeat(gzipped(strings.Repeat("\n", size)), 500), "nothing but blanks"},
+		".zip":   {zipped(files{"part": header + strings.Repeat(",", 20*size)}), "expands to more than 300 times"},
+		"_1.zip": {zipped(files{"part.gz": gzipped(header) + strings.Repeat(gzipped(filler), 500)}), "expands to more than 300 times"},
+	} {
+		if _, err := read(t, files{name: c.content}); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: %v", name, err)
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
@@ -15,21 +16,23 @@ const headerSearch = 50
 // layout is how one file holds a view's columns.
 type layout struct {
 	dialect
-	// json marks JSON objects, and array those that stand in one array rather than one a line.
-	json, array bool
-	width       int
+	// json marks JSON Lines.
+	json  bool
+	width int
 	// places gives each of the view's columns its field, or -1.
 	places []int
+	// added holds the values that follow each record's own fields.
+	added []partition
 }
 
 func columnKey(header []byte) string {
-	return strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(string(bytes.Trim(header, " \t\r\"\u00a0\ufeff"))))
+	return asWords.Replace(strings.ToLower(string(bytes.Trim(header, " \t\r\"\u00a0\ufeff"))))
 }
 
 // readHeader finds the header at the start of a file, and returns the layout and the length of what it used.
-func readHeader(v *sysview.View, data []byte) (layout, int, error) {
-	if text := bytes.TrimSpace(data); text[0] == '{' || text[0] == '[' {
-		return layout{dialect: dialect{quoting: bare}, json: true, array: text[0] == '['}, 0, nil
+func readHeader(v *sysview.View, data []byte, partitions []partition) (layout, int, error) {
+	if text := bytes.TrimSpace(data); text[0] == '{' {
+		return layout{dialect: dialect{quoting: bare}, json: true, added: partitions}, 0, nil
 	}
 	best, bestFound, bestLine, end, number, used := layout{}, 0, 0, 0, 0, 0
 	for line := range bytes.Lines(data) {
@@ -44,6 +47,7 @@ func readHeader(v *sysview.View, data []byte) (layout, int, error) {
 			}
 			if l, found := place(v, &fields); found > bestFound {
 				l.separator = separator
+				l.add(v, partitions)
 				best, bestFound, bestLine, end = l, found, number, used
 			}
 		}
@@ -69,6 +73,21 @@ func place(v *sysview.View, header *sysview.Fields) (l layout, found int) {
 		}
 	}
 	return l, found
+}
+
+// add places, after a record's own fields, the columns that only the names of the file's folders give.
+func (l *layout) add(v *sysview.View, partitions []partition) {
+	for _, p := range partitions {
+		if column := columnOf(v, p.column); column >= 0 && l.places[column] < 0 {
+			l.places[column] = l.width + len(l.added)
+			l.added = append(l.added, p)
+		}
+	}
+}
+
+// columnOf returns the place of a column in a view, or -1.
+func columnOf(v *sysview.View, key string) int {
+	return slices.IndexFunc(v.Columns, func(c sysview.Column) bool { return c.Name == key })
 }
 
 func missing(v *sysview.View, places []int) error {
@@ -100,9 +119,12 @@ func isFiller(fields *sysview.Fields) bool {
 // isHeader recognises the header of a part that was appended to another.
 func (l *layout) isHeader(v *sysview.View, fields *sysview.Fields) bool {
 	for i := range 2 {
+		if l.places[i] >= l.width {
+			continue
+		}
 		if f := fields.At(l.places[i]); len(f) == 0 || f[0] >= '0' && f[0] <= '9' || columnKey(f) != v.Columns[i].Name {
 			return false
 		}
 	}
-	return true
+	return min(l.places[0], l.places[1]) < l.width
 }

@@ -3,145 +3,126 @@ package export
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"time"
 
 	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sysview"
-	"github.com/matadvisor/matadvisor/source"
 )
 
 // position is a row's place in the history's files.
 type position struct{ block, row int32 }
 
+// entry identifies a row of the history. Times are in microseconds.
 type entry struct {
-	queryID, start int64
-	// rank prefers a final row to a running one, and then the longer.
-	rank int64
+	queryID, start, elapsed int64
+	// session is the low part of its id, which is enough to tell two apart.
+	session int32
+	isFinal bool
 	position
 }
 
-const finalRank = 1 << 62
-
+// headings is what a first pass learns of one block.
 type headings struct {
 	tally
-	entries    []entry
-	ignored    []position
-	users      map[int64]bool
-	warehouses map[string]bool
+	entries, ignored []entry
+	users            []int64
+	warehouses       []string
 }
-
-const day = int64(24 * time.Hour / time.Microsecond)
 
 func headingReader() decoder[*headings] {
 	var entries []entry
 	return func(p *parser) (*headings, error) {
-		out := &headings{tally: tallyOf(p.block), users: map[int64]bool{}, warehouses: map[string]bool{}}
+		out := &headings{tally: tallyOf(p.block)}
 		entries, p.briefText = entries[:0], true
 		err := p.rows(func(r *sysview.Row) {
-			h, at := r.Heading(), position{int32(p.number), int32(out.rows)}
-			if out.rows++; h.Ignored {
-				out.ignored = append(out.ignored, at)
+			h := r.Heading()
+			e := entry{h.QueryID, h.Start, h.Elapsed, int32(h.Session), h.Final, position{int32(p.number), int32(out.rows)}}
+			out.rows++
+			if h.Ignored {
+				out.ignored = append(out.ignored, e)
 				return
 			}
-			e := entry{h.QueryID, h.Start, h.Elapsed, at}
-			if h.Final {
-				e.rank += finalRank
-			}
-			if entries = append(entries, e); len(out.users) < 2 {
-				out.users[h.User] = true
-			}
-			if h.Warehouse != "" {
-				out.warehouses[h.Warehouse] = true
-			}
+			entries = append(entries, e)
+			out.users = addUpToTwo(out.users, h.User)
+			out.warehouses = addUpToTwo(out.warehouses, h.Warehouse)
 		})
 		out.entries = slices.Clone(entries)
 		return out, err
 	}
 }
 
-func (s *Source) indexHistory(ctx context.Context, x *logIndex, count func(tally)) error {
-	var parts [][]entry
-	users, warehouses := map[int64]bool{}, map[string]bool{}
-	err := scan(ctx, s, sysview.History, x.history, headingReader, func(h *headings) error {
-		parts = append(parts, h.entries)
-		for _, at := range h.ignored {
-			x.dropped[at] = true
+// addUpToTwo collects enough values, other than the zero one, to tell whether there is more than one.
+func addUpToTwo[T comparable](list []T, values ...T) []T {
+	var zero T
+	for _, value := range values {
+		if len(list) < 2 && value != zero && !slices.Contains(list, value) {
+			list = append(list, value)
 		}
-		maps.Copy(users, h.users)
-		maps.Copy(warehouses, h.warehouses)
-		count(h.tally)
+	}
+	return list
+}
+
+var errOutOfOrder = errors.New("the rows are not in order of query id")
+
+// indexHistory settles the rows as they come while they are in order of query id. Otherwise it starts again, holds them and sorts them.
+func (s *Source) indexHistory(ctx context.Context, files []file, count func(tally)) (*historyIndex, error) {
+	x := newHistoryIndex()
+	err := s.scanHistory(ctx, files, x, count, x.add)
+	if errors.Is(err, errOutOfOrder) {
+		x = newHistoryIndex()
+		err = s.sortHistory(ctx, files, x, count)
+	} else {
+		x.isInOrder = true
+	}
+	if err != nil {
+		return nil, err
+	}
+	x.settleGroup()
+	for _, rows := range x.dropped {
+		slices.Sort(rows)
+	}
+	if len(x.warehouses) > 1 {
+		return nil, fmt.Errorf("sys_query_history mixes the warehouses %q, whose query ids collide: export one", slices.Sorted(slices.Values(x.warehouses)))
+	}
+	if err := x.twins.Err(); err != nil {
+		return nil, fmt.Errorf("sys_query_history: %w", err)
+	}
+	return x, nil
+}
+
+func (s *Source) sortHistory(ctx context.Context, files []file, x *historyIndex, count func(tally)) error {
+	var parts [][]entry
+	err := s.scanHistory(ctx, files, x, count, func(entries []entry) error {
+		parts = append(parts, entries)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	c, names := &x.coverage, slices.Sorted(maps.Keys(warehouses))
-	if len(names) > 1 {
-		return fmt.Errorf("sys_query_history mixes the warehouses %q, whose query ids collide: export one", names)
-	}
-	c.Warehouse = append(names, s.options.Warehouse)[0]
-	if len(users) == 1 {
-		c.Warnings = append(c.Warnings, sysview.OwnQueriesWarning())
-	}
-	return x.settle(ctx, slices.Concat(parts...))
-}
-
-// settle keeps one row of each statement, and finds reused ids and the period covered.
-func (x *logIndex) settle(ctx context.Context, entries []entry) error {
-	err := longrun.Sort(ctx, entries, func(a, b entry) int {
-		if a.queryID != b.queryID {
-			return cmp.Compare(a.queryID, b.queryID)
-		}
-		return cmp.Or(cmp.Compare(a.start/1000, b.start/1000), cmp.Compare(b.rank, a.rank), cmp.Compare(b.start, a.start), cmp.Compare(a.block, b.block), cmp.Compare(a.row, b.row))
-	})
-	if err != nil {
+	all := slices.Concat(parts...)
+	if err := longrun.Sort(ctx, all, func(a, b entry) int { return cmp.Compare(a.queryID, b.queryID) }); err != nil {
 		return err
 	}
-	span := func(e entry) sysview.Span { return sysview.Span{Start: e.start, End: e.start + e.rank&^finalRank} }
-	days := map[int64]*tally{}
-	var kept entry
-	var today *tally
-	for i, e := range entries {
-		if i%4096 == 0 && ctx.Err() != nil {
-			return ctx.Err()
+	for entries := range slices.Chunk(all, 4096) {
+		if err := cmp.Or(ctx.Err(), x.add(entries)); err != nil {
+			return err
 		}
-		if i > 0 && e.queryID == kept.queryID {
-			// Tools that keep milliseconds may round or cut them.
-			if e.start/1000-kept.start/1000 <= 1 {
-				if e.rank > kept.rank {
-					e, kept = kept, e
-				}
-				x.dropped[e.position] = true
-				continue
-			}
-			if x.reused[e.queryID] == nil {
-				x.reused[e.queryID] = []sysview.Span{span(kept)}
-			}
-			x.reused[e.queryID] = append(x.reused[e.queryID], span(e))
-		}
-		if today == nil || e.start/day != kept.start/day {
-			today = cmp.Or(days[e.start/day], &tally{})
-			days[e.start/day] = today
-		}
-		kept = e
-		today.see(e.start)
-		x.coverage.Statements++
-	}
-	c := &x.coverage
-	for _, d := range slices.Sorted(maps.Keys(days)) {
-		first := time.UnixMicro(days[d].first).UTC()
-		if c.First.IsZero() {
-			c.First = first
-		} else if first.Sub(c.Last) > silence && len(x.history) > 1 {
-			c.Gaps = append(c.Gaps, source.Window{From: c.Last, To: first})
-		}
-		c.Last = time.UnixMicro(days[d].last).UTC()
 	}
 	return nil
 }
 
-// silence is how long a log of several files may be empty before we take it for a week that nobody exported.
-const silence = 7 * 24 * time.Hour
+func (s *Source) scanHistory(ctx context.Context, files []file, x *historyIndex, count func(tally), use func([]entry) error) error {
+	return scan(ctx, s, sysview.History, files, headingReader, func(h *headings) error {
+		for _, e := range h.ignored {
+			x.drop(e)
+			x.sample.add(e.queryID, sysview.Span{})
+		}
+		x.users = addUpToTwo(x.users, h.users...)
+		x.warehouses = addUpToTwo(x.warehouses, h.warehouses...)
+		x.rows[h.file] += h.rows
+		count(h.tally)
+		return use(h.entries)
+	})
+}

@@ -3,9 +3,10 @@ package export
 import (
 	"cmp"
 	"context"
+	"errors"
+	"math"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,42 +16,28 @@ import (
 
 // logIndex is what a first pass over the log's files learns.
 type logIndex struct {
-	history, all []file
-	coverage     source.Coverage
-	steps        stepIndex
-	sessions     sysview.Sessions
-	texts        sysview.Texts
-	// dropped holds the rows that repeat another or are not the user's; reused the ids that several statements share.
-	dropped map[position]bool
-	reused  map[int64][]sysview.Span
+	historyFiles, detailFiles, all []file
+
+	coverage source.Coverage
+	history  *historyIndex
+	steps    *stepIndex
+	sessions sysview.Sessions
+	texts    sysview.Texts
 }
 
-// tally sums up some rows. Times are in microseconds.
+// tally counts the rows of one block, and the bytes of its file that they took.
 type tally struct {
-	file        string
-	rows        int
-	stored      int64
-	first, last int64
+	file   string
+	rows   int
+	stored int64
 }
 
 func tallyOf(b *block) tally { return tally{file: b.file.name, stored: b.stored} }
 
-func (t *tally) see(at int64) {
-	if at != 0 {
-		t.first, t.last = min(cmp.Or(t.first, at), at), max(t.last, at)
-	}
-}
-
 func (s *Source) index(ctx context.Context) (*logIndex, error) {
-	var files [4][]file
-	var all []file
-	progress := source.Progress{Stage: "indexing the export"}
-	for i, v := range []*sysview.View{sysview.History, sysview.Detail, sysview.Connections, sysview.Text} {
-		var err error
-		if files[i], err = s.list(ctx, v); err != nil {
-			return nil, err
-		}
-		all = append(all, files[i]...)
+	l, err := s.list(ctx)
+	if err != nil {
+		return nil, err
 	}
 	select {
 	case s.indexing <- struct{}{}:
@@ -58,56 +45,67 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if s.log != nil && slices.Equal(s.log.all, all) {
+	x := &logIndex{historyFiles: l.files[sysview.History], detailFiles: l.files[sysview.Detail], sessions: sysview.Sessions{}, texts: sysview.Texts{}}
+	x.all = slices.Concat(x.historyFiles, x.detailFiles, l.files[sysview.Connections], l.files[sysview.Text])
+	if s.log != nil && slices.Equal(s.log.all, x.all) {
 		return s.log, nil
 	}
-	for _, f := range slices.Concat(files[0], files[1]) {
-		progress.Total += f.size
-	}
-	x := &logIndex{history: files[0], all: all, steps: stepIndex{names: sysview.NewNames()}, sessions: sysview.Sessions{}, texts: sysview.Texts{}, dropped: map[position]bool{}, reused: map[int64][]sysview.Span{}}
-	rows := map[string]int{}
-	var counting sync.Mutex
-	count := func(t tally) {
-		counting.Lock()
-		defer counting.Unlock()
-		rows[t.file] += t.rows
-		if progress.Done += t.stored; s.options.Progress != nil {
-			s.options.Progress(progress)
-		}
-	}
-	// A fault in the history is reported before one in the detail, whichever is found first.
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.Go(func() error { return s.indexHistory(ctx, x, count) })
-	detail, detailErr := s.indexSteps(groupCtx, &x.steps, files[1], count)
-	if err := cmp.Or(group.Wait(), detailErr); err != nil {
+	if err := s.indexLog(ctx, x); err != nil {
 		return nil, err
 	}
-	warnings, err := s.each(ctx, sysview.Connections, x.sessions.Add)
+	sessionWarnings, err := s.each(ctx, l, sysview.Connections, x.sessions.Add)
 	if err != nil {
 		return nil, err
 	}
-	textWarnings, err := s.each(ctx, sysview.Text, x.texts.Add)
+	textWarnings, err := s.each(ctx, l, sysview.Text, x.texts.Add)
 	if err != nil {
 		return nil, err
 	}
-	c := &x.coverage
-	c.Warnings = slices.Concat(judge(sysview.History, files[0], rows), judge(sysview.Detail, files[1], rows), warnings, textWarnings, c.Warnings)
-	if len(files[1]) > 0 && c.Statements > 0 {
-		c.Warnings = append(c.Warnings, comparePeriods(c, detail, len(x.steps.runs))...)
+	c := x.history.rhythm.Coverage()
+	c.Warehouse = append(x.history.warehouses, s.options.Warehouse)[0]
+	c.Warnings = slices.Concat(judge(sysview.History, x.historyFiles, x.history.rows), judge(sysview.Detail, x.detailFiles, x.steps.rows),
+		sessionWarnings, textWarnings, l.warnings(), c.Warnings)
+	if len(x.history.users) == 1 {
+		c.Warnings = append(c.Warnings, sysview.OwnQueriesWarning())
 	}
+	if len(x.detailFiles) > 0 && c.Statements > 0 {
+		c.Warnings = append(c.Warnings, crossCheck(c, x.history, x.steps)...)
+	}
+	x.coverage = c
 	s.log = x
 	return x, nil
 }
 
-func comparePeriods(c *source.Coverage, detail tally, runs int) []source.Warning {
-	const cure = "Statements without steps count for no scan; export both views for the same period."
-	if runs == 0 {
-		return []source.Warning{source.Warnf(source.PeriodMismatch, "sys_query_detail holds no step. %s", cure)}
+func (s *Source) indexLog(ctx context.Context, x *logIndex) error {
+	count := s.counter(slices.Concat(x.historyFiles, x.detailFiles))
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		x.history, err = s.indexHistory(ctx, x.historyFiles, count)
+		return err
+	})
+	steps, stepsErr := s.indexSteps(groupCtx, x.detailFiles, s.stepBudget, count)
+	// A fault in the history is reported before one in the detail, whichever is found first.
+	err := cmp.Or(group.Wait(), stepsErr)
+	if cannotStream := errors.Is(err, errOutOfOrder) || err == nil && steps.isStreamed && !x.history.isInOrder; cannotStream {
+		steps, err = s.indexSteps(ctx, x.detailFiles, math.MaxInt, count)
 	}
-	first, last := time.UnixMicro(detail.first).UTC(), time.UnixMicro(detail.last).UTC()
-	if slack := 12 * time.Hour; detail.first == 0 || first.Sub(c.First).Abs() < slack && last.Sub(c.Last).Abs() < slack {
-		return nil
+	x.steps = steps
+	return err
+}
+
+// counter returns a function that reports progress. Several goroutines may call it.
+func (s *Source) counter(files []file) func(tally) {
+	progress := source.Progress{Stage: "indexing the export"}
+	for _, f := range files {
+		progress.Total += f.size
 	}
-	return []source.Warning{source.Warnf(source.PeriodMismatch, "sys_query_history covers %s to %s, but sys_query_detail %s to %s. %s",
-		c.First.Format(time.DateTime), c.Last.Format(time.DateTime), first.Format(time.DateTime), last.Format(time.DateTime), cure)}
+	var counting sync.Mutex
+	return func(t tally) {
+		counting.Lock()
+		defer counting.Unlock()
+		progress.Done = min(progress.Done+t.stored, progress.Total) // a file may be read twice
+		if s.options.Progress != nil {
+			s.options.Progress(progress)
+		}
+	}
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -32,17 +32,13 @@ type objectKey struct {
 func (p *parser) objects(fn func(*sysview.Row)) error {
 	row := p.row
 	row.Fields, row.Places = sysview.Fields{}, make([]int, len(row.View.Columns))
-	r := &objectReader{Decoder: jsontext.NewDecoder(bytes.NewBuffer(p.data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)), row: row}
+	r := &objectReader{Decoder: newDecoder(p.data), row: row}
 	for {
 		start := len(p.data) - len(bytes.TrimLeft(p.data[r.InputOffset():], ", \t\r\n"))
 		token, err := r.ReadToken()
 		switch kind := token.Kind(); {
 		case errors.Is(err, io.EOF):
 			return nil
-		case err != nil && start == len(p.data):
-			return p.errorAt(start, errors.New("the JSON array is not closed: the file seems cut off"))
-		case p.array && (kind == '[' && r.StackDepth() == 1 || kind == ']'):
-			continue
 		case kind == '{':
 			err = r.members()
 		case err == nil:
@@ -50,6 +46,12 @@ func (p *parser) objects(fn func(*sysview.Row)) error {
 		}
 		if err != nil {
 			return p.errorAt(start, fmt.Errorf("not a whole JSON object: %w", err))
+		}
+		for _, partition := range p.added {
+			if column := columnOf(row.View, partition.column); column >= 0 && row.Places[column] < 0 {
+				row.Places[column] = row.Len()
+				row.Add(partition.value)
+			}
 		}
 		// Some writers leave out a key whose value is null, so only a row without its first column is wrong.
 		if fn(row); row.Places[0] < 0 || row.Err() != nil {
@@ -70,8 +72,8 @@ func (r *objectReader) members() error {
 			return err
 		}
 		if i == len(r.keys) || r.keys[i].written != string(key) {
-			name := columnKey(r.unquote(key))
-			r.keys = append(r.keys[:i], objectKey{string(key), slices.IndexFunc(r.row.View.Columns, func(c sysview.Column) bool { return c.Name == name })})
+			name := columnKey(appendValue(nil, key, sysview.Column{}))
+			r.keys = append(r.keys[:i], objectKey{string(key), columnOf(r.row.View, name)})
 		}
 		value, err := r.ReadValue()
 		if err != nil {
@@ -79,21 +81,31 @@ func (r *objectReader) members() error {
 		}
 		if column := r.keys[i].column; column >= 0 {
 			r.row.Places[column] = r.row.Len()
-			r.row.Add(r.unquote(value))
+			r.text = appendValue(r.text[:0], value, r.row.View.Columns[column])
+			r.row.Add(r.text)
 		}
 	}
 	_, err := r.ReadToken()
 	return err
 }
 
-// unquote returns a value as a CSV field would have it, until the next call.
-func (r *objectReader) unquote(value jsontext.Value) []byte {
-	switch value[0] {
+func newDecoder(data []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+}
+
+// appendValue appends a value as a CSV field would have it.
+func appendValue(text []byte, value jsontext.Value, column sysview.Column) []byte {
+	switch value.Kind() {
 	case 'n':
-		return nil
+		return text
 	case '"':
-		r.text, _ = jsontext.AppendUnquote(r.text[:0], value) // its one fault here is broken UTF-8, which it replaces
-		return r.text
+		text, _ = jsontext.AppendUnquote(text, value) // its one fault here is broken UTF-8, which it replaces
+		return text
 	}
-	return value
+	if column.IsTime() {
+		if count, err := strconv.ParseInt(string(value), 10, 64); err == nil {
+			return appendEpoch(text, count)
+		}
+	}
+	return append(text, value...)
 }

@@ -38,9 +38,19 @@ func (s *Source) statements(ctx context.Context, w source.Window, yield func(sou
 	if err != nil {
 		return err
 	}
+	addSteps := func([]source.Statement) error { return nil }
+	if x.steps.isStreamed {
+		stream := s.streamSteps(ctx, x)
+		defer stream.stop()
+		addSteps = func(batch []source.Statement) error { return x.addStreamedSteps(batch, stream) }
+	}
 	idle := &sync.Pool{New: func() any { return new([]source.Statement) }}
-	return scan(ctx, s, sysview.History, x.history, func() decoder[*[]source.Statement] { return x.statementReader(w, idle) }, func(batch *[]source.Statement) error {
+	newReader := func() decoder[*[]source.Statement] { return x.statementReader(w, idle) }
+	return scan(ctx, s, sysview.History, x.historyFiles, newReader, func(batch *[]source.Statement) error {
 		defer idle.Put(batch)
+		if err := addSteps(*batch); err != nil {
+			return err
+		}
 		for _, statement := range *batch {
 			if !yield(statement, nil) {
 				return errStopped
@@ -56,26 +66,52 @@ func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]
 	return func(p *parser) (*[]source.Statement, error) {
 		batch := idle.Get().(*[]source.Statement)
 		*batch = (*batch)[:0]
-		at, hint := position{int32(p.number), -1}, 0
+		dropped := x.history.dropped[int32(p.number)]
+		row, hint := int32(-1), 0
 		return batch, p.rows(func(r *sysview.Row) {
-			at.row++
-			if x.dropped[at] {
+			row++
+			if len(dropped) > 0 && dropped[0] == row {
+				dropped = dropped[1:]
 				return
 			}
 			var st source.Statement
 			r.Statement(&st)
-			if !w.Contains(st.Start) {
+			if isStray := st.Start.After(x.coverage.Last); isStray || !w.Contains(st.Start) {
 				return
 			}
-			own, rivals := sysview.SpanOf(&st), x.reused[st.QueryID]
-			owns := func(start int64) bool {
-				return own.MayOwn(start) && (rivals == nil || sysview.Owner(rivals, start) == sysview.Owner(rivals, own.Start))
-			}
-			steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint, owns)
+			owner := x.ownerOf(&st)
+			steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint, owner.owns)
 			st.Segments = x.steps.names.Segments(steps)
 			st.Application = x.sessions.Application(&st)
-			x.texts.Complete(&st, owns)
+			x.texts.Complete(&st, owner.owns)
 			*batch = append(*batch, st)
 		})
 	}
+}
+
+func (x *logIndex) addStreamedSteps(batch []source.Statement, stream *stepStream) (err error) {
+	var steps []sysview.StepRow
+	for i := range batch {
+		st := &batch[i]
+		steps, err = stream.unpack(steps[:0], st.QueryID, x.ownerOf(st).owns)
+		if err != nil {
+			return err
+		}
+		st.Segments = x.steps.names.Segments(steps)
+	}
+	return nil
+}
+
+// owner tells a statement's rows in other views from those of its rivals, which have the same query id.
+type owner struct {
+	own    sysview.Span
+	rivals []sysview.Span
+}
+
+func (x *logIndex) ownerOf(st *source.Statement) owner {
+	return owner{sysview.SpanOf(st), x.history.reused[st.QueryID]}
+}
+
+func (o owner) owns(start int64) bool {
+	return o.own.MayOwn(start) && (o.rivals == nil || sysview.Owner(o.rivals, start) == sysview.Owner(o.rivals, o.own.Start))
 }

@@ -13,6 +13,8 @@ type parser struct {
 	*block
 	row     *sysview.Row
 	scratch []byte
+	// widened holds a record with the values of its partition.
+	widened sysview.Fields
 	// briefText says that only the lead of query_text is wanted.
 	briefText bool
 }
@@ -25,6 +27,9 @@ func (s *Source) parser(v *sysview.View) *parser {
 
 // rows calls fn for each record of the block.
 func (p *parser) rows(fn func(*sysview.Row)) error {
+	if p.table != nil {
+		return p.tableRows(fn)
+	}
 	if p.json {
 		return p.objects(fn)
 	}
@@ -52,12 +57,32 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 				continue
 			}
 		}
-		if fn(row); row.Err() != nil {
+		if p.added != nil {
+			p.widen(fn)
+		} else {
+			fn(row)
+		}
+		if row.Err() != nil {
 			return p.errorAt(start, row.Err())
 		}
 	}
 	p.scratch = s.scratch
 	return nil
+}
+
+// widen calls fn with the current record and the values of its partition.
+func (p *parser) widen(fn func(*sysview.Row)) {
+	own := p.row.Fields
+	p.widened.Reset()
+	for i := range p.width {
+		p.widened.Add(own.At(i))
+	}
+	for _, partition := range p.added {
+		p.widened.Add(partition.value)
+	}
+	p.row.Fields = p.widened
+	fn(p.row)
+	p.row.Fields = own
 }
 
 func (b *block) errorAt(offset int, err error) error {

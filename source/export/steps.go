@@ -3,6 +3,7 @@ package export
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/longrun"
@@ -10,11 +11,17 @@ import (
 )
 
 // stepIndex holds sys_query_detail packed in memory, at about 20 bytes a step, to be found by query id.
-// Neither file need be in any order, so one of them has to be held.
+// Steps that exceed a budget and are in order of query id are not held, but read again beside the history.
 type stepIndex struct {
-	names  *sysview.Names
-	blocks [][]byte
-	runs   []run // by query id
+	names      *sysview.Names
+	blocks     [][]byte
+	runs       []run // by query id
+	isStreamed bool
+
+	rows   map[string]int
+	sample sample[lead]
+	// first and last bound the starts of the runs, in microseconds. They are 0 if the steps have none.
+	first, last int64
 }
 
 // run is a stretch of consecutive steps of one query id.
@@ -23,91 +30,52 @@ type run struct {
 	block, offset int32
 }
 
-// A marker byte leads each packed step, and says which groups of numbers come before the step's own.
-const (
-	endOfRun byte = 0
-	isStep   byte = 1 << iota
-	hasSegment
-	hasPlan
-)
-
-// indexSteps packs the files, and returns the period of their steps.
-func (s *Source) indexSteps(ctx context.Context, x *stepIndex, files []file, count func(tally)) (all tally, err error) {
+// indexSteps returns errOutOfOrder if it let go of steps that then turn out not to be in order.
+func (s *Source) indexSteps(ctx context.Context, files []file, budget int, count func(tally)) (*stepIndex, error) {
+	x := &stepIndex{names: sysview.NewNames(), rows: map[string]int{}}
 	var runs [][]run
-	err = scan(ctx, s, sysview.Detail, files, x.packer, func(p *packedSteps) error {
-		x.blocks, runs = append(x.blocks, p.data), append(runs, p.runs)
-		all.see(p.first)
-		all.see(p.last)
+	held, isInOrder, lastID := 0, true, int64(math.MinInt64)
+	err := scan(ctx, s, sysview.Detail, files, x.newPacker, func(p *packedSteps) error {
 		count(p.tally)
+		x.describe(p)
+		for _, r := range p.runs {
+			isInOrder = isInOrder && r.queryID >= lastID
+			lastID = r.queryID
+		}
+		held += len(p.data)
+		switch {
+		case x.isStreamed && !isInOrder:
+			return errOutOfOrder
+		case held > budget && isInOrder:
+			x.isStreamed, x.blocks, runs = true, nil, nil
+		default:
+			x.blocks, runs = append(x.blocks, p.data), append(runs, p.runs)
+		}
 		return nil
 	})
 	if err != nil {
-		return all, err
+		return nil, err
 	}
 	x.runs = slices.Concat(runs...)
-	return all, longrun.Sort(ctx, x.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) })
+	if isInOrder {
+		return x, nil
+	}
+	return x, longrun.Sort(ctx, x.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) })
 }
 
-type packedSteps struct {
-	tally
-	data []byte
-	runs []run
-}
+func (x *stepIndex) newPacker() decoder[*packedSteps] { return newPacker(x.names) }
 
-// packer packs one block after another, and reuses its memory.
-type packer struct {
-	packedSteps
-	block  int32
-	length int
-	// last is the step that began the current segment.
-	last sysview.StepRow
-}
-
-func (x *stepIndex) packer() decoder[*packedSteps] {
-	reader, k := x.names.Reader(), &packer{}
-	return func(p *parser) (*packedSteps, error) {
-		k.tally, k.runs, k.block, k.length = tallyOf(p.block), k.runs[:0], int32(p.number), 0
-		var s sysview.StepRow
-		err := p.rows(func(r *sysview.Row) {
-			if k.rows++; reader.Read(r, &s) {
-				k.add(&s)
-			}
-		})
-		var end group // starts with endOfRun
-		return &packedSteps{k.tally, slices.Concat(k.data[:k.length], end[:]), slices.Clone(k.runs)}, err
+// describe notes what the cross-checks need.
+func (x *stepIndex) describe(p *packedSteps) {
+	x.rows[p.file] += p.rows
+	for i, lead := range p.leads {
+		x.sample.add(p.runs[i].queryID, lead)
+		if lead.start != 0 {
+			x.first = min(cmp.Or(x.first, lead.start), lead.start)
+			x.last = max(x.last, lead.start)
+		}
 	}
 }
-
-func (k *packer) add(s *sysview.StepRow) {
-	if len(k.data)-k.length < 4*len(group{}) {
-		k.data = append(k.data, make([]byte, blockSize/4)...)
-	}
-	last := &k.last
-	startsRun := k.length == 0 || s.QueryID != last.QueryID
-	if startsRun {
-		k.data[k.length] = endOfRun
-		k.length++
-		last.Start = 0
-		k.runs = append(k.runs, run{s.QueryID, k.block, int32(k.length)})
-		k.see(s.Start)
-	}
-	marker := &k.data[k.length]
-	*marker = isStep
-	k.length++
-	isSameSegment := s.Segment == last.Segment && s.Child == last.Child && s.Stream == last.Stream && s.Duration == last.Duration && s.Start == last.Start
-	if startsRun || !isSameSegment {
-		*marker |= hasSegment
-		k.length += k.next().write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
-		*last = *s
-	}
-	if s.PlanNode != 0 || s.PlanParent != 0 {
-		*marker |= hasPlan
-		k.length += k.next().write(s.PlanNode, s.PlanParent, 0, 0, 0, 0)
-	}
-	k.length += k.next().write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
-}
-
-func (k *packer) next() *group { return (*group)(k.data[k.length:]) }
 
 // find returns the place of a query id's first run. Files are mostly in order, so it tries a hint first.
 func (x *stepIndex) find(queryID int64, hint int) int {
@@ -126,32 +94,4 @@ func (x *stepIndex) unpack(steps []sysview.StepRow, queryID int64, hint int, own
 		steps = appendRun(steps, x.blocks[run.block][run.offset:], owned)
 	}
 	return steps, i
-}
-
-func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) bool) []sysview.StepRow {
-	var s sysview.StepRow
-	var isOurs bool
-	var length int
-	for data[0] != endOfRun {
-		marker := data[0]
-		data = data[1:]
-		if marker&hasSegment != 0 {
-			var change int64
-			s.Child, s.Stream, s.Segment, s.Duration, change, _, length = (*group)(data).read()
-			data = data[length:]
-			s.Start ^= change
-			isOurs = owned(s.Start)
-		}
-		s.PlanNode, s.PlanParent = 0, 0
-		if marker&hasPlan != 0 {
-			s.PlanNode, s.PlanParent, _, _, _, _, length = (*group)(data).read()
-			data = data[length:]
-		}
-		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = (*group)(data).read()
-		data = data[length:]
-		if isOurs {
-			steps = append(steps, s)
-		}
-	}
-	return steps
 }

@@ -28,9 +28,11 @@ type Options struct {
 	KeepDays int
 	// Reread reads all that the source holds, not only what is new and an overlap.
 	Reread bool
-	// Now is the time against which a log is stale. Zero skips that check.
+	// Now is the time against which a log is stale, and beyond which no date counts for KeepDays. Zero skips both.
 	Now      time.Time
 	Progress func(source.Progress)
+	// Waiting is called once if another writer holds the history, before the wait for it.
+	Waiting func()
 }
 
 // Result says what a collection did.
@@ -50,7 +52,7 @@ func (h *History) Collect(ctx context.Context, from source.Sources, options Opti
 	if options.KeepDays < 0 {
 		return result, errors.New("the days to keep must not be negative")
 	}
-	release, err := h.lock(ctx)
+	release, err := h.lock(ctx, options.Waiting)
 	if err != nil {
 		return result, err
 	}
@@ -62,7 +64,7 @@ func (h *History) Collect(ctx context.Context, from source.Sources, options Opti
 	if err != nil {
 		return result, err
 	}
-	st, err := h.whole()
+	st, err := h.whole(ctx)
 	if _, statErr := os.Stat(h.path(stateFile)); errors.Is(statErr, fs.ErrNotExist) {
 		warn(source.NewHistory, "%s held no history, so a new one was started. If a job keeps one in object storage, copy it here before collecting.", h.dir)
 		st, err = h.begin()
@@ -85,7 +87,10 @@ func (h *History) Collect(ctx context.Context, from source.Sources, options Opti
 	if err := h.addRest(ctx, from, window, current, &result); err != nil {
 		return result, err
 	}
-	if err := h.commit(st, options.KeepDays); err != nil {
+	if err := h.leaveOutStrays(ctx, st); err != nil {
+		return result, err
+	}
+	if err := h.commit(st, options); err != nil {
 		return result, err
 	}
 	result.Coverage = st.coverage()
@@ -189,10 +194,16 @@ func (h *History) addBilling(ctx context.Context, periods []source.BillingPeriod
 	}
 	for day, fresh := range byDay {
 		stored, err := readLines[source.BillingPeriod](ctx, h, dayFile(billingDir, day))
-		if err == nil {
-			err = replaceLines(h, dayFile(billingDir, day), sysview.DistinctPeriods(append(stored, fresh...))...)
-		}
 		if err != nil {
+			return err
+		}
+		byDay[day], err = sysview.DistinctPeriods(append(stored, fresh...))
+		if err != nil {
+			return fmt.Errorf("with what %s holds, %w", h.dir, err)
+		}
+	}
+	for day, merged := range byDay {
+		if err := replaceLines(h, dayFile(billingDir, day), merged...); err != nil {
 			return err
 		}
 	}
@@ -213,15 +224,14 @@ func (h *History) addCounts(ctx context.Context, fresh []source.KeyCount) error 
 }
 
 // commit writes the state, and only then removes the files that it no longer lists.
-func (h *History) commit(st *state, keepDays int) error {
+func (h *History) commit(st *state, options Options) error {
 	oldest := ""
-	if last := st.coverage().Last; keepDays > 0 && !last.IsZero() {
-		from := last.UTC().Truncate(24*time.Hour).AddDate(0, 0, -keepDays)
+	if last := st.coverage().Last; options.KeepDays > 0 && !last.IsZero() {
+		from := earliest(last, options.Now).UTC().Truncate(24*time.Hour).AddDate(0, 0, -options.KeepDays)
 		oldest = dayOf(from)
 		maps.DeleteFunc(st.Days, func(day string, _ int64) bool { return day < oldest })
-		if st.Covered = slices.DeleteFunc(st.Covered, func(w source.Window) bool { return w.To.Before(from) }); st.Covered[0].From.Before(from) {
-			st.Covered[0].From = from
-		}
+		st.Covered = slices.DeleteFunc(st.Covered, func(w source.Window) bool { return w.To.Before(from) })
+		st.Covered[0].From = latest(st.Covered[0].From, from)
 	}
 	if err := replaceLines(h, stateFile, st); err != nil {
 		return err

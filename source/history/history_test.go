@@ -160,11 +160,11 @@ func TestAFinalRowReplacesARunningOneAndTextIsMasked(t *testing.T) {
 	s := &m.Log[0]
 	s.Status, s.Elapsed = source.Running, time.Hour
 	collect(t, h, m, Options{})
-	s.Status, s.Elapsed, s.Start, s.Error = source.Failed, time.Minute, s.Start.Add(300*time.Microsecond), `invalid input "ann@example.com"`
+	s.Status, s.Elapsed, s.Start, s.Error = source.Failed, time.Minute, s.Start.Add(300*time.Microsecond), "Invalid email ann@example.com"
 	s.Text = `/* {"app": "dbt", "node_id": "model.a.b", "target_name": "prod", "user": "ann"} */ select a -- for ann` + "\nfrom t where id = 4711 and mail = 'ann@exa"
 	r := collect(t, h, m, Options{})
 	got := read(t, h)[perDay-1]
-	if want := `/* {"app":"dbt","target_name":"prod","node_id":"model.a.b"} */` + "\nselect a  \nfrom t where id = 0 and mail = '?'"; r.Replaced != 1 || got.Status != source.Failed || got.Text != want || !got.TextCut || got.Error != "invalid input ?" {
+	if want := `/* {"app":"dbt","target_name":"prod","node_id":"model.a.b"} */` + "\nselect from t"; r.Replaced != 1 || got.Status != source.Failed || got.Text != want || got.Error != "?" {
 		t.Errorf("%+v\n%+v", r, got)
 	}
 	_ = filepath.WalkDir(h.dir, func(name string, d fs.DirEntry, _ error) error {
@@ -194,7 +194,6 @@ func TestAnotherWarehouseIsRefused(t *testing.T) {
 	holds(t, h, 3)
 }
 
-// The folder was written in format version 1, and must open in every later release.
 func TestADayFileThatLostRowsIsRefusedUntilTheyAreCollectedAgain(t *testing.T) {
 	h, half := Open(t.TempDir()), days(0, 1)
 	half.Log = half.Log[:perDay/2]
@@ -219,6 +218,7 @@ func TestADayFileThatLostRowsIsRefusedUntilTheyAreCollectedAgain(t *testing.T) {
 	holds(t, h, 1)
 }
 
+// The folder was written in format version 1, and must open in every later release.
 func TestVersion1Opens(t *testing.T) {
 	h := Open(filepath.Join(t.TempDir(), "copy"))
 	if err := os.CopyFS(h.dir, os.DirFS("testdata/v1")); err != nil {

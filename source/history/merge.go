@@ -26,6 +26,8 @@ type spool struct {
 	z    *gzip.Writer
 	// versions holds the best copy of each statement.
 	versions map[source.StatementKey]version
+	// copyOf names the incoming copy of a stored statement whose start was rounded otherwise.
+	copyOf map[source.StatementKey]source.StatementKey
 }
 
 // intake is one collection's statements.
@@ -49,7 +51,7 @@ func (in *intake) add(s source.Statement, keepText bool) error {
 			return err
 		}
 		z, _ := gzip.NewWriterLevel(f, gzip.BestSpeed) // the level is valid
-		sp = &spool{f, z, map[source.StatementKey]version{}}
+		sp = &spool{file: f, z: z, versions: map[source.StatementKey]version{}, copyOf: map[source.StatementKey]source.StatementKey{}}
 		in.spools[day] = sp
 	}
 	if old, seen := sp.versions[r.key()]; !seen || newer(r.version(), old) {
@@ -60,6 +62,14 @@ func (in *intake) add(s source.Statement, keepText bool) error {
 		in.unfinished = earliest(in.unfinished, r.Start)
 	}
 	return json.NewEncoder(sp.z).Encode(r)
+}
+
+// keyOf returns the key under which a stored statement comes in again, if it does.
+func (sp *spool) keyOf(stored *record) source.StatementKey {
+	if key, isRounded := sp.copyOf[stored.key()]; isRounded {
+		return key
+	}
+	return stored.key()
 }
 
 func newer(a, b version) bool { return slices.Compare(a[:], b[:]) > 0 }
@@ -99,12 +109,18 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 		return err
 	}
 	delete(in.databases, "")
+	if err := in.matchStored(ctx); err != nil {
+		return err
+	}
 	if st.Warehouse == "" || covered.Warehouse == "" {
 		if err := in.checkKinship(ctx, st); err != nil {
 			return err
 		}
 	}
 	for _, day := range slices.Sorted(maps.Keys(in.spools)) {
+		if len(in.spools[day].versions) == 0 {
+			continue
+		}
 		count, err := in.merge(ctx, day, result)
 		if err := cmp.Or(err, h.holds(st, day, count)); err != nil {
 			return err
@@ -122,8 +138,8 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 	return nil
 }
 
-func (in *intake) records(ctx context.Context, name string, fn func(r *record, line []byte) error) error {
-	return in.lines(ctx, name, func(line []byte) error {
+func (h *History) records(ctx context.Context, name string, fn func(r *record, line []byte) error) error {
+	return h.lines(ctx, name, func(line []byte) error {
 		var r record
 		if err := json.Unmarshal(line, &r); err != nil {
 			return err
@@ -146,7 +162,7 @@ func (in *intake) checkKinship(ctx context.Context, st *state) error {
 			}
 		}
 		err := in.records(ctx, dayFile(statementsDir, day), func(r *record, _ []byte) error {
-			if _, common := sp.versions[r.key()]; common {
+			if _, common := sp.versions[sp.keyOf(r)]; common {
 				return errStopped
 			}
 			if !r.Start.Before(in.first) && !r.Start.After(in.last) {
@@ -168,13 +184,14 @@ func (in *intake) checkKinship(ctx context.Context, st *state) error {
 
 // merge rewrites a day's file with the incoming statements that are new or better, and returns how many it holds.
 func (in *intake) merge(ctx context.Context, day string, result *Result) (count int64, err error) {
-	name, incoming := dayFile(statementsDir, day), in.spools[day].versions
+	name, sp := dayFile(statementsDir, day), in.spools[day]
+	incoming := sp.versions
 	var replaced int64
 	err = in.records(ctx, name, func(r *record, _ []byte) error {
-		if v, ok := incoming[r.key()]; ok && newer(v, r.version()) {
+		if v, ok := incoming[sp.keyOf(r)]; ok && newer(v, r.version()) {
 			replaced++
 		} else {
-			delete(incoming, r.key())
+			delete(incoming, sp.keyOf(r))
 		}
 		count++
 		return nil
@@ -193,7 +210,7 @@ func (in *intake) merge(ctx context.Context, day string, result *Result) (count 
 				return err
 			})
 		}
-		if err := copyIf(name, func(r *record) bool { _, superseded := incoming[r.key()]; return !superseded }); err != nil {
+		if err := copyIf(name, func(r *record) bool { _, superseded := incoming[sp.keyOf(r)]; return !superseded }); err != nil {
 			return err
 		}
 		return copyIf(dayFile(workDir, day), func(r *record) bool {

@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -20,7 +21,7 @@ func (h *History) Sources() source.Sources {
 }
 
 // whole reads the state, and checks that no day file has gone missing.
-func (h *History) whole() (*state, error) {
+func (h *History) whole(ctx context.Context) (*state, error) {
 	st, err := h.state()
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func (h *History) whole() (*state, error) {
 			return nil, fmt.Errorf("the history is incomplete, so copy all of its folder again: %w", err)
 		}
 	}
-	return st, nil
+	return st, h.leaveOutStrays(ctx, st)
 }
 
 // holds checks a day file's count of statements, which only ever grows.
@@ -54,12 +55,16 @@ func (st *state) coverage() source.Coverage {
 	for _, n := range st.Days {
 		c.Statements += n
 	}
+	if st.strays > 0 {
+		c.Statements -= st.strays
+		c.Warnings = append(slices.Clip(c.Warnings), sysview.StrayWarning(st.strays, st.firstStray, c.Last))
+	}
 	return c
 }
 
 // Coverage implements source.QueryLog.
 func (h *History) Coverage(ctx context.Context) (source.Coverage, error) {
-	st, err := h.whole()
+	st, err := h.whole(ctx)
 	if err != nil {
 		return source.Coverage{}, err
 	}
@@ -80,7 +85,7 @@ func (h *History) Statements(ctx context.Context, w source.Window) iter.Seq2[sou
 }
 
 func (h *History) statements(ctx context.Context, w source.Window, yield func(source.Statement, error) bool) error {
-	st, err := h.whole()
+	st, err := h.whole(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"regexp"
 	"slices"
 	"time"
 
@@ -88,7 +87,10 @@ func (r *record) statement() source.Statement {
 
 // version ranks the copies of one statement: a final one beats a running one, then the one with more steps, then the
 // longer, and then the one that has more of what is optional.
-type version [4]int64
+type version [5]int64
+
+// These two places of a version also tell whether two rows are of one statement.
+const elapsedRank, sessionRank = 2, 4
 
 func (r *record) version() (v version) {
 	if r.Status.Final() {
@@ -97,7 +99,7 @@ func (r *record) version() (v version) {
 	for _, seg := range r.Segments {
 		v[1] += int64(len(seg.Steps))
 	}
-	v[2] = r.Elapsed
+	v[elapsedRank], v[sessionRank] = r.Elapsed, r.Session
 	hasStreams := slices.ContainsFunc(r.Segments, func(seg segment) bool { return seg.Child != 0 })
 	hasPlan := len(r.Segments) > 0 && slices.ContainsFunc(r.Segments[0].Steps, func(st step) bool { return st.PlanNode != 0 })
 	for _, has := range []bool{!r.TextCut, hasStreams, hasPlan, r.LockWait != 0, r.ServiceClassID != 0, r.ComputeType != ""} {
@@ -112,19 +114,23 @@ func (r *record) key() source.StatementKey {
 	return (&source.Statement{QueryID: r.QueryID, Start: r.Start}).Key()
 }
 
-// valueInError matches where an error message starts to quote the user's data.
-var valueInError = regexp.MustCompile(`(?s)['"(:=\d].*`)
-
 // mask removes what could be personal data, and keeps dbt's node and target.
 func (r *record) mask() {
 	comment, commented := redshiftquirks.ParseComment(r.Text)
-	text, cut := sqltext.Mask(r.Text)
-	if r.Text, r.TextCut = text, r.TextCut || cut; commented {
-		r.Text = comment.String() + "\n" + text
+	if r.Status == source.Failed {
+		r.Text = sqltext.Outline(r.Text, r.TextCut)
+	} else {
+		text, dropped := sqltext.Mask(r.Text, r.TextCut)
+		r.Text = text
+		r.TextCut = r.TextCut || dropped
 	}
+	if commented {
+		r.Text = comment.String() + "\n" + r.Text
+	}
+	// Any word of an error can be a user's value, and the analysis reads only the errors that it knows.
 	if known, ok := redshiftquirks.ExplainError(r.Error); ok {
 		r.Error = known.Signature()
-	} else {
-		r.Error = valueInError.ReplaceAllString(r.Error, "?")
+	} else if r.Error != "" {
+		r.Error = "?"
 	}
 }

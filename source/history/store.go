@@ -26,6 +26,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/matadvisor/matadvisor/internal/limit"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -41,7 +42,7 @@ const (
 	reportsDir    = "reports"
 	workDir       = ".work"
 	daySuffix     = ".jsonl.gz"
-	maxLine       = 1 << 30
+	maxLine       = 1 << 29
 )
 
 // History is a folder of collected evidence. It is safe for concurrent use, by several processes too.
@@ -66,6 +67,10 @@ type state struct {
 	// Unfinished is the start of the oldest statement that was running at the last collection.
 	Unfinished time.Time        `json:"unfinished,omitzero"`
 	Warnings   []source.Warning `json:"warnings"`
+
+	// strays counts the stored statements that are dated long after the rest, from the day firstStray.
+	strays     int64
+	firstStray time.Time
 }
 
 func (h *History) state() (*state, error) {
@@ -90,12 +95,22 @@ func (h *History) state() (*state, error) {
 }
 
 // lock keeps other writers out until release. The system drops the lock of a process that dies.
-func (h *History) lock(ctx context.Context) (release func(), err error) {
+func (h *History) lock(ctx context.Context, waiting func()) (release func(), err error) {
 	if err := os.MkdirAll(h.dir, 0o700); err != nil {
 		return nil, err
 	}
 	lock := flock.New(h.path(".lock"), flock.SetPermissions(0o600))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+	isOurs, err := lock.TryLock()
+	if err == nil && !isOurs {
+		if waiting != nil {
+			waiting()
+		}
+		_, err = lock.TryLockContext(ctx, 50*time.Millisecond)
+		if err != nil {
+			err = fmt.Errorf("another collector holds it: %w", err)
+		}
+	}
+	if err != nil {
 		return nil, fmt.Errorf("lock %s: %w", h.dir, err)
 	}
 	release = func() {
@@ -162,7 +177,7 @@ func (h *History) lines(ctx context.Context, name string, fn func(line []byte) e
 	if err != nil {
 		return fmt.Errorf("%s is damaged: %w", f.Name(), err)
 	}
-	scanner := bufio.NewScanner(z)
+	scanner := bufio.NewScanner(limit.Blanks(z))
 	scanner.Buffer(nil, maxLine)
 	for number := 1; scanner.Scan() && ctx.Err() == nil; number++ {
 		if len(bytes.TrimSpace(scanner.Bytes())) == 0 {
@@ -210,7 +225,7 @@ func (h *History) SaveReport(ctx context.Context, day time.Time, report []byte) 
 	if _, err := h.state(); err != nil {
 		return err
 	}
-	release, err := h.lock(ctx)
+	release, err := h.lock(ctx, nil)
 	if err != nil {
 		return err
 	}

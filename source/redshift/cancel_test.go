@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -46,6 +47,23 @@ func TestASilentServerDoesNotHoldACancelledRead(t *testing.T) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
 	for _, after := range silences {
 		t.Run(fmt.Sprint(after), func(t *testing.T) { cancelAtSilence(t, db, after) })
+	}
+}
+
+func TestASilentServerMeetsOurOwnDeadline(t *testing.T) {
+	db := warehouse(t)
+	for _, after := range silences {
+		t.Run(fmt.Sprint(after), func(t *testing.T) {
+			t.Parallel()
+			dsn, connections := cutting(t, db.DSN, func(int64) int64 { return after }, func() { <-t.Context().Done() })
+			var last error
+			for _, last = range open(t, dsn, Options{Timeout: 2 * time.Second}).Statements(t.Context(), source.Window{}) {
+				continue
+			}
+			if last == nil || !strings.Contains(last.Error(), "did not finish answering within the timeout of 2s") {
+				t.Errorf("%v, over %d connections", last, connections.Load())
+			}
+		})
 	}
 }
 

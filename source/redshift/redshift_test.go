@@ -17,7 +17,7 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
 
-const statements = 2*sliceRows + 5000
+const statements = 45_000 // over two slices
 
 func warehouse(t testing.TB) *pgtest.DB {
 	db := pgtest.New(t, "")
@@ -80,8 +80,8 @@ func TestACutConnectionNeitherRepeatsNorDropsARow(t *testing.T) {
 	}
 	dsn, _ = cutting(t, db.DSN, func(int64) int64 { return 100_000 }, func() {})
 	for s, err := range open(t, dsn, Options{}).Statements(t.Context(), source.Window{}) {
-		if err == nil {
-			t.Fatalf("a slice that never arrives whole gave %+v", s)
+		if err == nil || !strings.Contains(err.Error(), "connection to the warehouse was lost") || strings.Contains(err.Error(), "EOF") {
+			t.Fatalf("a slice that never arrives whole gave %+v, %v", s, err)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package redshift
+package live
 
 import (
 	"context"
@@ -12,16 +12,13 @@ import (
 )
 
 // Inventory implements source.Catalog.
-func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
-	if s.config == nil {
-		return nil, errNoWarehouse
-	}
+func (s Warehouse) Inventory(ctx context.Context) (*source.Inventory, error) {
 	catalog := sysview.NewCatalog()
 	var warnings []source.Warning
-	for _, database := range slices.Compact(slices.Sorted(slices.Values(append([]string{s.config.Database}, s.options.Databases...)))) {
+	for _, database := range slices.Compact(slices.Sorted(slices.Values(append([]string{s.Database}, s.Databases...)))) {
 		r := s.reader(database)
 		for _, v := range sysview.CatalogViews {
-			if s.options.Schema == "" { // an archive's pg_ tables may be of any database
+			if s.Schema == "" { // an archive's pg_ tables may be of any database
 				catalog.Database = strings.ToLower(database)
 			}
 			// Adding a row twice changes nothing, so a retry needs no reset.
@@ -38,7 +35,7 @@ func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
 }
 
 // Bill implements source.Billing.
-func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error) {
+func (s Warehouse) Bill(ctx context.Context, w source.Window) (source.Bill, error) {
 	var periods []source.BillingPeriod
 	err := s.reader("").rows(ctx, sysview.Usage, "end_time > $1::timestamp and start_time <= $2::timestamp", bounds(w),
 		func() { periods = nil }, func(row *sysview.Row) { periods = append(periods, row.Period()) })
@@ -47,30 +44,13 @@ func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error)
 	} else if err != nil {
 		return source.Bill{}, err
 	}
-	return source.Bill{Periods: sysview.DistinctPeriods(periods)}, nil
-}
-
-// Diagnosis says what the connected user can see.
-type Diagnosis struct {
-	User    string
-	Dialect redshiftquirks.Dialect
-	Views   []Access
-	// OwnQueriesOnly says that the log seems to hide other users' statements.
-	OwnQueriesOnly bool
-	// Grant is the statement that mends what is closed or hidden, or empty.
-	Grant string
-}
-
-// Access is the state of one system view.
-type Access struct {
-	View string
-	// Problem is empty when the view can be read. Lost says what an analysis lacks otherwise.
-	Problem, Lost string
+	periods, err = sysview.DistinctPeriods(periods)
+	return source.Bill{Periods: periods}, err
 }
 
 // Diagnose tries each system view.
-func (s *Source) Diagnose(ctx context.Context) (d Diagnosis, err error) {
-	if d.Dialect, err = s.Dialect(ctx); err != nil {
+func (s Warehouse) Diagnose(ctx context.Context) (d source.Diagnosis, err error) {
+	if d.Dialect, err = s.Server.Dialect(ctx); err != nil {
 		return d, err
 	}
 	user, err := s.Query(ctx, "", "select current_user")
@@ -80,9 +60,9 @@ func (s *Source) Diagnose(ctx context.Context) (d Diagnosis, err error) {
 	d.User = strings.TrimSpace(user[0][0])
 	grant := "GRANT ROLE sys:monitor TO " + redshiftquirks.QuoteName(d.User) + ";"
 	r := s.reader("")
-	for _, v := range allViews {
-		access := Access{View: v.Name, Lost: v.Lost}
-		if err := r.rows(ctx, v, "1 = 0", nil, nil, nil); state(err) == denied {
+	for _, v := range sysview.SystemViews {
+		access := source.Access{View: v.Name, Lost: v.Lost}
+		if err := r.rows(ctx, v, "1 = 0", nil, nil, nil); State(err) == Denied {
 			access.Problem, d.Grant = "permission denied", grant
 		} else if unreadable(err) {
 			access.Problem = errors.Unwrap(err).Error()

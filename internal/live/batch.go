@@ -1,4 +1,4 @@
-package redshift
+package live
 
 import (
 	"context"
@@ -27,7 +27,7 @@ func (b *batch) add(row *sysview.Row) {
 	var st source.Statement
 	row.Statement(&st)
 	for _, i := range b.places[st.QueryID] { // an archive can hold a statement twice
-		if b.statements[i].Key() == st.Key() {
+		if b.statements[i].Start.Sub(st.Start).Abs() <= sysview.SameStart {
 			if st.Status.Final() {
 				b.statements[i] = st
 			}

@@ -1,4 +1,4 @@
-package redshift
+package live
 
 import (
 	"cmp"
@@ -35,21 +35,17 @@ func bounds(w source.Window) []string {
 }
 
 // Coverage implements source.QueryLog.
-func (s *Source) Coverage(ctx context.Context) (c source.Coverage, err error) {
+func (s Warehouse) Coverage(ctx context.Context) (c source.Coverage, err error) {
 	r := s.reader("")
-	rows, err := r.summary(ctx, sysview.History, "min(start_time), max(start_time), count(*), count(distinct user_id)", notOurs, "")
+	c, err = r.period(ctx)
 	if err != nil {
 		return c, err
 	}
-	if c.Statements, _ = strconv.ParseInt(rows[0][2], 10, 64); c.Statements > 0 {
-		first, firstErr := time.Parse(timeLayout, rows[0][0])
-		last, lastErr := time.Parse(timeLayout, rows[0][1])
-		if err := cmp.Or(firstErr, lastErr); err != nil {
-			return c, fmt.Errorf("sys_query_history.start_time: %w", err)
-		}
-		c.First, c.Last = first, last
+	users, err := r.summary(ctx, sysview.History, "count(distinct user_id)", notOurs, "")
+	if err != nil {
+		return c, err
 	}
-	if rows[0][3] == "0" || rows[0][3] == "1" {
+	if users[0][0] == "0" || users[0][0] == "1" {
 		super, err := s.Query(ctx, "", "select usesuper from pg_user where usename = current_user")
 		if err != nil && !unreadable(err) {
 			return c, err
@@ -69,24 +65,47 @@ func (s *Source) Coverage(ctx context.Context) (c source.Coverage, err error) {
 	return c, err
 }
 
+// period finds when the log's statements ran.
+func (r *reader) period(ctx context.Context) (source.Coverage, error) {
+	hours, err := r.summary(ctx, sysview.History, "min(start_time), max(start_time), count(*)", notOurs, "\ngroup by date_trunc('hour', start_time)")
+	if err != nil {
+		return source.Coverage{}, err
+	}
+	rhythm := sysview.Rhythm{}
+	for _, hour := range hours {
+		first, firstErr := time.Parse(timeLayout, hour[0])
+		last, lastErr := time.Parse(timeLayout, hour[1])
+		count, countErr := strconv.ParseInt(hour[2], 10, 64)
+		if err := cmp.Or(firstErr, lastErr, countErr); err != nil {
+			return source.Coverage{}, fmt.Errorf("sys_query_history.start_time: %w", err)
+		}
+		rhythm.Add(sysview.Burst{First: first.UnixMicro(), Last: last.UnixMicro(), Statements: count})
+	}
+	c := rhythm.Coverage()
+	if r.Schema == "" {
+		c.Gaps = nil // the warehouse's own view misses nothing, so it was idle
+	}
+	return c, nil
+}
+
 func missing(v *sysview.View, err error) source.Warning {
 	return v.Missing("could not be read", "The server said: "+errors.Unwrap(err).Error())
 }
 
-func (s *Source) identity(ctx context.Context, r *reader) (string, error) {
-	if s.options.Schema != "" {
+func (s Warehouse) identity(ctx context.Context, r *reader) (string, error) {
+	if s.Schema != "" {
 		rows, err := r.summary(ctx, sysview.History, "distinct rtrim("+archiveOnly+")", "", "")
 		switch {
 		case unreadable(err) || err == nil && len(rows) == 0:
 		case err != nil:
 			return "", err
 		case len(rows) > 1:
-			return "", fmt.Errorf("%s.sys_query_history mixes %d warehouses, whose query ids collide: read a view of one", s.options.Schema, len(rows))
+			return "", fmt.Errorf("%s.sys_query_history mixes %d warehouses, whose query ids collide: read a view of one", s.Schema, len(rows))
 		default:
 			return sysview.WarehouseID(rows[0][0]), nil
 		}
 	}
-	dialect, err := s.Dialect(ctx)
+	dialect, err := s.Server.Dialect(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -105,7 +124,7 @@ func (s *Source) identity(ctx context.Context, r *reader) (string, error) {
 
 // Statements implements source.QueryLog. It fetches a slice of time whole before yielding any of it,
 // so that a retry neither repeats nor drops a row.
-func (s *Source) Statements(ctx context.Context, w source.Window) iter.Seq2[source.Statement, error] {
+func (s Warehouse) Statements(ctx context.Context, w source.Window) iter.Seq2[source.Statement, error] {
 	return func(yield func(source.Statement, error) bool) {
 		if err := s.reader("").statements(ctx, w, yield); err != nil {
 			yield(source.Statement{}, err)
@@ -114,6 +133,13 @@ func (s *Source) Statements(ctx context.Context, w source.Window) iter.Seq2[sour
 }
 
 func (r *reader) statements(ctx context.Context, w source.Window, yield func(source.Statement, error) bool) error {
+	period, err := r.period(ctx)
+	if err != nil {
+		return err
+	}
+	if sysview.HasStrays(period) && (w.To.IsZero() || w.To.After(period.Last)) {
+		w.To = period.Last
+	}
 	slices, err := r.slices(ctx, w)
 	if err != nil {
 		return err

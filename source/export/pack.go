@@ -1,0 +1,111 @@
+package export
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+)
+
+// A marker byte leads each packed step, and says which groups of numbers come before the step's own.
+const (
+	endOfRun byte = 0
+	isStep   byte = 1 << iota
+	hasSegment
+	hasPlan
+)
+
+// packedSteps is the steps of one block.
+type packedSteps struct {
+	tally
+	data []byte
+	runs []run
+	// leads describes the first step of each run.
+	leads []lead
+}
+
+type lead struct{ start, relation int64 }
+
+// packer packs one block after another, and reuses its memory.
+type packer struct {
+	packedSteps
+	block  int32
+	length int
+	// last is the step that began the current segment.
+	last sysview.StepRow
+}
+
+func newPacker(names *sysview.Names) decoder[*packedSteps] {
+	reader, k := names.Reader(), &packer{}
+	return func(p *parser) (*packedSteps, error) {
+		k.tally, k.block = tallyOf(p.block), int32(p.number)
+		k.runs, k.leads, k.length = k.runs[:0], k.leads[:0], 0
+		var s sysview.StepRow
+		err := p.rows(func(r *sysview.Row) {
+			k.rows++
+			if reader.Read(r, &s) {
+				k.add(&s)
+			}
+		})
+		var end group // starts with endOfRun
+		return &packedSteps{k.tally, slices.Concat(k.data[:k.length], end[:]), slices.Clone(k.runs), slices.Clone(k.leads)}, err
+	}
+}
+
+func (k *packer) add(s *sysview.StepRow) {
+	if len(k.data)-k.length < 4*len(group{}) {
+		k.data = append(k.data, make([]byte, blockSize/4)...)
+	}
+	last := &k.last
+	startsRun := k.length == 0 || s.QueryID != last.QueryID
+	if startsRun {
+		k.data[k.length] = endOfRun
+		k.length++
+		last.Start = 0
+		k.runs = append(k.runs, run{s.QueryID, k.block, int32(k.length)})
+		k.leads = append(k.leads, lead{s.Start, s.Relation})
+	}
+	marker := &k.data[k.length]
+	*marker = isStep
+	k.length++
+	isSameSegment := s.Segment == last.Segment && s.Child == last.Child && s.Stream == last.Stream && s.Duration == last.Duration && s.Start == last.Start
+	if startsRun || !isSameSegment {
+		*marker |= hasSegment
+		k.length += k.next().write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
+		*last = *s
+	}
+	if s.PlanNode != 0 || s.PlanParent != 0 {
+		*marker |= hasPlan
+		k.length += k.next().write(s.PlanNode, s.PlanParent, 0, 0, 0, 0)
+	}
+	k.length += k.next().write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
+}
+
+func (k *packer) next() *group { return (*group)(k.data[k.length:]) }
+
+func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) bool) []sysview.StepRow {
+	var s sysview.StepRow
+	var isOurs bool
+	var length int
+	for data[0] != endOfRun {
+		marker := data[0]
+		data = data[1:]
+		if marker&hasSegment != 0 {
+			var change int64
+			s.Child, s.Stream, s.Segment, s.Duration, change, _, length = (*group)(data).read()
+			data = data[length:]
+			s.Start ^= change
+			isOurs = owned(s.Start)
+		}
+		s.PlanNode, s.PlanParent = 0, 0
+		if marker&hasPlan != 0 {
+			s.PlanNode, s.PlanParent, _, _, _, _, length = (*group)(data).read()
+			data = data[length:]
+		}
+		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = (*group)(data).read()
+		data = data[length:]
+		if isOurs {
+			steps = append(steps, s)
+		}
+	}
+	return steps
+}

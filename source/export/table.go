@@ -1,0 +1,76 @@
+package export
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/sysview"
+)
+
+// rowsInBlock is how many rows of a table make a block.
+const rowsInBlock = 1024
+
+// table is some rows of a file that is read by column: Parquet, or a JSON document.
+type table struct {
+	// columns holds the values, as text, of the view's columns that the file has. from and to bound the block's rows.
+	columns  []sysview.Fields
+	from, to int
+}
+
+// tableLayout places the view's columns that a file has, in the view's order.
+func tableLayout(v *sysview.View, has func(column int) bool, f file) (layout, error) {
+	var l layout
+	for column := range v.Columns {
+		place := -1
+		if has(column) {
+			place = l.width
+			l.width++
+		}
+		l.places = append(l.places, place)
+	}
+	l.add(v, partitionsOf(f.name))
+	return l, missing(v, l.places)
+}
+
+// tableRows calls fn for each row of the block's table.
+func (p *parser) tableRows(fn func(*sysview.Row)) error {
+	row, t := p.row, p.table
+	row.Fields, row.Places = sysview.Fields{}, p.places
+	for i := t.from; i < t.to; i++ {
+		row.Reset()
+		for c := range t.columns {
+			row.Add(t.columns[c].At(i))
+		}
+		for _, partition := range p.added {
+			row.Add(partition.value)
+		}
+		fn(row)
+		if row.Err() != nil {
+			return fmt.Errorf("%s: row %d: %w", p.file.name, p.line+i-t.from, row.Err())
+		}
+	}
+	return nil
+}
+
+// appendTime writes a time to the microsecond, in a form that is quick to write and to read.
+func appendTime(text []byte, t time.Time) []byte {
+	text = t.UTC().Truncate(time.Microsecond).AppendFormat(text, time.RFC3339Nano)
+	return text[:len(text)-len("Z")]
+}
+
+// appendEpoch writes a time that is given as a count since 1970 with no unit, as pandas saves it. Between 2001 and
+// 2262 each unit has its own number of digits. Any other count stays a number, which is then refused as a time.
+func appendEpoch(text []byte, count int64) []byte {
+	switch {
+	case count >= 1e9 && count < 1e10:
+		return appendTime(text, time.Unix(count, 0))
+	case count >= 1e12 && count < 1e13:
+		return appendTime(text, time.UnixMilli(count))
+	case count >= 1e15 && count < 1e16:
+		return appendTime(text, time.UnixMicro(count))
+	case count >= 1e18:
+		return appendTime(text, time.Unix(0, count))
+	}
+	return strconv.AppendInt(text, count, 10)
+}
