@@ -92,8 +92,9 @@ func (b *batch) addSteps(ctx context.Context) error {
 			steps[i] = append(steps[i], step)
 		}
 	})
+	assembler := sysview.Assembler{Names: names}
 	for i := range steps {
-		b.statements[i].Segments = names.Segments(steps[i])
+		b.statements[i].Segments = assembler.Segments(steps[i])
 	}
 	return err
 }

@@ -15,9 +15,9 @@ const memoValues, memoSeen = 1 << 15, 1 << 16
 // as most of a log's do. Its memory is bounded, and its zero value is ready.
 type Memo[T any] struct {
 	summarizer Summarizer
-	seeds      [2]maphash.Seed
+	seed       maphash.Seed
 	text       []byte
-	values     map[[2]uint64]T
+	values     map[uint64]T
 	// A value is only kept when its text comes a second time.
 	seen *[memoSeen]uint32
 }
@@ -26,17 +26,17 @@ type Memo[T any] struct {
 // apart for each scope. derive must not keep the summary.
 func (m *Memo[T]) Get(scope, sql string, derive func(*Summary) T) T {
 	if m.values == nil {
-		m.seeds, m.values, m.seen = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}, map[[2]uint64]T{}, new([memoSeen]uint32)
+		m.seed, m.values, m.seen = maphash.MakeSeed(), map[uint64]T{}, new([memoSeen]uint32)
 	}
 	m.text = append(binary.LittleEndian.AppendUint32(m.text[:0], uint32(len(scope))), scope...)
 	m.text = appendWithoutNumbers(m.text, sql)
-	key := [2]uint64{maphash.Bytes(m.seeds[0], m.text), maphash.Bytes(m.seeds[1], m.text)}
+	key := maphash.Bytes(m.seed, m.text)
 	if value, ok := m.values[key]; ok {
 		return value
 	}
-	sum, seen := m.summarizer.Summarize(sql), &m.seen[key[0]%memoSeen]
-	kept := *seen == uint32(key[1]) && !strings.Contains(sql, "$") && !slices.ContainsFunc(m.summarizer.tokens, isNumberedName)
-	*seen, sum.QueryPos = uint32(key[1]), 0
+	sum, seen := m.summarizer.Summarize(sql), &m.seen[key%memoSeen]
+	kept := *seen == uint32(key>>32) && !strings.Contains(sql, "$") && !slices.ContainsFunc(m.summarizer.tokens, isNumberedName)
+	*seen, sum.QueryPos = uint32(key>>32), 0
 	value := derive(sum)
 	if kept {
 		if len(m.values) == memoValues {

@@ -24,16 +24,35 @@ func sameSegment(a, b *StepRow) bool {
 	return a.Segment == b.Segment && a.Duration == b.Duration && a.Stream == b.Stream && a.Child == b.Child
 }
 
+// Assembler makes segments for one goroutine. It takes memory for a few dozen statements at a time, and never reuses it.
+type Assembler struct {
+	Names    *Names
+	steps    []source.Step
+	segments []source.Segment
+}
+
+// take cuts n elements off a store, which it renews when too few are left.
+func take[T any](store *[]T, n int) []T {
+	const atOnce = 256
+	if len(*store) < n {
+		*store = make([]T, max(n, atOnce))
+	}
+	taken := (*store)[:n:n]
+	*store = (*store)[n:]
+	return taken
+}
+
 // Segments orders one statement's steps. A step that overlapping exports repeat is kept once, in its latest state.
-func (n *Names) Segments(rows []StepRow) []source.Segment {
+func (a *Assembler) Segments(rows []StepRow) []source.Segment {
+	n := a.Names
 	if len(rows) == 0 {
 		return nil
 	}
 	if !inOrder(rows) {
 		rows = n.order(rows)
 	}
-	steps := make([]source.Step, len(rows))
-	segments := make([]source.Segment, 0, countSegments(rows))
+	steps := take(&a.steps, len(rows))
+	segments := take(&a.segments, countSegments(rows))[:0]
 	from := 0
 	for i := range rows {
 		r, step := &rows[i], &steps[i]

@@ -63,6 +63,7 @@ func (s *Source) statements(ctx context.Context, w source.Window, yield func(sou
 // statementReader makes the statements of a block. Only the list is reused, as each statement is yielded by value.
 func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]source.Statement] {
 	var steps []sysview.StepRow
+	assembler := sysview.Assembler{Names: x.steps.names}
 	return func(p *parser) (*[]source.Statement, error) {
 		batch := idle.Get().(*[]source.Statement)
 		*batch = (*batch)[:0]
@@ -81,7 +82,7 @@ func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]
 			}
 			owner := x.ownerOf(&st)
 			steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint, owner.owns)
-			st.Segments = x.steps.names.Segments(steps)
+			st.Segments = assembler.Segments(steps)
 			st.Application = x.sessions.Application(&st)
 			x.texts.Complete(&st, owner.owns)
 			*batch = append(*batch, st)
@@ -91,13 +92,14 @@ func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]
 
 func (x *logIndex) addStreamedSteps(batch []source.Statement, stream *stepStream) (err error) {
 	var steps []sysview.StepRow
+	assembler := sysview.Assembler{Names: x.steps.names}
 	for i := range batch {
 		st := &batch[i]
 		steps, err = stream.unpack(steps[:0], st.QueryID, x.ownerOf(st).owns)
 		if err != nil {
 			return err
 		}
-		st.Segments = x.steps.names.Segments(steps)
+		st.Segments = assembler.Segments(steps)
 	}
 	return nil
 }
