@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"crypto/rand"
 	"fmt"
@@ -57,17 +58,18 @@ func (o *outputs) finish(out string, err error) error {
 // emit writes a whole result to --out or standard output, so that a failure leaves no part of one.
 func (c *call) emit(write func(io.Writer) error) error {
 	c.close()
-	var result pieces
-	if err := write(&result); err != nil {
-		return err
-	}
 	if c.out == "" {
+		var result pieces
+		if err := write(&result); err != nil {
+			return err
+		}
 		return result.copyTo(c.stdout)
 	}
 	var files outputs
 	file, err := files.create(c.out)
 	if err == nil {
-		err = cmp.Or(result.copyTo(file), file.Close())
+		buffered := bufio.NewWriterSize(file, 1<<16)
+		err = cmp.Or(write(buffered), buffered.Flush(), file.Close())
 	}
 	return files.finish(c.out, err)
 }

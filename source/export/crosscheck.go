@@ -42,10 +42,20 @@ func (s *sample[T]) add(queryID int64, value T) {
 
 // crossCheck compares the steps with the statements, and warns where the two cannot both be right.
 func crossCheck(c source.Coverage, history *historyIndex, steps *stepIndex) []source.Warning {
-	if warnings := comparePeriods(c, steps); warnings != nil {
-		return slices.Concat(compareClocks(history, steps), warnings)
+	warnings := comparePeriods(c, steps)
+	if warnings == nil {
+		warnings = findOrphans(history, steps)
 	}
-	return slices.Concat(compareClocks(history, steps), findOrphans(history, steps))
+	return slices.Concat(findNoTable(steps), compareClocks(history, steps), warnings)
+}
+
+func findNoTable(steps *stepIndex) []source.Warning {
+	namesSome := len(steps.names.Relations) > 1
+	scansSome := slices.Contains(steps.names.Kinds, source.ScanStep)
+	if len(steps.sample.values) == 0 || namesSome && scansSome {
+		return nil
+	}
+	return []source.Warning{sysview.Detail.Missing("holds no scan of a table", "Check its columns step_name and table_name.")}
 }
 
 func comparePeriods(c source.Coverage, steps *stepIndex) []source.Warning {

@@ -248,6 +248,10 @@ func TestDoubtfulExportsWarn(t *testing.T) {
 	if counts, err := open(files{"key_counts.csv": ""}).Counts(t.Context()); err != nil || len(counts.Warnings) != 1 {
 		t.Errorf("an empty file: %+v, %v", counts, err)
 	}
+	nameless, err := open(files{".csv": clean, "sys_query_detail.csv": strings.NewReplacer("dw.s.u", "", "dw.s.t", "").Replace(detail)}).Coverage(t.Context())
+	if err != nil || !strings.Contains(fmt.Sprint(nameless.Warnings), "holds no scan of a table") {
+		t.Errorf("steps that name no table: %+v, %v", nameless, err)
+	}
 	c, err := open(files{".csv": text}).Coverage(t.Context())
 	var codes []source.Code
 	for _, w := range c.Warnings {

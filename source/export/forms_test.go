@@ -63,7 +63,7 @@ func TestTheJSONThatToolsSave(t *testing.T) {
 		"pandas lines":    two + "\n" + one,
 		"pandas index":    `{"0":` + one + `,"1":` + two + `}`,
 		"pandas table":    `{"schema":{"fields":[]},"data":[` + one + "," + two + `]}`,
-		"pandas split":    `{"columns":` + names + `,"index":[0,1],"data":[[100,7,1767323045250,"success","SELECT",12,null],[101,8,1767398400000,"failed","SELECT",5,3]]}`,
+		"pandas split":    `{"columns":` + names + `,"index":[0,1],"data":[[100,7,1767323045250,"success","SELECT",12,null],[101,8,"1767398400.0","failed","SELECT",5,3]]}`,
 	} {
 		readsAsSmall(t, name, files{".json": text})
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -95,17 +96,20 @@ func newDecoder(data []byte) *jsontext.Decoder {
 
 // appendValue appends a value as a CSV field would have it.
 func appendValue(text []byte, value jsontext.Value, column sysview.Column) []byte {
+	start := len(text)
 	switch value.Kind() {
 	case 'n':
 		return text
 	case '"':
 		text, _ = jsontext.AppendUnquote(text, value) // its one fault here is broken UTF-8, which it replaces
-		return text
+	default:
+		text = append(text, value...)
 	}
-	if column.IsTime() {
-		if count, err := strconv.ParseInt(string(value), 10, 64); err == nil {
-			return appendEpoch(text, count)
+	if isCount := column.IsTime() && !bytes.ContainsRune(text[start:], ':'); isCount {
+		whole, fraction, _ := strings.Cut(string(text[start:]), ".")
+		if count, err := strconv.ParseInt(whole, 10, 64); err == nil && strings.Trim(fraction, "0") == "" {
+			return appendEpoch(text[:start], count)
 		}
 	}
-	return append(text, value...)
+	return text
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/parquet-go/parquet-go"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/matadvisor/matadvisor/internal/limit"
 	"github.com/matadvisor/matadvisor/internal/sysview"
@@ -22,7 +23,6 @@ type parquetFile struct {
 	rows, rowsRead, leftInGroup int64
 	// textBytes is how much text the values have made.
 	textBytes int64
-	values    []parquet.Value
 }
 
 type parquetColumn struct {
@@ -30,6 +30,7 @@ type parquetColumn struct {
 	index   int
 	format  formatter
 	current parquet.ColumnChunkValueReader
+	values  []parquet.Value
 	// lastLength is that of the last block's text, which the next is likely to be near.
 	lastLength int
 }
@@ -52,7 +53,7 @@ func (s *Source) openParquet(f file, v *sysview.View) (blockReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parquetFile{file: f, content: content, values: make([]parquet.Value, rowsInBlock)}
+	p := &parquetFile{file: f, content: content}
 	if err := p.readFooter(v); err != nil {
 		content.close()
 		return nil, err
@@ -85,7 +86,7 @@ func (p *parquetFile) readFooter(v *sysview.View) error {
 	}
 	for place, column := range found {
 		if column != nil {
-			p.columns = append(p.columns, parquetColumn{index: column.Index(), format: formatterOf(column.Type(), v.Columns[place])})
+			p.columns = append(p.columns, parquetColumn{index: column.Index(), values: make([]parquet.Value, rowsInBlock), format: formatterOf(column.Type(), v.Columns[place])})
 		}
 	}
 	p.layout, err = tableLayout(v, func(place int) bool { return found[place] != nil }, p.file)
@@ -97,7 +98,7 @@ func (p *parquetFile) next([]byte) (block, bool, error) {
 	if p.rows == 0 {
 		return b, true, nil
 	}
-	if err := guard(func() error { return p.fill(b.table) }); err != nil {
+	if err := p.fill(b.table); err != nil {
 		return b, false, fmt.Errorf("after row %d: %w", p.rowsRead, err)
 	}
 	p.rowsRead += int64(b.table.to)
@@ -105,8 +106,12 @@ func (p *parquetFile) next([]byte) (block, bool, error) {
 	return b, p.rowsRead == p.rows, limit.Check(p.textBytes, p.file.size, limit.Dense)
 }
 
-func (p *parquetFile) fill(t *table) error {
+// nextGroup moves on to a row group that has rows left.
+func (p *parquetFile) nextGroup() error {
 	for p.leftInGroup <= 0 {
+		if len(p.groups) == 0 {
+			return io.ErrUnexpectedEOF
+		}
 		p.closeGroup()
 		chunks := p.groups[0].ColumnChunks()
 		for i := range p.columns {
@@ -115,27 +120,37 @@ func (p *parquetFile) fill(t *table) error {
 		p.leftInGroup = p.groups[0].NumRows()
 		p.groups = p.groups[1:]
 	}
-	t.to = int(min(p.leftInGroup, rowsInBlock))
-	p.leftInGroup -= int64(t.to)
-	t.columns = make([]sysview.Fields, len(p.columns))
-	for i := range p.columns {
-		if err := p.columns[i].read(&t.columns[i], p.values[:t.to]); err != nil {
-			return err
-		}
-		p.textBytes += int64(len(t.columns[i].Text))
-	}
 	return nil
 }
 
-// read writes as many values as the buffer holds.
-func (c *parquetColumn) read(into *sysview.Fields, buffer []parquet.Value) error {
+// fill reads the next rows, with the columns side by side.
+func (p *parquetFile) fill(t *table) error {
+	if err := guard(p.nextGroup); err != nil {
+		return err
+	}
+	t.to = int(min(p.leftInGroup, rowsInBlock))
+	p.leftInGroup -= int64(t.to)
+	t.columns = make([]sysview.Fields, len(p.columns))
+	var reading errgroup.Group
+	for i := range p.columns {
+		reading.Go(func() error { return guard(func() error { return p.columns[i].read(&t.columns[i], t.to) }) })
+	}
+	err := reading.Wait()
+	for _, column := range t.columns {
+		p.textBytes += int64(len(column.Text))
+	}
+	return err
+}
+
+func (c *parquetColumn) read(into *sysview.Fields, rows int) error {
+	buffer := c.values[:rows]
 	text := make([]byte, 0, c.lastLength+c.lastLength/8)
 	starts := make([]int32, 1, len(buffer)+1)
 	for len(buffer) > 0 {
 		// A value's bytes last only until the next page is read.
 		n, err := c.current.ReadValues(buffer)
-		for _, value := range buffer[:n] {
-			if !value.IsNull() {
+		for i := range n {
+			if value := &buffer[i]; !value.IsNull() {
 				text = c.format(text, value)
 			}
 			if len(text) > maxHeld/8 {

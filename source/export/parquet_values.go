@@ -12,7 +12,7 @@ import (
 )
 
 // formatter appends a value that is not NULL, as a CSV field would have it.
-type formatter func(text []byte, value parquet.Value) []byte
+type formatter func(text []byte, value *parquet.Value) []byte
 
 // formatterOf takes every physical type that a value may have, as UNLOAD does not document which it writes.
 func formatterOf(t parquet.Type, column sysview.Column) formatter {
@@ -26,24 +26,24 @@ func formatterOf(t parquet.Type, column sysview.Column) formatter {
 	}
 	switch t.Kind() {
 	case parquet.Boolean:
-		return func(text []byte, v parquet.Value) []byte { return append(text, strconv.FormatBool(v.Boolean())[0]) }
+		return func(text []byte, v *parquet.Value) []byte { return append(text, strconv.FormatBool(v.Boolean())[0]) }
 	case parquet.Int32:
-		return func(text []byte, v parquet.Value) []byte { return strconv.AppendInt(text, int64(v.Int32()), 10) }
+		return func(text []byte, v *parquet.Value) []byte { return strconv.AppendInt(text, int64(v.Int32()), 10) }
 	case parquet.Int64:
 		if column.IsTime() {
-			return func(text []byte, v parquet.Value) []byte { return appendEpoch(text, v.Int64()) }
+			return func(text []byte, v *parquet.Value) []byte { return appendEpoch(text, v.Int64()) }
 		}
-		return func(text []byte, v parquet.Value) []byte { return strconv.AppendInt(text, v.Int64(), 10) }
+		return func(text []byte, v *parquet.Value) []byte { return strconv.AppendInt(text, v.Int64(), 10) }
 	case parquet.Int96:
 		return appendInt96
 	case parquet.Float:
-		return func(text []byte, v parquet.Value) []byte {
+		return func(text []byte, v *parquet.Value) []byte {
 			return strconv.AppendFloat(text, float64(v.Float()), 'g', -1, 32)
 		}
 	case parquet.Double:
-		return func(text []byte, v parquet.Value) []byte { return strconv.AppendFloat(text, v.Double(), 'f', -1, 64) }
+		return func(text []byte, v *parquet.Value) []byte { return strconv.AppendFloat(text, v.Double(), 'f', -1, 64) }
 	}
-	return func(text []byte, v parquet.Value) []byte { return append(text, v.ByteArray()...) }
+	return func(text []byte, v *parquet.Value) []byte { return append(text, v.ByteArray()...) }
 }
 
 func timestampFormatter(unit format.TimeUnit) formatter {
@@ -54,11 +54,20 @@ func timestampFormatter(unit format.TimeUnit) formatter {
 	case *format.NanoSeconds:
 		timeOf = func(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds) }
 	}
-	return func(text []byte, v parquet.Value) []byte { return appendTime(text, timeOf(v.Int64())) }
+	// The steps of a segment repeat its start.
+	var last int64
+	var lastText []byte
+	return func(text []byte, v *parquet.Value) []byte {
+		if v.Int64() != last || lastText == nil {
+			last = v.Int64()
+			lastText = appendTime(lastText[:0], timeOf(last))
+		}
+		return append(text, lastText...)
+	}
 }
 
 // appendInt96 writes a time that is stored as nanoseconds since midnight, and then the Julian day.
-func appendInt96(text []byte, v parquet.Value) []byte {
+func appendInt96(text []byte, v *parquet.Value) []byte {
 	const julianDayOf1970 = 2_440_588
 	words := v.Int96()
 	nanoseconds := int64(words[1])<<32 | int64(words[0])
@@ -69,7 +78,7 @@ func appendInt96(text []byte, v parquet.Value) []byte {
 func decimalFormatter(scale int32) formatter {
 	scale = min(max(scale, 0), 76) // the widest decimal has so many digits
 	unit := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(scale)), nil)
-	return func(text []byte, v parquet.Value) []byte {
+	return func(text []byte, v *parquet.Value) []byte {
 		number := new(big.Rat).SetFrac(unscaled(v), unit)
 		if number.IsInt() {
 			return number.Num().Append(text, 10)
@@ -78,7 +87,7 @@ func decimalFormatter(scale int32) formatter {
 	}
 }
 
-func unscaled(v parquet.Value) *big.Int {
+func unscaled(v *parquet.Value) *big.Int {
 	switch v.Kind() {
 	case parquet.Int32:
 		return big.NewInt(int64(v.Int32()))

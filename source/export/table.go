@@ -9,7 +9,7 @@ import (
 )
 
 // rowsInBlock is how many rows of a table make a block.
-const rowsInBlock = 1024
+const rowsInBlock = 2048
 
 // table is some rows of a file that is read by column: Parquet, or a JSON document.
 type table struct {
