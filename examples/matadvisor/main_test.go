@@ -122,3 +122,20 @@ func TestAPatchAppliesToWindowsFiles(t *testing.T) {
 		t.Errorf("%v: %s\n%q", err, out, text)
 	}
 }
+
+// BenchmarkAnalyze runs the command on the folder that MATADVISOR_BENCH names. Its profile is default.pgo.
+func BenchmarkAnalyze(b *testing.B) {
+	dir := os.Getenv("MATADVISOR_BENCH")
+	if dir == "" {
+		b.Skip("set MATADVISOR_BENCH to a folder with export/ and target/")
+	}
+	args := []string{
+		"analyze", "--manifest", filepath.Join(dir, "target"), "--export", filepath.Join(dir, "export"),
+		"--format", "json", "--out", filepath.Join(b.TempDir(), "report.json"),
+	}
+	for b.Loop() {
+		if err := run(b.Context(), args, io.Discard, io.Discard); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -206,8 +206,11 @@ func TestStepsThatAreStreamedEqualThoseThatAreHeld(t *testing.T) {
 			}
 			got = append(got, st)
 		}
-		for range s.Statements(t.Context(), source.Window{}) {
-			break
+		for _, err := range s.Statements(t.Context(), source.Window{}) {
+			if err != nil {
+				t.Error(err)
+			}
+			break // which must also stop the stream
 		}
 		slices.SortFunc(got, func(a, b source.Statement) int { return int(a.QueryID - b.QueryID) })
 		if want == nil {
