@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/sourcetest"
 )
@@ -44,10 +45,33 @@ var hugeSQL = []sqlShape{
 	{lead: "select ", open: "f() over (partition by ", head: "0", part: ", a#", shut: ")", end: " as loaded_at from s.events"},
 	{head: "select ", part: "sum(a) over (partition by a#, "},
 	{head: "with c0 as (select a" + strings.Repeat(", a", 10) + " from s.events)", part: ", c# as (select *, a as a# from c@)", tail: " select * from c20000"},
+	{head: "select loaded_at, a as c0", part: ", row_number() over (partition by c@, c@ order by c@) as c#", tail: " from s.events"},
+	{open: "select * from (select *, row_number() over (partition by id order by loaded_at desc) as rn from (", head: "select id, loaded_at", part: ", a#", tail: " from s.events", shut: ") as q) as z where rn = 1"},
+	{open: "select date_trunc('day', loaded_at) as loaded_at, sum(a) as a from (", head: "select loaded_at, a", part: ", a#", tail: " from s.events", shut: ") as q group by 1"},
+	{head: "with c0 as (select * from s.events)", part: ", c# as (select * from c@ union all select * from c@)", tail: " select * from c90"},
+	{head: "with c0 as (select id, loaded_at from s.events)", part: ", c# as (select x.id, x.loaded_at from c@ x join c@ y on x.id = y.id)", tail: " select * from c90"},
+	{head: "with c0 as (select id, loaded_at from s.events)", part: ", c# as (select id, max(loaded_at) as loaded_at from c@ where id in (select id from c@) group by id, id)", tail: " select * from c90"},
+	{head: "select loaded_at, a as c0", part: ", c@ + c@ as c#", tail: " from s.events where c90 > 0 group by c90, loaded_at"},
+	{lead: "select loaded_at from s.events where ", open: "(select max(a) from s.events where a < ", head: "0", part: " + #", shut: ")", end: " > 0"},
 }
 
 // hugeModels makes a table of each, just within the 2 MB that are read, and one of the 16 MB that Redshift takes.
-func hugeModels(*testing.B) source.Sources {
+func hugeModels(*testing.B) source.Sources { return awkwardModels(2e6) }
+
+// A rule that visits a nested expression twice takes time by 2 to the power of its depth, and would never end here.
+func TestDeeplyNestedModelsAreAllJudged(t *testing.T) {
+	e := must(matadvisor.Load(t.Context(), awkwardModels(10_000), priced()))
+	var all []source.NodeID
+	for _, n := range e.Graph.Nodes() {
+		if n.Is(source.AsTable) {
+			all = append(all, n.ID)
+		}
+	}
+	p := must(matadvisor.Price(e, priced(), all...))
+	same(t, "models", len(hugeSQL)+1, len(p.Actions)+len(p.Rejected))
+}
+
+func awkwardModels(size int) source.Sources {
 	models := []sourcetest.Model{{Name: "events", Rows: 1e9, NewRowsPerDay: 1e6}}
 	add := func(shape sqlShape, size int) {
 		models = append(models, sourcetest.Model{
@@ -55,8 +79,8 @@ func hugeModels(*testing.B) source.Sources {
 		})
 	}
 	for _, shape := range hugeSQL {
-		add(shape, 2e6)
+		add(shape, size)
 	}
-	add(hugeSQL[0], 16e6)
+	add(hugeSQL[0], 8*size)
 	return must(sourcetest.Warehouse{Days: 3, Models: models}.Sources())
 }

@@ -152,7 +152,7 @@ func (p *Prover) latest(facts *rowFacts, k *ranking) {
 			facts.fix(value, need{code: "changing_key", site: at, isIdentity: true})
 		}
 	}
-	p.breakTies(&facts.debts, k.rows, k.window)
+	p.breakTies(&facts.debts, k.rows, k.window, p.operandsOf(k.rows, k.window))
 }
 
 // ranked adds what a ranking does to a value of the rows that it keeps. The value is an expression of at.

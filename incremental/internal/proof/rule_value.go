@@ -55,11 +55,10 @@ func (p *Prover) valueOf(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {
 		return p.subquery(r, e)
 	}
 	value := &valueFacts{constant: e.Kind == sqlbind.Computed}
-	operands := make([]*valueFacts, len(e.Args))
-	for i, arg := range e.Args {
-		operands[i] = p.valueOf(r, arg)
-		value.include(operands[i])
-		value.constant = value.constant && operands[i].constant
+	operands := p.operandsOf(r, e)
+	for _, operand := range operands {
+		value.include(operand)
+		value.constant = value.constant && operand.constant
 	}
 	value.matching = matchingOf(e, operands)
 	value.isRunValue = convertsRunValue(e, operands)
@@ -72,6 +71,14 @@ func (p *Prover) valueOf(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {
 		p.compute(value, r, e, operands)
 	}
 	return value
+}
+
+func (p *Prover) operandsOf(r *sqlbind.Rows, e *sqlbind.Expr) []*valueFacts {
+	operands := make([]*valueFacts, len(e.Args))
+	for i, arg := range e.Args {
+		operands[i] = p.valueOf(r, arg)
+	}
+	return operands
 }
 
 func (p *Prover) reference(r *sqlbind.Rows, e *sqlbind.Expr) *valueFacts {

@@ -18,7 +18,7 @@ func (p *Prover) window(value *valueFacts, r *sqlbind.Rows, e *sqlbind.Expr, ope
 	}
 	value.shifts = true
 	value.fail(failure{code: "window", site: site{r.Model, e.Pos}, partition: times})
-	p.breakTies(&value.debts, r, e)
+	p.breakTies(&value.debts, r, e, operands)
 }
 
 func partitionOf(window *sqlbind.Expr) []*sqlbind.Expr {
@@ -57,7 +57,7 @@ type tie struct {
 // sameForPeers lists the functions that give tied rows the same value.
 var sameForPeers = []string{"rank", "dense_rank", "percent_rank", "cume_dist", "ratio_to_report"}
 
-func (p *Prover) breakTies(d *debts, r *sqlbind.Rows, window *sqlbind.Expr) {
+func (p *Prover) breakTies(d *debts, r *sqlbind.Rows, window *sqlbind.Expr, operands []*valueFacts) {
 	call, order := window.Syntax.(*sqlast.Call), orderOf(window)
 	readsWholePartition := call.Behavior() == sqlast.Aggregate && len(order) == 0
 	if readsWholePartition || slices.Contains(sameForPeers, call.Name) {
@@ -65,10 +65,12 @@ func (p *Prover) breakTies(d *debts, r *sqlbind.Rows, window *sqlbind.Expr) {
 	}
 	t := &tie{site: site{r.Model, window.Pos}}
 	if facts := p.rowsOf(r); len(facts.feeds) == 1 && !facts.multiplies && r.Grouping == nil {
-		for _, key := range window.Args[window.PartitionAt:] {
+		for _, key := range operands[window.PartitionAt:] {
 			t.breaker = nil
-			if plain := p.valueOf(r, key.Unaliased()).plain; plain != nil && !slices.Contains(t.columns, *plain) {
-				t.columns, t.breaker = append(t.columns, *plain), plain
+			// Fewer columns are less likely to be unique, so leaving some out is safe.
+			if key.plain != nil && len(t.columns) < maxFacts && !slices.Contains(t.columns, *key.plain) {
+				t.columns = append(t.columns, *key.plain)
+				t.breaker = key.plain
 			}
 		}
 	}
