@@ -169,6 +169,9 @@ func TestOrdinaryMistakesInAnExport(t *testing.T) {
 	}{
 		"a copy cut to seconds":  {changed: sheets{logFile + "_2": clean[logFile].retimed(func(_ int, at time.Time) time.Time { return at.Truncate(time.Second) })}},
 		"a copy an hour later":   {changed: sheets{logFile + "_2": clean[logFile].shifted(time.Hour)}, refusal: "time zones"},
+		"a copy cut to minutes":  {changed: sheets{logFile + "_2": clean[logFile].retimed(func(_ int, at time.Time) time.Time { return at.Truncate(time.Minute) })}, refusal: "rounded to minutes"},
+		"a row of year 1":        {changed: sheets{logFile + "_2": clean[logFile][:2].retimed(func(int, time.Time) time.Time { return time.Time{} })}, warnings: []source.Code{source.StrayRows}},
+		"half the bill":          {changed: sheets{usageFile: clean[usageFile][:len(clean[usageFile])/2]}, warnings: []source.Code{source.PartialBill}},
 		"a bill an hour later":   {changed: sheets{usageFile + "_2": clean[usageFile].shifted(time.Hour)}, refusal: "time zones"},
 		"the detail is cut":      {changed: sheets{stepsFile: clean[stepsFile][:10_001]}, warnings: []source.Code{source.RowLimit, source.PeriodMismatch, source.NoSteps}, tolerance: 0.1},
 		"the history lacks rows": {changed: sheets{logFile: clean[logFile].where(func(row int, _ string) bool { return row%4 > 0 })}, warnings: []source.Code{source.PeriodMismatch}, tolerance: 0.4},

@@ -33,7 +33,7 @@ const (
 	NoSteps           Code = "no_steps"           // statements have a time but no steps
 	OpaqueSource      Code = "opaque_source"      // a source is a view whose inputs are unknown
 	OtherWindow       Code = "other_window"       // the config asks for a window that was not loaded
-	StrayRows         Code = "stray_rows"         // a few statements are dated long after the rest
+	StrayRows         Code = "stray_rows"         // a few statements are dated far from the rest
 	ClockMismatch     Code = "clock_mismatch"     // two views seem to be in different time zones
 	UnreadFiles       Code = "unread_files"       // an export holds data files that are named after no view
 )

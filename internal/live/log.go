@@ -137,8 +137,8 @@ func (r *reader) statements(ctx context.Context, w source.Window, yield func(sou
 	if err != nil {
 		return err
 	}
-	if sysview.HasStrays(period) && (w.To.IsZero() || w.To.After(period.Last)) {
-		w.To = period.Last
+	if sysview.HasStrays(period) {
+		w = within(period, w)
 	}
 	slices, err := r.slices(ctx, w)
 	if err != nil {
@@ -156,6 +156,16 @@ func (r *reader) statements(ctx context.Context, w source.Window, yield func(sou
 		}
 	}
 	return nil
+}
+
+func within(period source.Coverage, w source.Window) source.Window {
+	if w.From.Before(period.First) {
+		w.From = period.First.Add(-time.Microsecond)
+	}
+	if w.To.IsZero() || w.To.After(period.Last) {
+		w.To = period.Last
+	}
+	return w
 }
 
 // slices cuts a window, at whole minutes, into stretches of about sliceRows statements.

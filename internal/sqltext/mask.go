@@ -21,6 +21,8 @@ func Mask(sql string, isCut bool) (masked string, dropped bool) {
 			b.WriteByte(' ')
 		case t.Kind == Number:
 			b.WriteByte('0')
+		case t.Kind == Word && touches(ts, i-1) && ts[i-1].Kind == Number && strings.ContainsAny(t.Text, "0123456789"):
+			// It is the rest of a number, such as 0x1F or 1_000.
 		case t.Kind == Quoted && (t.Open || strings.ContainsAny(t.Text, "@'")):
 			b.WriteString(`"?"`)
 		case t.Kind != String:
@@ -39,7 +41,7 @@ func Mask(sql string, isCut bool) (masked string, dropped bool) {
 	return strings.TrimSpace(b.String()), dropped
 }
 
-// Outline keeps only a statement's verb and the relations that it names. It is for one that failed, in which any word may be a value.
+// Outline keeps only a statement's verb and the relations that it names with their schema. It is for one that failed, in which any word may be a value.
 func Outline(sql string, isCut bool) string {
 	masked, _ := Mask(sql, isCut)
 	ts := Lex(masked)
@@ -48,7 +50,8 @@ func Outline(sql string, isCut bool) string {
 		words = append(words, ts[0].Text)
 	}
 	for i, t := range ts {
-		if !t.IsAny("from", "join", "into", "update", "table", "view") || !ts.At(i+1).IsName() {
+		isQualified := ts.At(i+1).IsName() && ts.At(i+2).Is(".")
+		if !t.IsAny("from", "join", "into", "update", "table", "view") || !isQualified {
 			continue
 		}
 		end := i + 1

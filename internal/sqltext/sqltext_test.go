@@ -121,6 +121,7 @@ func TestMask(t *testing.T) {
 		`select 1 from t where email=ann.lee@example.com`:                          `select 0 from t where email=`,
 		`create user bob password Hunter2 createdb`:                                `create user bob password`,
 		`alter user bob with password "Hunter2"`:                                   `alter user bob with password`,
+		`select 0x5EC, 4111_1111, 1as a`:                                           `select 0, 0, 0as a`,
 		`select password from t`:                                                   `select password from t`,
 		`unload ('select 1 from t where a = ''ann''') to 'ann'`:                    `unload ('select 0 from t where a = ''?''') to '?'`,
 		`select 1 /* ann`: `select 0`,
@@ -133,9 +134,9 @@ func TestMask(t *testing.T) {
 
 func TestAnOutlineKeepsOnlyTheVerbAndTheRelations(t *testing.T) {
 	for sql, want := range map[string]string{
-		`select a from dw."S".t join u using (id) where name = Ann or name = "Ann Lee"`: `select from dw."S".t join u`,
-		`update s.t set password = Hunter2`:                                             `update s.t`,
-		`Hunter2`:                                                                       ``,
+		`select a from dw."S".t join s.u using (id) where name = "Ann Lee" or note = love from Ann`: `select from dw."S".t join s.u`,
+		`update s.t set password = Hunter2`: `update s.t`,
+		`Hunter2`:                           ``,
 	} {
 		if got := Outline(sql, false); got != want {
 			t.Errorf("%s: %s", sql, got)

@@ -42,27 +42,26 @@ func (r Rhythm) Coverage() source.Coverage {
 		return source.Coverage{}
 	}
 	habits := habitsOf(bursts)
-	end := habits.firstStray(bursts)
-	kept, strays := bursts[:end], bursts[end:]
-	c := source.Coverage{First: timeOf(kept[0].First), Last: timeOf(kept[end-1].Last), Statements: countOf(kept)}
-	for i := 1; i < end; i++ {
+	kept := withoutAncientStrays(bursts[:habits.firstStray(bursts)])
+	c := source.Coverage{First: timeOf(kept[0].First), Last: timeOf(kept[len(kept)-1].Last), Statements: countOf(kept)}
+	for i := 1; i < len(kept); i++ {
 		if from, to := kept[i-1].Last, kept[i].First; habits.isGap(from, to) {
 			c.Gaps = append(c.Gaps, source.Window{From: timeOf(from), To: timeOf(to)})
 		}
 	}
-	if len(strays) > 0 {
-		c.Warnings = []source.Warning{StrayWarning(countOf(strays), timeOf(strays[0].First), c.Last)}
+	if strays := countOf(bursts) - c.Statements; strays > 0 {
+		c.Warnings = []source.Warning{StrayWarning(strays, c)}
 	}
 	return c
 }
 
-// StrayWarning is for statements that are dated long after the rest.
-func StrayWarning(count int64, first, end time.Time) source.Warning {
-	return source.Warnf(source.StrayRows, "%d statements are dated %s or later, long after the rest of the log ends at %s. They are left out. Check their start_time.",
-		count, first.Format(time.DateTime), end.Format(time.DateTime))
+// StrayWarning is for statements that are dated far from the period of the rest.
+func StrayWarning(count int64, rest source.Coverage) source.Warning {
+	return source.Warnf(source.StrayRows, "%d statements are dated far outside the rest of the log, which runs from %s to %s. They are left out. Check their start_time.",
+		count, rest.First.Format(time.DateTime), rest.Last.Format(time.DateTime))
 }
 
-// HasStrays reports whether statements after the coverage's end were left out of it.
+// HasStrays reports whether statements outside the coverage's period were left out of it.
 func HasStrays(c source.Coverage) bool {
 	return slices.ContainsFunc(c.Warnings, func(w source.Warning) bool { return w.Code == source.StrayRows })
 }
@@ -94,7 +93,8 @@ func habitsOf(bursts []Burst) habits {
 		}
 	}
 	longest := slices.Sorted(maps.Values(longestByDay))
-	h.patience = max(12*hour, 2*longest[(len(longest)-1)/2])
+	usual := longest[(len(longest)-1)/2]
+	h.patience = min(max(12*hour, 2*usual), 35*day) // even a monthly job has run by then
 	if tooShortToTell := len(longest) < 3 && len(bursts) < 12; tooShortToTell {
 		h.patience = 7 * day
 	}
@@ -129,11 +129,27 @@ func (h habits) firstStray(bursts []Burst) int {
 	return len(bursts)
 }
 
-// AreStrays reports whether the statements that follow an unusual silence are too few to be where the log ends.
-func AreStrays(later, total int64, silence time.Duration) bool {
-	isHandful := later <= max(3, total/1000) && later*2 < total
-	isTenth := later*10 <= total
-	if silence > 365*24*time.Hour {
+const year = 365 * 24 * time.Hour
+
+// withoutAncientStrays drops a few statements that are over a year older than the rest. A shorter silence is just a gap.
+func withoutAncientStrays(bursts []Burst) []Burst {
+	total := countOf(bursts)
+	first, earlier := 0, int64(0)
+	for i := 1; i < len(bursts); i++ {
+		earlier += bursts[i-1].Statements
+		silence := timeOf(bursts[i].First).Sub(timeOf(bursts[i-1].Last))
+		if silence > year && AreStrays(earlier, total, silence) {
+			first = i
+		}
+	}
+	return bursts[first:]
+}
+
+// AreStrays reports whether the statements beyond an unusual silence are too few to be part of the log.
+func AreStrays(beyond, total int64, silence time.Duration) bool {
+	isHandful := beyond <= max(3, total/1000) && beyond*2 < total
+	isTenth := beyond*10 <= total
+	if silence > year {
 		return isHandful || isTenth
 	}
 	return isHandful && isTenth

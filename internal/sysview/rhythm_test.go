@@ -32,7 +32,8 @@ func TestGapsAndStraysAreJudgedByTheLogsOwnRhythm(t *testing.T) {
 		"weekly":                     {weekly, 0, "0 gaps, ends on day 21"},
 		"a row decades late":         {always, 13_000, "0 gaps, ends on day 27, strays"},
 		"a row a month late":         {office, 60, "0 gaps, ends on day 25, strays"},
-		"a row decades early":        {always, -20_000, "1 gaps, ends on day 27"},
+		"a row decades early":        {always, -20_000, "0 gaps, ends on day 27, strays"},
+		"a row a month early":        {always, -30, "1 gaps, ends on day 27"},
 		"the first row after Sunday": {office, 28, "0 gaps, ends on day 28"},
 	} {
 		r := Rhythm{}

@@ -5,32 +5,47 @@ import (
 	"time"
 )
 
-// Twins finds statements that a log holds twice, in two time zones. Redshift reuses query ids, but two statements
-// do not also share their session and elapsed microseconds, and start a whole number of quarter hours apart.
+// Twins finds statements that a log holds twice, with different starts. Redshift reuses query ids, but not within
+// a day, and two statements do not also share their elapsed microseconds.
 type Twins struct {
 	count   int64
 	queryID int64
 	apart   time.Duration
+	// isSure says that a pair was of one session, and a time zone apart.
+	isSure bool
 }
 
-// Add takes two rows with one query id, session and elapsed time, whose starts are this far apart.
-func (t *Twins) Add(queryID int64, apart time.Duration, elapsed int64) {
-	if elapsed == 0 || !IsZoneOffset(apart, SameStart) {
+// manyTwins is how many pairs leave no doubt, however far apart they start.
+const manyTwins = 50
+
+// Pair is two rows with one query id and one elapsed time.
+type Pair struct {
+	QueryID, Elapsed int64
+	// Sessions holds 0 for one that is unknown.
+	Sessions [2]int64
+	Apart    time.Duration
+}
+
+// Add takes a pair that is too far apart to be one statement with its start rounded.
+func (t *Twins) Add(p Pair) {
+	if p.Elapsed == 0 || p.Apart >= 24*time.Hour-SameStart {
 		return
 	}
 	if t.count == 0 {
-		t.queryID, t.apart = queryID, apart.Round(time.Minute)
+		t.queryID, t.apart = p.QueryID, p.Apart
 	}
 	t.count++
+	mayShareSession := p.Sessions[0] == p.Sessions[1] || min(p.Sessions[0], p.Sessions[1]) == 0
+	t.isSure = t.isSure || mayShareSession && IsZoneOffset(p.Apart, SameStart)
 }
 
-// Err returns an error if there are twins.
+// Err returns an error if the log holds statements twice.
 func (t *Twins) Err() error {
-	if t.count == 0 {
+	if !t.isSure && t.count < manyTwins {
 		return nil
 	}
 	return fmt.Errorf("%d statements are there twice, such as query %d, whose two starts are %s apart. "+
-		"The copies seem to be in different time zones: keep the one in UTC", t.count, t.queryID, Hours(t.apart))
+		"The copies seem to be in different time zones, or rounded to minutes: keep the one in UTC, with its seconds", t.count, t.queryID, t.apart.Round(time.Second))
 }
 
 // ZoneStep is what all time zones are a multiple of, and WidestZone the furthest from UTC that one is.

@@ -65,7 +65,7 @@ func comparePeriods(c source.Coverage, steps *stepIndex) []source.Warning {
 	}
 	const slack = 12 * time.Hour
 	first, last := time.UnixMicro(steps.first).UTC(), time.UnixMicro(steps.last).UTC()
-	startsAlike := first.Sub(c.First).Abs() < slack
+	startsAlike := first.Sub(c.First).Abs() < slack || sysview.HasStrays(c) && first.Before(c.First)
 	endsAlike := last.Sub(c.Last).Abs() < slack || sysview.HasStrays(c) && last.After(c.Last)
 	if steps.first == 0 || startsAlike && endsAlike {
 		return nil

@@ -77,7 +77,8 @@ func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]
 			}
 			var st source.Statement
 			r.Statement(&st)
-			if isStray := st.Start.After(x.coverage.Last); isStray || !w.Contains(st.Start) {
+			isStray := st.Start.Before(x.coverage.First) || st.Start.After(x.coverage.Last)
+			if isStray || !w.Contains(st.Start) {
 				return
 			}
 			owner := x.ownerOf(&st)

@@ -103,17 +103,15 @@ func decimals(micros int64) int {
 }
 
 func (x *historyIndex) addReused(statements []entry) {
-	type likeness struct {
-		session int32
-		elapsed int64
-	}
-	starts := map[likeness]int64{}
+	byElapsed := map[int64]entry{}
 	for _, e := range statements {
 		x.reused[e.queryID] = append(x.reused[e.queryID], e.span())
-		like := likeness{e.session, e.elapsed}
-		if earlier, seen := starts[like]; seen {
-			x.twins.Add(e.queryID, time.UnixMicro(e.start).Sub(time.UnixMicro(earlier)), e.elapsed)
+		if earlier, seen := byElapsed[e.elapsed]; seen {
+			x.twins.Add(sysview.Pair{
+				QueryID: e.queryID, Elapsed: e.elapsed, Sessions: [2]int64{int64(earlier.session), int64(e.session)},
+				Apart: time.UnixMicro(e.start).Sub(time.UnixMicro(earlier.start)),
+			})
 		}
-		starts[like] = e.start
+		byElapsed[e.elapsed] = e
 	}
 }

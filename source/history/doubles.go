@@ -56,8 +56,8 @@ func (in *intake) compare(stored *record, key source.StatementKey, twins *sysvie
 	switch {
 	case apart > sysview.SameStart:
 		other := sp.versions[key]
-		if other[elapsedRank] == stored.Elapsed && other[sessionRank] == stored.Session {
-			twins.Add(stored.QueryID, apart, stored.Elapsed)
+		if other[elapsedRank] == stored.Elapsed {
+			twins.Add(sysview.Pair{QueryID: stored.QueryID, Elapsed: stored.Elapsed, Sessions: [2]int64{stored.Session, other[sessionRank]}, Apart: apart})
 		}
 	case dayOf(start) == dayOf(stored.Start):
 		sp.copyOf[stored.key()] = key

@@ -161,10 +161,10 @@ func TestAFinalRowReplacesARunningOneAndTextIsMasked(t *testing.T) {
 	s.Status, s.Elapsed = source.Running, time.Hour
 	collect(t, h, m, Options{})
 	s.Status, s.Elapsed, s.Start, s.Error = source.Failed, time.Minute, s.Start.Add(300*time.Microsecond), "Invalid email ann@example.com"
-	s.Text = `/* {"app": "dbt", "node_id": "model.a.b", "target_name": "prod", "user": "ann"} */ select a -- for ann` + "\nfrom t where id = 4711 and mail = 'ann@exa"
+	s.Text = `/* {"app": "dbt", "node_id": "model.a.b", "target_name": "prod", "user": "ann"} */ select a -- for ann` + "\nfrom s.t where id = 4711 and mail = 'ann@exa"
 	r := collect(t, h, m, Options{})
 	got := read(t, h)[perDay-1]
-	if want := `/* {"app":"dbt","target_name":"prod","node_id":"model.a.b"} */` + "\nselect from t"; r.Replaced != 1 || got.Status != source.Failed || got.Text != want || got.Error != "?" {
+	if want := `/* {"app":"dbt","target_name":"prod","node_id":"model.a.b"} */` + "\nselect from s.t"; r.Replaced != 1 || got.Status != source.Failed || got.Text != want || got.Error != "?" {
 		t.Errorf("%+v\n%+v", r, got)
 	}
 	_ = filepath.WalkDir(h.dir, func(name string, d fs.DirEntry, _ error) error {

@@ -57,7 +57,7 @@ func (st *state) coverage() source.Coverage {
 	}
 	if st.strays > 0 {
 		c.Statements -= st.strays
-		c.Warnings = append(slices.Clip(c.Warnings), sysview.StrayWarning(st.strays, st.firstStray, c.Last))
+		c.Warnings = append(slices.Clip(c.Warnings), sysview.StrayWarning(st.strays, c))
 	}
 	return c
 }

@@ -68,9 +68,8 @@ type state struct {
 	Unfinished time.Time        `json:"unfinished,omitzero"`
 	Warnings   []source.Warning `json:"warnings"`
 
-	// strays counts the stored statements that are dated long after the rest, from the day firstStray.
-	strays     int64
-	firstStray time.Time
+	// strays counts the stored statements that are dated long after the rest.
+	strays int64
 }
 
 func (h *History) state() (*state, error) {

@@ -52,7 +52,7 @@ func (st *state) findStrays() (lastDay string, err error) {
 		}
 		silence := midnight.Sub(before)
 		if lastDay != "" && silence > longSilence && sysview.AreStrays(later, total, silence) {
-			st.strays, st.firstStray = later, midnight
+			st.strays = later
 			break
 		}
 		lastDay, before = day, midnight

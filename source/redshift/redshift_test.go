@@ -106,6 +106,22 @@ func TestAPlainUserIsToldWhatToAskFor(t *testing.T) {
 	}
 }
 
+func TestStrayDatesAreLeftOut(t *testing.T) {
+	db := warehouse(t)
+	db.Exec(`delete from sys_query_history where query_id > 100;
+		update sys_query_history set start_time = case query_id when 1 then timestamp '1970-01-01' else '2062-01-01' end where query_id in (1, 2)`)
+	s, read := open(t, db.DSN, Options{}), int64(0)
+	for _, err := range s.Statements(t.Context(), source.Window{}) {
+		if err == nil {
+			read++
+		}
+	}
+	c, err := s.Coverage(t.Context())
+	if err != nil || read != 98 || c.Statements != 98 || c.First.Year() != 2026 || c.Last.Year() != 2026 || c.Warnings[0].Code != source.StrayRows {
+		t.Errorf("%d were read of %+v, %v", read, c, err)
+	}
+}
+
 func TestAnArchiveIsReadFromItsSchema(t *testing.T) {
 	db := warehouse(t)
 	db.Exec(`create schema "my archive"; create table "my archive".sys_query_history as select *, 'arn:x:namespace/abc' as warehouse_namespace_arn from sys_query_history limit 7`)
