@@ -15,7 +15,7 @@ import (
 type warehouse interface {
 	source.Warehouse
 	Sources() source.Sources
-	Diagnose(context.Context) (source.Diagnosis, error)
+	Diagnosis(context.Context) (source.Diagnosis, error)
 }
 
 func (c *call) usesDataAPI() bool { return c.api.Workgroup != "" || c.api.Cluster != "" }

@@ -69,7 +69,7 @@ func (c *call) doctor(ctx context.Context) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	d, err := c.live.Diagnose(ctx)
+	d, err := c.live.Diagnosis(ctx)
 	if err != nil {
 		return err
 	}

@@ -76,7 +76,7 @@ func TestPagesOutlastThrottlingAndOutages(t *testing.T) {
 		}
 		seen[st.QueryID] = true
 	}
-	d, err := s.Diagnose(t.Context())
+	d, err := s.Diagnosis(t.Context())
 	if len(seen) != 2500 || err != nil || d.Views[0].Problem != "" || !strings.Contains(d.Views[4].Problem, "does not exist") {
 		t.Errorf("%d statements, %v, %+v", len(seen), err, d)
 	}

@@ -38,7 +38,7 @@ func (s *Source) Query(ctx context.Context, database, sql string, args ...string
 	return s.warehouse().Query(ctx, database, sql, args...)
 }
 
-// Diagnose tries each system view.
-func (s *Source) Diagnose(ctx context.Context) (source.Diagnosis, error) {
+// Diagnosis tries each system view.
+func (s *Source) Diagnosis(ctx context.Context) (source.Diagnosis, error) {
 	return s.warehouse().Diagnose(ctx)
 }

@@ -8,12 +8,6 @@ import (
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// Diagnosis says what the connected user can see.
-type Diagnosis = source.Diagnosis
-
-// Access is the state of one system view.
-type Access = source.Access
-
 func (s *Source) warehouse() live.Warehouse {
 	w := live.Warehouse{Server: server{s}, Databases: s.options.Databases, Schema: s.options.Schema}
 	if s.config != nil {
@@ -46,9 +40,4 @@ func (s *Source) Bill(ctx context.Context, w source.Window) (source.Bill, error)
 // Query implements source.Warehouse.
 func (s *Source) Query(ctx context.Context, database, sql string, args ...string) ([][]string, error) {
 	return s.warehouse().Query(ctx, database, sql, args...)
-}
-
-// Diagnose tries each system view.
-func (s *Source) Diagnose(ctx context.Context) (source.Diagnosis, error) {
-	return s.warehouse().Diagnose(ctx)
 }
