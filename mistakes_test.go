@@ -152,6 +152,9 @@ func TestParquetAndZipGiveTheSameAdvice(t *testing.T) {
 const logFile, stepsFile, usageFile = "sys_query_history", "sys_query_detail", "sys_serverless_usage"
 
 func TestOrdinaryMistakesInAnExport(t *testing.T) {
+	if testing.Short() {
+		t.Skip("analyses the shop once for each mistake")
+	}
 	want, clean := analyze(shop()), shopSheets()
 	outsideTheGap := func(_ int, start string) bool { return start < "2026-12-05" || start >= "2026-12-10" }
 	firstRowIn2062 := func(row int, at time.Time) time.Time {

@@ -70,6 +70,9 @@ func TestWhatIsNoManifest(t *testing.T) {
 }
 
 func TestAManifestThatExpandsWithoutEndIsRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("unpacks 50 MB")
+	}
 	gzipped := func(text string) []byte {
 		var b bytes.Buffer
 		z := gzip.NewWriter(&b)
