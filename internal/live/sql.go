@@ -71,7 +71,8 @@ func (q query) sql() string {
 		sql += "\nwhere " + strings.Join(conditions, " and ")
 	}
 	return otherView.ReplaceAllStringFunc(sql, func(name string) string {
-		if name = strings.Trim(name, "{}"); q.schema != "" {
+		name = strings.Trim(name, "{}")
+		if q.schema != "" {
 			return redshiftquirks.QuoteName(q.schema) + "." + name
 		}
 		return name

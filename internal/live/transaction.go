@@ -52,6 +52,16 @@ func WithDeadline(ctx context.Context, timeout time.Duration, call func(context.
 	return err
 }
 
+// Outlast returns a context that ends a grace period after ctx does, or when release is called.
+func Outlast(ctx context.Context, grace time.Duration) (longer context.Context, release func()) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stopWatching := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
+	return longer, func() {
+		stopWatching()
+		cancel()
+	}
+}
+
 type stalledError struct{ timeout time.Duration }
 
 func (e stalledError) Error() string {

@@ -106,10 +106,8 @@ func (s server) submit(ctx context.Context, setup []string, r live.Request) (id 
 		return "", err
 	}
 	// A batch can be cancelled only by its id, so the answer is worth a short wait.
-	patient, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	stopWatching := context.AfterFunc(ctx, func() { time.AfterFunc(grace, cancel) })
-	defer stopWatching()
+	patient, release := live.Outlast(ctx, grace)
+	defer release()
 	output, err := s.client.BatchExecuteStatement(patient, input)
 	if err != nil {
 		return "", err

@@ -86,7 +86,9 @@ func (s *Source) indexLog(ctx context.Context, x *logIndex) error {
 	steps, stepsErr := s.indexSteps(groupCtx, x.detailFiles, s.stepBudget, count)
 	// A fault in the history is reported before one in the detail, whichever is found first.
 	err := cmp.Or(group.Wait(), stepsErr)
-	if cannotStream := errors.Is(err, errOutOfOrder) || err == nil && steps.isStreamed && !x.history.isInOrder; cannotStream {
+	stepsBrokeOrder := errors.Is(err, errOutOfOrder)
+	historyBrokeOrder := err == nil && steps.isStreamed && !x.history.isInOrder
+	if stepsBrokeOrder || historyBrokeOrder {
 		steps, err = s.indexSteps(ctx, x.detailFiles, math.MaxInt, count)
 	}
 	x.steps = steps

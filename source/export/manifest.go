@@ -25,13 +25,14 @@ func (s *Source) checkParts(l *listing, manifestFile file) error {
 		return err
 	}
 	defer in.close()
+	isNamedAfterView := viewOf(manifestFile.name) != nil
 	var manifest unloadManifest
-	if err := json.NewDecoder(in).Decode(&manifest); err != nil && viewOf(manifestFile.name) != nil {
+	if err := json.NewDecoder(in).Decode(&manifest); err != nil && isNamedAfterView {
 		return fmt.Errorf("not a manifest as UNLOAD writes it: %w", err)
 	}
 	parts := l.partsBeside(manifestFile)
 	for _, entry := range manifest.Entries {
-		isOurs := viewOf(entry.URL) != nil || viewOf(manifestFile.name) != nil
+		isOurs := isNamedAfterView || viewOf(entry.URL) != nil
 		written := entry.Meta.Bytes
 		if !isOurs || written != nil && *written == 0 {
 			continue

@@ -34,8 +34,8 @@ type packer struct {
 	last sysview.StepRow
 }
 
-func newPacker(names *sysview.Names) decoder[*packedSteps] {
-	reader, k := names.Reader(), &packer{}
+func (x *stepIndex) newPacker() decoder[*packedSteps] {
+	reader, k := x.names.Reader(), &packer{}
 	return func(p *parser) (*packedSteps, error) {
 		k.tally, k.block = tallyOf(p.block), int32(p.number)
 		k.runs, k.leads, k.length = k.runs[:0], k.leads[:0], 0

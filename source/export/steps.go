@@ -63,8 +63,6 @@ func (s *Source) indexSteps(ctx context.Context, files []file, budget int, count
 	return x, longrun.Sort(ctx, x.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) })
 }
 
-func (x *stepIndex) newPacker() decoder[*packedSteps] { return newPacker(x.names) }
-
 // describe notes what the cross-checks need.
 func (x *stepIndex) describe(p *packedSteps) {
 	x.rows[p.file] += p.rows

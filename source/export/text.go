@@ -29,7 +29,9 @@ func (c *fileCutter) next(buffer []byte) (block, bool, error) {
 	data := slices.Grow(append(buffer[:0], c.carry...), len(c.carry)+1)
 	for len(data) < cap(data) && !c.ended {
 		n, err := c.in.Read(data[len(data):cap(data)])
-		if data, c.ended = data[:len(data)+n], errors.Is(err, io.EOF); err != nil && !c.ended {
+		data = data[:len(data)+n]
+		c.ended = errors.Is(err, io.EOF)
+		if err != nil && !c.ended {
 			return block{}, false, fmt.Errorf("after line %d: %w: the file is cut off or damaged", c.line+bytes.Count(data, []byte{'\n'})-1, err)
 		}
 	}
@@ -46,7 +48,9 @@ func (c *fileCutter) next(buffer []byte) (block, bool, error) {
 		if err != nil {
 			return block{}, false, err
 		}
-		c.layout, c.headed, c.line, data = layout, true, c.line+bytes.Count(data[:used], []byte{'\n'}), data[used:]
+		c.layout, c.headed = layout, true
+		c.line += bytes.Count(data[:used], []byte{'\n'})
+		data = data[used:]
 	}
 	c.learnQuoting(data)
 	end := len(data)
@@ -57,12 +61,15 @@ func (c *fileCutter) next(buffer []byte) (block, bool, error) {
 	default:
 		end = c.lastRecordEnd(data)
 	}
-	if c.carry = append(c.carry[:0], data[end:]...); len(c.carry) > maxRecord {
+	c.carry = append(c.carry[:0], data[end:]...)
+	if len(c.carry) > maxRecord {
 		return block{}, false, fmt.Errorf("line %d: a record is longer than %d MB: a quote is not closed", c.line, maxRecord>>20)
 	}
 	b := c.block
 	b.quoteless = !c.sawQuote && c.quoting != escaped
-	b.data, b.stored, c.read = data[:end], c.in.stored.Bytes-c.read, c.in.stored.Bytes
+	b.data = data[:end]
+	b.stored = c.in.stored.Bytes - c.read
+	c.read = c.in.stored.Bytes
 	c.line += bytes.Count(b.data, []byte{'\n'})
 	return b, c.ended, nil
 }

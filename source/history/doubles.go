@@ -17,10 +17,8 @@ import (
 func (in *intake) matchStored(ctx context.Context) error {
 	var incoming []source.StatementKey
 	nearDays := map[string]bool{}
-	for _, sp := range in.spools {
+	for day, sp := range in.spools {
 		incoming = slices.AppendSeq(incoming, maps.Keys(sp.versions))
-	}
-	for day := range in.spools {
 		midnight, _ := time.Parse(time.DateOnly, day) // we wrote it
 		for _, offset := range []int{-1, 0, 1} {
 			nearDays[dayOf(midnight.AddDate(0, 0, offset))] = true

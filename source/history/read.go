@@ -3,7 +3,6 @@ package history
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -94,12 +93,8 @@ func (h *History) statements(ctx context.Context, w source.Window, yield func(so
 			continue
 		}
 		var count int64
-		err := h.lines(ctx, dayFile(statementsDir, day), func(line []byte) error {
+		err := h.records(ctx, dayFile(statementsDir, day), func(r *record, _ []byte) error {
 			count++
-			var r record
-			if err := json.Unmarshal(line, &r); err != nil {
-				return err
-			}
 			// A row outside the covered periods is from a collection that has not finished.
 			if st.covers(r.Start) && w.Contains(r.Start) && !yield(r.statement(), nil) {
 				return errStopped

@@ -104,10 +104,10 @@ func (s server) transact(ctx context.Context, conn *pgconn.PgConn, setup []strin
 
 // rollBack outlasts a cancellation, but briefly, so that a borrowed connection survives one.
 func (s server) rollBack(ctx context.Context, conn *pgconn.PgConn) {
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	patient, release := live.Outlast(ctx, 300*time.Millisecond)
+	defer release()
+	grace, cancel := context.WithTimeout(patient, 10*time.Second)
 	defer cancel()
-	stopWatching := context.AfterFunc(ctx, func() { time.AfterFunc(300*time.Millisecond, cancel) })
-	defer stopWatching()
 	if !conn.IsClosed() {
 		_ = s.send(grace, conn, "rollback", nil, nil) // a failure closes the connection, which ends the transaction too
 	}
