@@ -42,7 +42,7 @@ const (
 	reportsDir    = "reports"
 	workDir       = ".work"
 	daySuffix     = ".jsonl.gz"
-	maxLine       = 1 << 29
+	maxLine       = 1 << 30
 )
 
 // History is a folder of collected evidence. It is safe for concurrent use, by several processes too.

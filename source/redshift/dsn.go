@@ -82,15 +82,25 @@ var (
 	swallowedPassword = regexp.MustCompile(`(?i)password|pwd=|[;&]`)
 )
 
-// isMisparsed reports whether part of the DSN, which may be the password, ended up in a name.
+// isMisparsed reports whether part of the DSN, which may be the password, ended up in the host or in a setting.
 func isMisparsed(config *pgx.ConnConfig) bool {
-	for name, value := range config.RuntimeParams {
+	for name := range config.RuntimeParams {
 		isPassword := strings.Contains(strings.ToLower(name), "pass") || strings.EqualFold(name, "pwd")
-		if !plainSetting.MatchString(name) || isPassword || strings.Contains(value, "@") && name != "application_name" {
+		if !plainSetting.MatchString(name) || isPassword {
 			return true
 		}
 	}
-	return swallowedPart.MatchString(config.Host) || swallowedPart.MatchString(config.Database) || swallowedPassword.MatchString(config.User)
+	return swallowedPart.MatchString(config.Host)
+}
+
+// mayHoldPassword reports whether a name looks as if it took in another part of the DSN. It may also just be an odd name.
+func mayHoldPassword(config *pgx.ConnConfig) bool {
+	for name, value := range config.RuntimeParams {
+		if strings.Contains(value, "@") && name != "application_name" {
+			return true
+		}
+	}
+	return swallowedPart.MatchString(config.Database) || swallowedPassword.MatchString(config.User)
 }
 
 // secretError is an error whose message has had the password taken out.
@@ -108,6 +118,9 @@ const shortestPassword = 4
 // withoutSecrets hides the password in a failure to connect, which quotes the user, the database and the host.
 func withoutSecrets(err error, config *pgx.ConnConfig) error {
 	_, isConnectError := errors.AsType[*pgconn.ConnectError](err)
+	if isConnectError && mayHoldPassword(config) {
+		return secretError{err, "could not connect, and the reason is not shown, as a name in the DSN may hold the password. Perhaps " + errInvalidDSN.Error()}
+	}
 	if !isConnectError || len(config.Password) < shortestPassword {
 		return err
 	}

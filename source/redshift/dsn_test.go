@@ -13,6 +13,7 @@ func TestTheURLsOfOtherClientsWork(t *testing.T) {
 		"jdbc:redshift://h.example:5440/dw?user=ann&password=a%26b+c&tcpKeepAlive=true": "h.example 5440 dw ann a&b+c",
 		"jdbc:redshift://h.example/dw;UID=ann;PWD=a&b%;ssl=true":                        "h.example 5439 dw ann a&b%",
 		"redshift+psycopg2://ann:pw@h.example:5439/dw":                                  "h.example 5439 dw ann pw",
+		"postgres://password_rotator:pw@h.example:1/a%40b":                              "h.example 1 a@b password_rotator pw",
 		"postgres://IAM%3Aann%40example.com:pw@h.example:1/dw?application_name=x":       "h.example 1 dw IAM:ann@example.com pw",
 	} {
 		s, err := Open(dsn, Options{})
