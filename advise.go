@@ -10,23 +10,29 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
-	"golang.org/x/sync/errgroup"
 )
 
+// validate also gives the config what the project's nodes say of themselves.
 func (e *Evidence) validate(c *Config) error {
 	if e == nil || e.Graph == nil || e.Usage == nil {
 		return errors.New("no evidence: call Load first")
 	}
-	return c.Validate()
+	if err := c.Validate(); err != nil {
+		return err
+	}
+	return c.adopt(e.Graph)
 }
 
 // Advise scores the evidence. It is pure.
@@ -36,11 +42,20 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := e.validate(&c); err != nil {
 		return nil, err
 	}
-	r := &Report{AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}}
+	r := &Report{Project: e.Graph.Project().Name, AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}}
 	var scoring errgroup.Group
 	scoring.Go(func() error {
 		views, err := e.views(ctx, &c)
 		r.Views = materialization.Score(views, c.Views)
+		return err
+	})
+	scoring.Go(func() error {
+		r.Regressions, r.Outcomes = cost.Regressions(e.Graph, e.Usage, c.Regressions), outcome.Measure(e.Graph, e.Usage)
+		return nil
+	})
+	var audited audits
+	scoring.Go(func() (err error) {
+		audited, err = e.audit(ctx, &c)
 		return err
 	})
 	tables := e.tables(&c)
@@ -50,12 +65,23 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	}
 	r.Tables, r.Cost = incremental.Score(withoutViews(tables), c.Incremental), in.Cost
 	r.fillConfigs(in)
-	if r.Plan, err = plan.ChooseContext(ctx, in, c.Plan); err != nil {
+	in.Audits, in.Repairs, r.Audits = audited.verdicts, audited.repairs, audited.rows()
+	scoring.Go(func() error {
+		r.Models = cost.Models(e.Graph, e.Usage, r.Cost)
+		r.Rollups = cost.RollUp(r.Models)
+		return nil
+	})
+	r.Plan, err = plan.ChooseContext(ctx, in, c.Plan)
+	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
-	if r.Findings, err = check.RunContext(ctx, e.checkInput(&c, in.Excluded, r.Plan)); err != nil {
+	checked := e.checkInput(&c, r.Plan)
+	checked.Audits, checked.Regressions, checked.Outcomes = in.Audits, r.Regressions, r.Outcomes
+	findings, err := check.RunContext(ctx, checked)
+	if err != nil {
 		return nil, err
 	}
+	r.Findings, r.Dismissed = c.dismiss(e.Graph, findings)
 	r.Lineage, r.Warnings = e.lineageAround(r.Plan), append(append([]source.Warning{}, e.Warnings...), e.judgeConfig(&c, r.Cost)...)
 	return r, nil
 }
@@ -108,6 +134,12 @@ func (e *Evidence) tables(c *Config) []incremental.Table {
 		isCostlyView := n.Is(source.AsView) && e.Usage.Node(n.ID).Work != nil && !e.Graph.OnlyRenames(n.ID)
 		return !c.excludes(n) && (n.Is(source.AsTable) || isCostlyView && showsLoads)
 	})
+	e.addProbes(tables, c)
+	return tables
+}
+
+// addProbes gives each table what counts and probes have shown of it.
+func (e *Evidence) addProbes(tables []incremental.Table, c *Config) {
 	counts := e.counts()
 	for i := range tables {
 		t := &tables[i]
@@ -119,7 +151,6 @@ func (e *Evidence) tables(c *Config) []incremental.Table {
 			t.Key = probe.Prove(*t, counts[t.Node.Relation], c.Incremental)
 		}
 	}
-	return tables
 }
 
 // showsLoads reports whether the log holds a write to some source.
@@ -135,7 +166,7 @@ func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incrementa
 		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{}, MaxStaleHours: map[source.NodeID]float64{},
 	}
 	for _, n := range e.Graph.Nodes() {
-		if c.excludes(n) {
+		if c.excludes(n) || c.whyDismissed(n, "") != "" {
 			in.Excluded[n.ID] = true
 		}
 		for _, name := range []string{n.Name, string(n.ID)} {
@@ -166,13 +197,16 @@ func (e *Evidence) timeline(ctx context.Context) iter.Seq[lineage.Span] {
 	}
 }
 
-func (e *Evidence) checkInput(c *Config, excluded map[source.NodeID]bool, p plan.Plan) check.Input {
+func (e *Evidence) checkInput(c *Config, p plan.Plan) check.Input {
 	in := check.Input{
 		Graph: e.Graph, Usage: e.Usage, Advisor: e.Advisor, Keys: map[source.NodeID]incremental.Key{}, Plan: p,
-		Serverless: len(e.Billing) > 0 || c.Price.RPU > 0, Excluded: excluded, Config: c.Checks,
+		Serverless: len(e.Billing) > 0 || c.Price.RPU > 0, Excluded: map[source.NodeID]bool{}, Config: c.Checks,
 	}
 	counts := e.counts()
 	for _, n := range e.Graph.Nodes() {
+		if c.excludes(n) {
+			in.Excluded[n.ID] = true
+		}
 		if n.Is(source.AsIncremental) && len(n.Config.UniqueKey) > 0 {
 			in.Keys[n.ID] = probe.ProveColumns(incremental.Table{Node: *n, Columns: e.Graph.Columns(n)}, counts[n.Relation], n.Config.UniqueKey)
 		}
@@ -187,53 +221,6 @@ func (e *Evidence) covered() (stretches []source.Window) {
 		stretches, w.From = append(stretches, source.Window{From: w.From, To: gap.From}), gap.To
 	}
 	return slices.DeleteFunc(append(stretches, w), func(w source.Window) bool { return !w.To.After(w.From) })
-}
-
-func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.Warning) {
-	for _, name := range slices.Concat(slices.Sorted(maps.Keys(c.Incremental.Models)), slices.Sorted(maps.Keys(c.MaxStaleHours)), c.ExcludeModels) {
-		if !slices.ContainsFunc(e.Graph.Nodes(), func(n *source.Node) bool { return n.Name == name || string(n.ID) == name }) {
-			warnings = append(warnings, source.Warnf(source.UnknownModel, "a setting names the model %q, which the project lacks.", name))
-		}
-	}
-	for _, code := range c.Checks.Off {
-		if !slices.ContainsFunc(c.Checks.Rules, func(r check.Rule) bool { return r.Code == code }) {
-			warnings = append(warnings, source.Warnf(source.UnknownCheck, "the check %q is switched off, but no rule has that code.", code))
-		}
-	}
-	warnings = append(warnings, e.judgeWindows(c)...)
-	switch {
-	case c.Price.RPU == 0:
-	case bill == nil:
-		warnings = append(warnings, source.Warnf(source.MissingInput, "there is an RPU price but no row of sys_serverless_usage, so nothing is priced. Supply that view, or a cluster price."))
-	case e.billIsShort():
-		warnings = append(warnings, source.Warnf(source.PartialBill, "sys_serverless_usage starts over a day after the log, or ends over a day before it, so the cost is that of a shorter period."))
-	}
-	return warnings
-}
-
-func (e *Evidence) billIsShort() bool {
-	const slack = 24 * time.Hour
-	byStart := func(a, b source.BillingPeriod) int { return a.Start.Compare(b.Start) }
-	first, last := slices.MinFunc(e.Billing, byStart), slices.MaxFunc(e.Billing, byStart)
-	return first.Start.Sub(e.Usage.First) > slack || e.Usage.Last.Sub(last.End) > slack
-}
-
-// judgeWindows names the settings that only Load can honour, where they differ from what it was given.
-func (e *Evidence) judgeWindows(c *Config) (warnings []source.Warning) {
-	const cure = "The report is of the evidence; call Load again with this config."
-	if !c.AsOf.IsZero() && !c.AsOf.Equal(e.AsOf) {
-		warnings = append(warnings, source.Warnf(source.OtherWindow,
-			"the config is as of %s, but the evidence as of %s. %s", c.AsOf.UTC().Format(time.RFC3339), e.AsOf.Format(time.RFC3339), cure))
-	}
-	compare := func(subject string, days float64, loaded source.Window) {
-		if !loaded.From.IsZero() && !loaded.From.Equal(e.window(days).From) {
-			warnings = append(warnings, source.Warnf(source.OtherWindow,
-				"the config looks back %g days for %s, but the evidence %g. %s", days, subject, loaded.To.Sub(loaded.From).Hours()/24, cure))
-		}
-	}
-	compare("views", c.Views.LookbackDays, e.Usage.Windows.Views)
-	compare("tables", c.Incremental.LookbackDays, e.Usage.Windows.Tables)
-	return warnings
 }
 
 func (e *Evidence) coverage() Coverage {

@@ -27,8 +27,11 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	if err != nil || !c.Probe && !c.Rehearse {
 		return r, err
 	}
+	if err := e.validate(&c); err != nil {
+		return nil, err
+	}
 	q := &inquiry{Evidence: e, warehouse: s.Warehouse, config: &c}
-	if err := q.ask(ctx, e.candidates(&c, r)); err != nil {
+	if err := q.ask(ctx, slices.Concat(e.candidates(&c, r), e.inDoubt(&c, r))); err != nil {
 		return nil, err
 	}
 	// What was learned of a parent can make its children worth asking about.
@@ -57,13 +60,14 @@ func (e *Evidence) candidates(c *Config, r *Report) []incremental.Table {
 	for _, row := range r.Configs {
 		rank[row.ID] = cmp.Or(rank[row.ID], len(rank)+1)
 	}
-	tables := slices.DeleteFunc(e.tables(c), func(t incremental.Table) bool { return rank[t.Node.ID] == 0 })
-	slices.SortFunc(tables, func(a, b incremental.Table) int { return cmp.Compare(rank[a.Node.ID], rank[b.Node.ID]) })
-	return tables
+	return inOrder(e.tables(c), rank)
 }
 
 // Rehearse probes the key of one table model, named by name or unique id, and rehearses its config,
 // whether or not it is a candidate. The result's Rehearsal is always set.
+//
+// Of a model that is incremental already, it counts the rows that are wrong. The result then has the hazards
+// of its audit, is ready if that is sound and blocked if it drifts, and has the template of a proven repair.
 func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, model string) (incremental.Recommendation, error) {
 	var none incremental.Recommendation
 	if err := e.validate(&c); err != nil {
@@ -72,11 +76,11 @@ func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, mo
 	if w == nil {
 		return none, errors.New("a rehearsal needs a live warehouse")
 	}
-	tables := slices.DeleteFunc(e.tables(&c), func(t incremental.Table) bool {
+	tables := slices.DeleteFunc(slices.Concat(e.tables(&c), e.incrementals(&c)), func(t incremental.Table) bool {
 		return t.Node.Inlined() || t.Node.Name != model && string(t.Node.ID) != model && t.Node.Selector() != model
 	})
 	if len(tables) != 1 {
-		return none, fmt.Errorf("%d models that are materialized as table are named %q: give the name or unique id of one", len(tables), model)
+		return none, fmt.Errorf("%d models that are materialized as table or incremental are named %q: give the name or unique id of one", len(tables), model)
 	}
 	if _, err := w.Dialect(ctx); err != nil {
 		return none, err
@@ -88,17 +92,23 @@ func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, mo
 		rehearsal, _ = probe.Rehearse(ctx, w, t, c.Incremental, c.Probes) // its only error is the context's
 	}
 	t.Rehearsal = &rehearsal
+	if t.Node.Is(source.AsIncremental) {
+		return e.asRecommendation(t, &c), ctx.Err()
+	}
 	return incremental.Recommend(t, c.Incremental), ctx.Err()
 }
 
 // KeyCountsSQL writes the query whose result is key_counts.csv, for the candidates that have no
 // proven key. It returns "" when there are none.
 func KeyCountsSQL(e *Evidence, c Config) (string, error) {
+	if err := e.validate(&c); err != nil {
+		return "", err
+	}
 	r, err := Advise(e, c)
 	if err != nil {
 		return "", err
 	}
-	return probe.CountsSQL(withoutViews(e.candidates(&c, r)), c.Incremental, c.Probes), nil
+	return probe.CountsSQL(slices.Concat(withoutViews(e.candidates(&c, r)), e.inDoubt(&c, r)), c.Incremental, c.Probes), nil
 }
 
 func withoutViews(models []incremental.Table) []incremental.Table {

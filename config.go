@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/settings"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -34,6 +35,10 @@ type Config struct {
 	ExcludePackages, ExcludeModels []string
 	// MaxStaleHours outranks Plan.MaxStaleHours for single views, by name or unique id.
 	MaxStaleHours map[string]float64
+	// Nodes holds settings for single models and sources, by name or unique id. They outrank a node's own meta.matadvisor.
+	Nodes       map[string]source.NodeSettings
+	Dismissals  []Dismissal
+	Regressions cost.Thresholds
 	// Probe and Rehearse let Analyze query Sources.Warehouse, which costs compute. Rehearse probes too.
 	Probe, Rehearse bool
 	// Progress is called, by one goroutine at a time, during long work.
@@ -44,7 +49,7 @@ type Config struct {
 func DefaultConfig() Config {
 	return Config{
 		Views: materialization.DefaultConfig(), Incremental: incremental.DefaultConfig(), Plan: plan.DefaultConfig(),
-		Checks: check.DefaultConfig(), Probes: probe.DefaultConfig(),
+		Checks: check.DefaultConfig(), Probes: probe.DefaultConfig(), Regressions: cost.DefaultThresholds(),
 		ExcludePackages: []string{"dbt_cost_optimization", "dbt_cost_optimization_package"},
 	}
 }
@@ -99,6 +104,19 @@ func list[T ~string](field *[]T) func(string) error {
 	}
 }
 
+// groups reads a list in which names that rank alike have a bar between them.
+func groups(field *[][]string) func(string) error {
+	return func(value string) error {
+		var items []string
+		err := list(&items)(value)
+		*field = nil
+		for _, item := range items {
+			*field = append(*field, strings.FieldsFunc(item, func(r rune) bool { return r == '|' || r == ' ' }))
+		}
+		return err
+	}
+}
+
 func (c *Config) variables() map[string]func(string) error {
 	inc := &c.Incremental
 	return map[string]func(string) error{
@@ -126,6 +144,24 @@ func (c *Config) variables() map[string]func(string) error {
 		"rehearse_max_models":                                    number(&c.Probes.MaxRehearsals),
 		"rehearse_max_overlap_days":                              number(&c.Probes.MaxOverlapDays),
 		"checks_large_table_rows":                                number(&c.Checks.LargeRows),
+		"checks_max_kept_share":                                  number(&c.Checks.MaxKeptShare),
+		"checks_max_skew":                                        number(&c.Checks.MaxSkew),
+		"checks_max_unsorted_percent":                            number(&c.Checks.MaxUnsorted),
+		"checks_deep_copy_unsorted_percent":                      number(&c.Checks.DeepCopyUnsorted),
+		"checks_max_deleted_percent":                             number(&c.Checks.MaxDeleted),
+		"checks_max_stats_off_percent":                           number(&c.Checks.MaxStatsOff),
+		"checks_max_interleaved_skew":                            number(&c.Checks.MaxInterleavedSkew),
+		"checks_min_broadcasts_per_day":                          number(&c.Checks.MinBroadcasts),
+		"checks_min_small_inserts_per_day":                       number(&c.Checks.MinSmallInserts),
+		"checks_min_json_parses":                                 number(&c.Checks.MinJSONParses),
+		"checks_max_joins":                                       number(&c.Checks.MaxJoins),
+		"checks_min_wasted_seconds_per_day":                      number(&c.Checks.MinWastedSeconds),
+		"regression_min_factor":                                  number(&c.Regressions.MinFactor),
+		"regression_min_added_seconds_per_day":                   number(&c.Regressions.MinAddedSeconds),
+		"update_time_names":                                      list(&inc.UpdateNames),
+		"load_time_names":                                        list(&inc.LoadNames),
+		"event_time_names":                                       list(&inc.EventNames),
+		"key_names":                                              groups(&inc.KeyNames),
 		"checks_off":                                             list(&c.Checks.Off),
 		"exclude_packages":                                       list(&c.ExcludePackages),
 		"exclude_models":                                         list(&c.ExcludeModels),
@@ -153,7 +189,11 @@ func (c *Config) Set(name, value string) error {
 	case model != "" && setting == "max_stale_hours":
 		return c.allowStale(model, value)
 	default:
-		return fmt.Errorf("no variable is named %q; there are MODEL.unique_key, MODEL.filter_column, MODEL.max_stale_hours, %s", name, strings.Join(slices.Sorted(maps.Keys(variables)), ", "))
+		names := slices.Collect(maps.Keys(variables))
+		if model != "" {
+			names = []string{model + ".unique_key", model + ".filter_column", model + ".max_stale_hours"}
+		}
+		return fmt.Errorf("no variable is named %q: did you mean %q?", name, settings.Nearest(name, names))
 	}
 	models := map[string]incremental.Override{} // a copy, as copies of a Config share the map
 	maps.Copy(models, c.Incremental.Models)

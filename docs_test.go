@@ -102,20 +102,21 @@ func TestImports(t *testing.T) {
 	allowed := map[string]string{
 		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/render": "", "internal/pgtest": "", "source": "redshiftquirks", "internal/sysview": base,
 		"internal/limit": "", "internal/live": base + "internal/sysview",
-		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage",
+		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage internal/dbtfile",
+		"internal/settings": "source", "materialization/outcome": base + planning + "materialization/plan internal/dbtfile",
 		"lineage/internal/graph": base, "lineage/internal/steps": base + rooms(1), "lineage/internal/match": base + rooms(2),
 		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
 		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof incremental/internal/rewrite internal/dbtfile",
 		"incremental/internal/rewrite": base + "incremental/internal/proof internal/dbtfile", "internal/dbtfile": "internal/jinja internal/sqltext", "probe": base + "incremental",
-		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan internal/dbtfile",
-		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render",
+		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome", "materialization/patch": base + planning + "materialization/plan internal/dbtfile",
+		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render internal/settings materialization/outcome",
 	}
 	for line := range strings.Lines(goTool(t, "list", "-f", `{{.ImportPath}}|{{join .Imports " "}}|{{join .Deps " "}}`, "./...")) {
 		parts := strings.Split(line, "|")
 		name := strings.TrimPrefix(strings.TrimPrefix(parts[0], module), "/")
 		open := name == "source/sourcetest" || strings.HasPrefix(name, "examples/")
 		if strings.HasPrefix(name, "source/") {
-			allowed[name] = base + "internal/sysview internal/limit internal/live"
+			allowed[name] = base + "internal/sysview internal/limit internal/live internal/settings"
 		}
 		for imported := range strings.FieldsSeq(parts[1]) {
 			if ours, ok := strings.CutPrefix(imported, module); ok && (open && strings.Contains(ours, "internal") || !open && !slices.Contains(strings.Fields(allowed[name]), strings.TrimPrefix(ours, "/"))) {

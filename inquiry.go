@@ -4,10 +4,11 @@ import (
 	"context"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/source"
-	"golang.org/x/sync/errgroup"
 )
 
 // inquiry asks a warehouse about some tables, and adds the answers to the evidence.
@@ -18,8 +19,8 @@ type inquiry struct {
 	// cursors and ties hold those counted so far, as many models share a source.
 	cursors []incremental.CursorCount
 	ties    []incremental.TieCount
-	// rehearsals counts the tables that were worth one.
-	rehearsals int
+	// rehearsals counts the tables that were worth one, and comparisons the incremental models. Each has the whole cap.
+	rehearsals, comparisons int
 }
 
 // ask probes the tables, and rehearses those that nothing blocks. One that fails gets a reason, and the others go on.
@@ -48,13 +49,14 @@ func (q *inquiry) ask(ctx context.Context, tables []incremental.Table) error {
 }
 
 func (q *inquiry) warnOfSkips() {
-	if most := q.config.Probes.MaxRehearsals; q.rehearsals > most {
-		q.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", q.rehearsals-most, most)
+	most := q.config.Probes.MaxRehearsals
+	if skipped := max(q.rehearsals-most, 0) + max(q.comparisons-most, 0); skipped > 0 {
+		q.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", skipped, most)
 	}
 }
 
 func (q *inquiry) isBlocked(t incremental.Table) bool {
-	return incremental.Recommend(t, q.config.Incremental).Readiness == incremental.Blocked
+	return !t.Node.Is(source.AsIncremental) && incremental.Recommend(t, q.config.Incremental).Readiness == incremental.Blocked
 }
 
 // findKeys sets the key of each table, and returns what went wrong with each.
@@ -100,8 +102,12 @@ func (q *inquiry) rehearse(ctx context.Context, t incremental.Table) incremental
 	if !q.config.Rehearse || t.Node.Inlined() || q.isBlocked(t) {
 		return t
 	}
-	q.rehearsals++
-	if q.rehearsals <= q.config.Probes.MaxRehearsals {
+	count := &q.rehearsals
+	if t.Node.Is(source.AsIncremental) {
+		count = &q.comparisons
+	}
+	*count++
+	if *count <= q.config.Probes.MaxRehearsals {
 		rehearsal, _ := probe.Rehearse(ctx, q.warehouse, t, q.config.Incremental, q.config.Probes) // its only error is the context's
 		t.Rehearsal = &rehearsal
 	}

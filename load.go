@@ -27,6 +27,8 @@ type Evidence struct {
 	// Probes holds what the warehouse answered about each model.
 	Probes   map[source.NodeID]Probed
 	Warnings []source.Warning
+
+	inventory *source.Inventory
 }
 
 // Probed is the warehouse's answer about one model.
@@ -95,6 +97,7 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.inventory = inventory
 	e.Advisor, e.Billing, e.KeyCounts = inventory.Advisor, bill.Periods, counts.Keys
 	e.Warnings = slices.Concat(e.Warnings, project.Warnings, coverage.Warnings, inventory.Warnings, counts.Warnings, bill.Warnings, e.Usage.Warnings)
 	if s.QueryLog != source.QueryLog(none) {

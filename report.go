@@ -17,6 +17,7 @@ import (
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
@@ -25,6 +26,8 @@ import (
 // Report is the advice. Act on the Plan; Views, Tables and Configs are the three result tables of
 // dbt-cost-optimization.
 type Report struct {
+	// Project is the name of the dbt project, or empty.
+	Project string `json:"project_name"`
 	// AsOf is zero when there is no log.
 	AsOf     time.Time                    `json:"as_of"`
 	Coverage Coverage                     `json:"coverage"`
@@ -32,6 +35,13 @@ type Report struct {
 	Views    []materialization.Candidate  `json:"table_materialization_candidates"`
 	Tables   []incremental.Candidate      `json:"incremental_materialization_candidates"`
 	Configs  []incremental.Recommendation `json:"incremental_config_recommendations"`
+	// Audits has a row for each incremental model, the gravest verdict first, and Models one for every model, the costliest first.
+	Audits      []incremental.Audit `json:"incremental_audit"`
+	Models      []cost.Model        `json:"models"`
+	Rollups     cost.Rollups        `json:"rollups"`
+	Regressions []cost.Regression   `json:"regressions"`
+	Outcomes    outcome.Outcomes    `json:"outcomes"`
+	Dismissed   []Dismissed         `json:"dismissed"`
 	// Cost is nil without a price.
 	Cost     *cost.Report     `json:"cost"`
 	Findings []check.Finding  `json:"findings"`
@@ -64,51 +74,6 @@ type LineageNode struct {
 	SecondsPerDay float64 `json:"seconds_per_day"`
 }
 
-// Changes sets a report's actions and findings against an earlier report's.
-type Changes struct {
-	Since    time.Time `json:"since"`
-	New      []Advice  `json:"new"`
-	Standing []Advice  `json:"standing"`
-	Gone     []Advice  `json:"gone"`
-}
-
-// Advice identifies an action by its kind, or a finding by its code.
-type Advice struct {
-	Kind     plan.Kind       `json:"kind,omitempty"`
-	Code     source.Code     `json:"code,omitempty"`
-	Model    source.NodeID   `json:"dbt_model,omitempty"`
-	Relation source.Relation `json:"table_fqn"`
-}
-
-func (r *Report) advice() (list []Advice, has map[Advice]bool) {
-	has = map[Advice]bool{}
-	add := func(a Advice) {
-		if !has[a] {
-			list, has[a] = append(list, a), true
-		}
-	}
-	for _, a := range r.Plan.Actions {
-		add(Advice{Kind: a.Kind, Model: a.ID, Relation: a.Relation})
-	}
-	for _, f := range r.Findings {
-		add(Advice{Code: f.Code, Model: f.Model, Relation: f.Relation})
-	}
-	return list, has
-}
-
-// CompareWith sets r.Changes to what is new, standing and gone since an earlier report. A nil one changes nothing.
-func (r *Report) CompareWith(earlier *Report) {
-	if earlier == nil {
-		return
-	}
-	now, isNow := r.advice()
-	before, wasBefore := earlier.advice()
-	pick := func(list []Advice, in map[Advice]bool, want bool) []Advice {
-		return slices.DeleteFunc(append([]Advice{}, list...), func(a Advice) bool { return in[a] != want })
-	}
-	r.Changes = &Changes{earlier.AsOf, pick(now, wasBefore, false), pick(now, wasBefore, true), pick(before, isNow, false)}
-}
-
 // Has reports whether the report holds a warning or a finding with this code.
 func (r *Report) Has(code source.Code) bool {
 	return slices.ContainsFunc(r.Warnings, func(w source.Warning) bool { return w.Code == code }) ||
@@ -116,9 +81,11 @@ func (r *Report) Has(code source.Code) bool {
 }
 
 // WriteJSON writes the report as one object, which ReadReport reads back.
-func (r *Report) WriteJSON(w io.Writer) error {
+func (r *Report) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+func writeJSON[T any](w io.Writer, value *T) error {
 	// This writes what encoding/json would, without building all of it twice in memory.
-	return jsonv2.MarshalEncode(jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  ")), r)
+	return jsonv2.MarshalEncode(jsontext.NewEncoder(w, jsonv1.DefaultOptionsV1(), jsontext.EscapeForHTML(false), jsontext.WithIndent("  ")), value)
 }
 
 // ReadReport reads what WriteJSON wrote.

@@ -35,6 +35,9 @@ func (r *Report) WriteCSV(create func(name string) (io.WriteCloser, error)) erro
 		"plan":                                   render.CSV(r.Plan.Actions),
 		"plan_rejected":                          render.CSV(r.Plan.Rejected),
 		"plan_suggestions":                       render.CSV(r.Plan.Suggestions),
+		"incremental_audit":                      render.CSV(r.Audits),
+		"models":                                 render.CSV(r.Models),
+		"outcomes":                               render.CSV(r.Outcomes.Changes),
 		"findings":                               render.CSV(r.Findings),
 		"warnings":                               render.CSV(r.Warnings),
 		"cost":                                   render.CSV(cmp.Or(r.Cost, &cost.Report{}).Models),
@@ -53,7 +56,7 @@ func (r *Report) WriteCSV(create func(name string) (io.WriteCloser, error)) erro
 
 var changeNames = map[plan.Kind]string{
 	plan.ViewToTable: "view → table", plan.ViewToIncremental: "view → incremental", plan.TableToIncremental: "table → incremental",
-	plan.TableToView: "table → view", plan.BuildLessOften: "build less often", plan.Retire: "retire",
+	plan.TableToView: "table → view", plan.BuildLessOften: "build less often", plan.Retire: "retire", plan.RepairIncremental: "repair",
 }
 
 func money(s plan.Saving) string {

@@ -31,6 +31,16 @@ type Config struct {
 	KeyNames [][]string
 	// Models holds settings for single models, by unique id or name.
 	Models map[string]Override
+	// Declared holds what the user vouches for of stored tables.
+	Declared map[source.Relation]Declaration
+}
+
+// Declaration is evidence for the premises on a stored table, unless the log or a probe shows otherwise.
+type Declaration struct {
+	// AppendOnly says that its rows are never updated or deleted.
+	AppendOnly bool
+	// Cursor is a column that moves forward whenever a row is added or changed.
+	Cursor string
 }
 
 // Override is the user's own choice for one model. The key is tried first, and must still be counted unique.
@@ -39,6 +49,8 @@ type Config struct {
 type Override struct {
 	Key          []string
 	FilterColumn string
+	// Accept gives the reason for each hazard that the user lives with. One that blocks a new config cannot be accepted for it.
+	Accept map[source.Code]string
 }
 
 // DefaultConfig returns the defaults of dbt-cost-optimization.
@@ -66,6 +78,8 @@ type Table struct {
 	Columns []source.Column
 	// Bytes and Rows are nil when unknown.
 	Bytes, Rows *int64
+	// InputRows sums the rows of the tables that it is computed from. It is 0 unless the size of each is known.
+	InputRows int64
 	// Builds is in order of time, over CoveredDays.
 	Builds      []lineage.Build
 	CoveredDays float64
@@ -86,6 +100,9 @@ type Table struct {
 	KeyCounts map[source.Relation][]source.KeyCount
 	// Installed marks a model of an installed package, whose file dbt deps overwrites.
 	Installed bool
+
+	// isRewrite marks an incremental model with its filters taken out.
+	isRewrite bool
 }
 
 // define gives a table that was written as a literal the Definition of its own SQL.

@@ -67,6 +67,9 @@ func (t TieCount) SameColumns(other TieCount) bool {
 // questionsOf asks about the best config and, unless that is proven, about the others that filter the inputs.
 func questionsOf(t Table, c Config) (questions []proof.Questions) {
 	t.define()
+	if t.Node.Is(source.AsIncremental) {
+		return questionsOfAudit(t, c)
+	}
 	trials := t.trials(measure(t, c), c)
 	for i, tried := range trials {
 		if i == 0 || !trials[0].isProven() && tried.plan != nil {

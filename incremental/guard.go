@@ -2,7 +2,6 @@ package incremental
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,15 +18,9 @@ type Guard struct {
 	Code   string        `json:"code"`
 }
 
-var oddInFileName = regexp.MustCompile(`\W+`)
-
 func newGuard(tested *source.Node, subject, premise, query string) Guard {
-	owner := tested.Selector()
-	if tested.Kind == source.Source {
-		owner = tested.Relation.Schema + "_" + tested.Relation.Name
-	}
 	return Guard{
-		Name: oddInFileName.ReplaceAllString("guard_"+owner+"_"+subject, "_"), Tested: tested.ID,
+		Name: proof.GuardName(tested, subject), Tested: tested.ID,
 		Code: "{{ config(severity='warn') }}\n-- Incremental runs are exact only while " + premise + ".\n" + query + "\n",
 	}
 }

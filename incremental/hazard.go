@@ -31,6 +31,8 @@ type Hazard struct {
 	Line    *int   `json:"line"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
+	// Accepted is the team's reason for living with it. An accepted hazard is only a Note.
+	Accepted string `json:"accepted,omitempty"`
 }
 
 // HazardKinds lists every kind of hazard, with no model or line.
@@ -57,8 +59,18 @@ var kinds = []Hazard{
 	kind("recursive_cte", Block, "a recursive CTE or CONNECT BY needs all rows", "Keep the recursion in a table of its own."),
 	kind("no_filter_column", Block, "no date or timestamp column is known to tell new rows from old", "Add a load or update time to the model's output, and supply svv_columns or catalog.json."),
 	kind("null_filter", Block, "the filter column holds NULLs, and those rows would be skipped", "Coalesce it to a load time."),
-	kind("append_on_updates", Block, "append on an update time adds a row at each update", "Prove a unique key."),
+	kind("append_on_updates", Block, "append keeps the old copy of a row that has changed", "Prove a unique key."),
 	kind("append_on_bucket", Block, "once a day or bucket is partly loaded, append skips its later rows", "Prove a unique key, or use the alternative config."),
+	kind("append_overlap", Block, "a run adds rows that the table already has", "Set a unique_key, so that they are replaced."),
+	kind("partial_batch", Block, "an aggregate, window or join sees only the rows of the run, and not all that belong together", "Filter by the keys of the recent rows, so that each group is computed whole."),
+	kind("future_cursor", Block, "a row that is dated in the future holds the watermark there, so newer rows are skipped", "Take the max() over past times only."),
+	kind("unread_filter", NeedsReview, "what an incremental run sends could not be read", "Check it by hand, or rehearse it."),
+	kind("strict_cutoff", NeedsReview, "rows that arrive later with the newest time are skipped", "Compare with >=, and set a unique_key."),
+	kind("clock_cutoff", NeedsReview, "a run starts from the clock, and not from the table's newest row", "Start from the max() of the table, or lengthen the lookback."),
+	kind("null_cursor", NeedsReview, "a row whose time is NULL never passes the filter", "Read those rows too, or add a not_null test to the source."),
+	kind("key_not_unique", NeedsReview, "rows that share the unique_key would replace each other", "Add a unique test on the key, or use the table's real grain."),
+	kind("partial_merge", NeedsReview, "incremental_predicates or a list of columns to merge can leave rows or columns as they were", "Check that no change falls outside them."),
+	kind("branches_differ", NeedsReview, "is_incremental() changes more than the filter", "Check that both branches give the same rows."),
 	kind("unchecked_sql", NeedsReview, "the compiled SQL is absent or too long, so it was not checked", "Use the manifest of a whole production dbt build, and keep a model under 2 MB."),
 	kind("unreadable_sql", NeedsReview, "the SQL could not be parsed, so nothing about it is proven", "Use a manifest and a catalog of the same day. If the SQL is valid, check the model by hand."),
 	kind("no_rule", NeedsReview, "the SQL does something that no rule of the proof covers", "Check by hand that old rows cannot change."),
@@ -133,7 +145,9 @@ func ranked(hazards []Hazard) []Hazard {
 			kept = append(kept, h)
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b Hazard) int { return cmp.Compare(kindOf(a.Code), kindOf(b.Code)) })
+	slices.SortStableFunc(kept, func(a, b Hazard) int {
+		return cmp.Or(cmp.Compare(a.Severity.rank(), b.Severity.rank()), cmp.Compare(kindOf(a.Code), kindOf(b.Code)))
+	})
 	return kept
 }
 

@@ -24,7 +24,14 @@ func (t *Table) claim(s Spec, c Config) proof.Claim {
 		UserFilter:  s.Filter != "" && strings.EqualFold(own.FilterColumn, s.Filter),
 		UserKey:     sameColumns(own.Key, s.Key),
 		KeyIsUnique: sameColumns(t.Key.Columns, s.Key), NotNull: t.notNull(),
-		Evidence: proof.Evidence{Names: c.names(), Days: t.CoveredDays, Upstream: t.UpstreamDML, KeyCounts: t.KeyCounts},
+		Evidence:       proof.Evidence{Names: c.names(), Days: t.CoveredDays, Upstream: t.UpstreamDML, KeyCounts: t.KeyCounts},
+		LacksRowCounts: t.isRewrite,
+	}
+	if len(c.Declared) > 0 {
+		claim.Declared = make(map[source.Relation]proof.Declaration, len(c.Declared))
+		for name, declared := range c.Declared {
+			claim.Declared[name] = proof.Declaration(declared)
+		}
 	}
 	for _, count := range t.Ties {
 		claim.Ties = append(claim.Ties, proof.Tie(count))
@@ -61,7 +68,7 @@ func sameColumns(a, b []string) bool {
 
 // explain lists a trial's premises, and the hazards that stand against them.
 func (t trial) explain() (premises []Premise, hazards []Hazard) {
-	hazards = hazardsOf(t.notes)
+	hazards = append(hazardsOf(t.notes), t.accepted...)
 	for _, p := range t.premises {
 		against := ranked(hazardsOf(p.Failures))
 		premise := Premise{Statement: p.Statement, Evidence: &p.Evidence}
@@ -72,6 +79,29 @@ func (t trial) explain() (premises []Premise, hazards []Hazard) {
 		hazards = append(hazards, against...)
 	}
 	return premises, ranked(hazards)
+}
+
+// accept turns the failures that the user lives with into notes. A premise that has no other then rests on the user's word.
+func (t *trial) accept(reasons map[source.Code]string, mayAccept func(proof.Failure) bool) {
+	if len(reasons) == 0 {
+		return
+	}
+	for i := range t.premises {
+		premise := &t.premises[i]
+		var left []proof.Failure
+		for _, f := range premise.Failures {
+			reason := reasons[f.Code]
+			if reason == "" || !mayAccept(f) {
+				left = append(left, f)
+				continue
+			}
+			h := hazardsOf([]proof.Failure{f})[0]
+			h.Severity, h.Accepted = Note, reason
+			t.accepted = append(t.accepted, h)
+			premise.Evidence = fmt.Sprintf("You accepted %s: %s", f.Code, reason)
+		}
+		premise.Failures = left
+	}
 }
 
 // failures gathers those of one premise about a table.

@@ -14,7 +14,7 @@ func Tables(g *lineage.Graph, u *lineage.Usage) []Table {
 	return Gather(g, u, func(n *source.Node) bool { return n.Is(source.AsTable) })
 }
 
-// Gather is Tables for the models that a function accepts, which may be tables or views.
+// Gather is Tables for the models that a function accepts, which may be tables, views or incremental models.
 func Gather(g *lineage.Graph, u *lineage.Usage, accept func(*source.Node) bool) (tables []Table) {
 	prover := sync.OnceValue(func() *proof.Prover { return proof.New(g, u) })
 	for _, n := range g.Nodes() {
@@ -36,6 +36,9 @@ func Gather(g *lineage.Graph, u *lineage.Usage, accept func(*source.Node) bool) 
 			t.UpstreamDML.Updates += d.Updates
 			t.UpstreamDML.Merges += d.Merges
 		}
+		if n.Is(source.AsIncremental) {
+			t.InputRows = inputRows(g, n)
+		}
 		sort, dist := usage.Layout(t.Columns)
 		t.Dist = dist.Firm()
 		if !sort.Thin() && scansSparedByReaders(u, n, sort) > scansSparedByRuns(g, u, n) {
@@ -44,6 +47,17 @@ func Gather(g *lineage.Graph, u *lineage.Usage, accept func(*source.Node) bool) 
 		tables = append(tables, t)
 	}
 	return tables
+}
+
+func inputRows(g *lineage.Graph, n *source.Node) (sum int64) {
+	for _, terminal := range g.Terminals(n.ID) {
+		rows := g.Table(terminal).RowCount()
+		if rows == nil {
+			return 0
+		}
+		sum += *rows
+	}
+	return sum
 }
 
 // scansSparedByReaders counts the whole scans that a sort key on the readers' column would have spared them.

@@ -20,7 +20,8 @@ type trial struct {
 	questions   proof.Questions
 	premises    []proof.Premise
 	// notes are the hazards that stand against no premise.
-	notes []proof.Failure
+	notes    []proof.Failure
+	accepted []Hazard
 }
 
 // doubts ranks a trial: proven, for review, or blocked.
@@ -188,12 +189,13 @@ func (t *Table) tryOnOutput(s Spec, growth Candidate, c Config) trial {
 
 // conclude adds the premises that every config has.
 func (t *Table) conclude(tried trial, growth Candidate, c Config) trial {
-	if !t.Node.Inlined() { // a view has no builds to count
+	if !t.Node.Inlined() && !t.isRewrite { // only a table has whole builds to count
 		tried.premises = append(tried.premises, t.growthPremise(growth))
 	}
 	tried.premises = slices.Concat(tried.premises, []proof.Premise{t.writersPremise()}, t.rehearsalPremises(tried.spec, c), t.packagePremises())
 	tried.notes = t.notes(tried.spec)
-	tried.spec.AuditColumns = t.Definition.prover().Audit(t.Definition.model)
+	tried.accept(c.For(&t.Node).Accept, func(f proof.Failure) bool { return kinds[kindOf(f.Code)].Severity != Block })
+	tried.spec.AuditColumns = t.Definition.prover().AuditColumns(t.Definition.model)
 	return tried
 }
 

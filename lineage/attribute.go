@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -133,17 +134,33 @@ func (a *attribution) add(logged *match.Logged) {
 	a.reads.Meet(s)
 	if s.Status != source.Success {
 		a.addFailure(s)
-		*label = a.matcher.Costliest()
+		label.node = a.matcher.Costliest()
+		label.role = roleOfReader(s)
 		return
 	}
-	builds := a.writes.Add(s, label)
-	if !builds && *label == graph.None {
-		*label = a.matcher.Costliest()
+	builds := a.writes.Add(s, &label.node)
+	if builds || label.node != graph.None {
+		label.role = Building
+	} else {
+		label.node = a.matcher.Costliest()
+		label.partner, label.role = a.matcher.Partner(label.node), roleOfReader(s)
 	}
 	if ran := a.reads.Add(s, builds); ran {
 		a.steps.count(s)
 		a.work.AddRead(s)
 	}
+}
+
+// roleOfReader tells the role of a statement that built no model.
+func roleOfReader(s *match.Statement) Role {
+	isPartOfRun := s.Comment.NodeID != "" && (s.Status != source.Success || len(s.Segments) == 0)
+	switch {
+	case strings.HasPrefix(s.Comment.NodeID, "test."):
+		return Testing
+	case isPartOfRun || s.Says.Verb == sqltext.CreateView:
+		return OtherWork
+	}
+	return Reading
 }
 
 func (u *Usage) count(start time.Time) {

@@ -19,11 +19,11 @@ func (a *attribution) result() *Usage {
 	rates := a.work.Rates
 	u.Rates = Rates{Read: Range(rates.Read), Write: Range(rates.Write), Overhead: rates.Overhead, Assumed: rates.Assumed}
 
-	times, unmatched := u.timeline.close(a.graph.Nodes, u.Last)
-	u.Nodes = make(map[source.NodeID]*NodeUsage, len(times))
+	sums, unmatched := u.timeline.close(a.graph.Nodes, u.Last)
+	u.Nodes = make(map[source.NodeID]*NodeUsage, len(sums))
 	for i, n := range a.graph.Nodes {
-		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), times[i])
-		u.Matched += times[i]
+		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), &sums[i])
+		u.Matched += sums[i].time
 	}
 	u.Elapsed = u.Matched + unmatched
 
@@ -39,10 +39,11 @@ func (a *attribution) result() *Usage {
 	return u
 }
 
-func (a *attribution) nodeUsage(node graph.Node, took time.Duration) *NodeUsage {
+func (a *attribution) nodeUsage(node graph.Node, sums *nodeSums) *NodeUsage {
 	reads, writes := &a.reads.Nodes[node], &a.writes.Nodes[node]
 	u := &NodeUsage{
-		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: took,
+		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: sums.time,
+		Days: sums.publicDays(), Readers: sums.publicReaders(a.usage.timeline.callers),
 		Recreations: int64(len(writes.RecreatedAt)), RecreatedAt: writes.RecreatedAt,
 		SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
 	}
@@ -53,6 +54,9 @@ func (a *attribution) nodeUsage(node graph.Node, took time.Duration) *NodeUsage 
 	}
 	if reads.LastRead > 0 {
 		u.LastRead = time.UnixMicro(reads.LastRead).UTC()
+	}
+	if n := a.graph.Nodes[node]; n.Kind == source.Model {
+		u.Phases = phasesOf(n, writes, reads.LastComputed)
 	}
 	u.Builds = slices.Grow(u.Builds, len(writes.Builds))
 	for _, b := range writes.Builds {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"container/heap"
 	"iter"
-	"math"
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
@@ -18,9 +17,23 @@ type Span struct {
 	// Model is the one that the statement built, or else the one it spent most on reading, or "".
 	Model             source.NodeID
 	User, Application string
+	Role              Role
+	// Partner is another model that a read names, or "".
+	Partner source.NodeID
 }
 
-// timeline keeps about 14 bytes a statement. Only a priced analysis needs it in order, so a chunk
+// Role says what a statement did for its model.
+type Role uint8
+
+// The roles. OtherWork includes failed runs, and the statements by which dbt creates views and runs hooks.
+const (
+	OtherWork Role = iota
+	Building
+	Reading
+	Testing
+)
+
+// timeline keeps about 20 bytes a statement. Only a priced analysis needs it in order, so a chunk
 // is sorted when a merge gets to it.
 type timeline struct {
 	chunks  []*chunk
@@ -33,14 +46,20 @@ type timeline struct {
 
 type span struct {
 	start, end int64 // microseconds
-	node       graph.Node
 	caller     int32
+	label
+}
+
+// label is what a statement belongs to. For some builds the node is known only when the log has ended.
+type label struct {
+	node, partner graph.Node
+	role          Role
 }
 
 type caller struct{ user, application string }
 
-// add places a statement on the timeline, and returns where to note the node that it belongs to.
-func (t *timeline) add(s *source.Statement) (label *graph.Node) {
+// add places a statement on the timeline, and returns its label to be filled in.
+func (t *timeline) add(s *source.Statement) *label {
 	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].isFull() {
 		t.chunks = append(t.chunks, newChunk())
 	}
@@ -49,7 +68,7 @@ func (t *timeline) add(s *source.Statement) (label *graph.Node) {
 	return t.chunks[len(t.chunks)-1].add(span{
 		start:  start + waits.Microseconds(),
 		end:    start + s.Elapsed.Microseconds(),
-		node:   graph.None,
+		label:  label{node: graph.None, partner: graph.None},
 		caller: t.placeOf(caller{s.User, s.Application}),
 	})
 }
@@ -72,30 +91,21 @@ func (t *timeline) compare(a, b span) int {
 		return cmp.Compare(a.start, b.start)
 	}
 	x, y := t.callers[a.caller], t.callers[b.caller]
-	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
+	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(a.role, b.role), cmp.Compare(a.partner, b.partner),
+		cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
 }
 
-// close ends the adding of spans, and returns the time of each node's, and of the rest.
-func (t *timeline) close(nodes []*source.Node, last time.Time) (byNode []time.Duration, unmatched time.Duration) {
-	t.nodes, t.busy = nodes, minutesUpTo(last)
-	byNode = make([]time.Duration, len(nodes))
-	for _, c := range t.chunks {
-		c.earliest.start = math.MaxInt64
-		for rest := c.spans(); !rest.isEmpty(); {
-			s := rest.next()
-			took := time.Duration(s.end-s.start) * time.Microsecond
-			if s.node == graph.None {
-				unmatched += took
-			} else {
-				byNode[s.node] += took
-			}
-			t.busy.add(s.start, s.end, 1)
-			if t.compare(s, c.earliest) < 0 {
-				c.earliest = s
+// Spans yields the same as Timeline in no particular order, which is quicker.
+func (u *Usage) Spans() iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, c := range u.timeline.chunks {
+			for rest := c.settledSpans(); !rest.isEmpty(); {
+				if !yield(u.timeline.public(rest.next())) {
+					return
+				}
 			}
 		}
 	}
-	return byNode, unmatched
 }
 
 // Timeline yields the running time of every statement, in order of start.
@@ -117,9 +127,12 @@ func (u *Usage) Timeline() iter.Seq[Span] {
 
 func (t *timeline) public(s span) Span {
 	who := t.callers[s.caller]
-	out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: who.user, Application: who.application}
+	out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: who.user, Application: who.application, Role: s.role}
 	if s.node != graph.None {
 		out.Model = t.nodes[s.node].ID
+	}
+	if s.partner != graph.None {
+		out.Partner = t.nodes[s.partner].ID
 	}
 	return out
 }

@@ -61,6 +61,11 @@ type NodeUsage struct {
 	SameSQL, OtherSQL int64
 	// Builds is in order of time.
 	Builds []Build
+	// Phases lists, in order, how a model was materialized during the Tables window.
+	Phases []Phase
+	// Days holds each UTC day on which it was built, read or tested, in order. Readers has the costliest first.
+	Days    []Day
+	Readers []Reader
 	// LastRead is when the node was last read, or may have been, by something that the project's lineage does not explain.
 	LastRead time.Time
 	// Columns holds what the statements that name the node filter and join on, the costliest first.
@@ -79,6 +84,10 @@ type Build struct {
 	Batch bool
 	// Waits is the part of Elapsed that it spent in a queue or on a lock.
 	Waits time.Duration
+	// RowsScanned sums what it read of tables other than the model's own, before any filter.
+	RowsScanned int64
+	// SQL is the same for builds that sent the same query, and 0 when the log has no text.
+	SQL uint64
 }
 
 // Running returns the build's time less its waits.

@@ -21,6 +21,7 @@ const maxFilters = 4
 // that with a rebuild. The table holds the last build and the model's SQL gives the next. It is one
 // statement, and costs up to two builds and a run. A filter on the inputs is run as it would be printed. One on the
 // result is tried with several columns and lookbacks.
+// Of a model that is incremental already, it counts the rows that are wrong and that the next run would not mend.
 //
 // Whatever keeps it from running, but for the end of ctx, makes the verdict inconclusive.
 func Rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c incremental.Config, limits Config) (incremental.Rehearsal, error) {
@@ -39,6 +40,9 @@ func rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 	}
 	if t.Node.Inlined() {
 		return r, errors.New("a view stores no earlier build to start from")
+	}
+	if t.Node.Is(source.AsIncremental) {
+		return compareInUse(ctx, w, t, c)
 	}
 	untyped, err := untypedColumns(sqlbind.Find(t.Definition, t.Node.ID))
 	if err != nil {

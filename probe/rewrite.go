@@ -32,6 +32,8 @@ select %[1]s, %[2]s, 0, 0, 1 from (
 group by u.h, u.k) as g) as x
 group by x.grp) as y`
 
+const rewriteWidth = totals + perTrial + 1
+
 // tryRewrite runs the SQL that a config with filters on its inputs would send.
 func (c *comparison) tryRewrite(ctx context.Context, s incremental.Spec) (incremental.Rehearsal, error) {
 	batch, err := s.RunSQL(c.node)
@@ -42,14 +44,13 @@ func (c *comparison) tryRewrite(ctx context.Context, s incremental.Spec) (increm
 	if err != nil {
 		return incremental.Rehearsal{}, err
 	}
-	const width = totals + perTrial + 1
-	n, err := c.numbers(ctx, fmt.Sprintf(rewriteSQL, c.hash(c.compared(s), "'-'"), c.hash(s.Key, ""), c.model, c.quoted, batch), width)
+	n, err := c.numbers(ctx, fmt.Sprintf(rewriteSQL, c.hash(c.compared(s), "'-'"), c.hash(s.Key, ""), c.model, c.quoted, batch), rewriteWidth)
 	if err != nil {
 		return incremental.Rehearsal{}, err
 	}
 	r := c.verdict(&s, totalsOf(n), outcomeOf(n[totals:]), "the filter on its inputs")
 	if r.Verdict != incremental.Inconclusive {
-		r.BatchShare = new(float64(n[width-1]) / float64(max(n[0], 1)))
+		r.BatchShare = new(float64(n[rewriteWidth-1]) / float64(max(n[0], 1)))
 	}
 	return r, nil
 }

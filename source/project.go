@@ -81,8 +81,29 @@ type Node struct {
 	Config  ModelConfig
 	// Public marks a model that other projects may read, and External a source outside Redshift's storage.
 	Public, External bool
+	// Group is the node's dbt group. Owner is the owner in its meta, or else that of its group.
+	Group, Owner string
+	// Settings holds what the node's meta.matadvisor says.
+	Settings NodeSettings
 	// Unfiltered says that the model's code is known never to tell an incremental run from a full one.
 	Unfiltered bool
+}
+
+// NodeSettings is what a team has decided about one model or source. A declaration is evidence for a
+// premise, unless the SQL, the log or a probe shows otherwise.
+type NodeSettings struct {
+	// UniqueKey declares that a model's key never changes for a row.
+	UniqueKey []string
+	// Cursor declares a column that moves forward whenever a row is added or changed.
+	Cursor string
+	// AppendOnly declares that the rows of a source are never updated or deleted.
+	AppendOnly bool
+	// MaxStaleHours is how old a view's data may get once it is stored, or nil.
+	MaxStaleHours *float64
+	// Dismiss is the reason why the plan is to leave a model alone, or empty.
+	Dismiss string
+	// Accept gives the reason for each hazard or finding that the team lives with.
+	Accept map[Code]string
 }
 
 // Macro is a Jinja macro. Its Code is empty when the manifest lacks it.
@@ -111,6 +132,9 @@ type ModelConfig struct {
 	PartialMerge bool
 	// EventTime is the event_time of a model or a source, by which microbatch filters it.
 	EventTime string
+	// BatchSize and BatchLookback are the batch_size and lookback of a microbatch model. The lookback is nil unless it is set.
+	BatchSize     string
+	BatchLookback *int
 	// LateBinding is bind=false, Contract an enforced contract, and Hooks any pre-hook, post-hook or sql_header.
 	LateBinding, Contract, Hooks bool
 	// HookCode holds the text of each hook and of the sql_header, where it is known.

@@ -72,18 +72,25 @@ func (c *call) sources(ctx context.Context) (s source.Sources, err error) {
 	}
 	switch s.Warehouse = warehouse; {
 	case c.manifest != "":
-		if info, err := os.Stat(c.manifest); err != nil {
-			return s, fmt.Errorf("--manifest: %w", err)
-		} else if info.IsDir() {
-			c.manifest = filepath.Join(c.manifest, "manifest.json")
-		}
-		s.Manifest = dbt.New(os.DirFS(filepath.Dir(c.manifest)), filepath.Base(c.manifest))
+		s.Manifest, err = openManifest("--manifest", c.manifest)
 	case s.QueryLog != nil:
 		s.Manifest = inferred.New(s.QueryLog)
 	default:
 		return s, wrongCall("name a --manifest, and a log with --export, --dsn, --workgroup, --cluster or --history")
 	}
-	return s, nil
+	return s, err
+}
+
+// openManifest takes the file, or the folder that holds it.
+func openManifest(flag, name string) (source.Manifest, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", flag, err)
+	}
+	if info.IsDir() {
+		name = filepath.Join(name, "manifest.json")
+	}
+	return dbt.New(os.DirFS(filepath.Dir(name)), filepath.Base(name)), nil
 }
 
 func (c *call) demo(ctx context.Context) error {
@@ -144,16 +151,8 @@ func (c *call) compareAndRecord(ctx context.Context, r *matadvisor.Report) error
 	if day.IsZero() {
 		day = time.Now()
 	}
-	saved, err := h.ReportBefore(day)
-	if err != nil {
-		return err
-	}
-	if saved != nil {
-		earlier, err := matadvisor.ReadReport(bytes.NewReader(saved))
-		if err != nil {
-			c.note("the last saved report was passed over: %v", err)
-		}
-		r.CompareWith(earlier)
+	if err := r.Recall(h, day); err != nil {
+		c.note("a saved report was passed over: %v", err)
 	}
 	if !c.record {
 		return nil

@@ -4,12 +4,15 @@ import (
 	"errors"
 	"flag"
 	"io"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/dataapi"
@@ -20,6 +23,7 @@ import (
 
 // call is one run of a verb.
 type call struct {
+	verb           string
 	stdout, stderr io.Writer
 
 	manifest, export, dsn, history string
@@ -27,6 +31,9 @@ type call struct {
 	models, only                   []string
 	failOn                         []source.Code
 	record                         bool
+	base, settings                 string
+	variables                      []string
+	maxAdded                       *float64
 
 	config      matadvisor.Config
 	exported    export.Options
@@ -70,12 +77,12 @@ func (c *call) flags() *flag.FlagSet {
 	f.BoolVar(&c.collection.KeepText, "keep-text", false, "store statements with their literals and comments")
 	f.Func("as-of", "end every window at this `TIME` (UTC unless it says otherwise)", c.setAsOf)
 	f.Func("var", "set a variable, as `NAME=VALUE` (repeatable)", func(setting string) error {
-		name, value, ok := strings.Cut(setting, "=")
-		if !ok {
-			return errors.New("write it as NAME=VALUE")
-		}
-		return c.config.Set(strings.TrimSpace(name), value)
+		c.variables = append(c.variables, setting)
+		return c.setVariable(setting)
 	})
+	f.StringVar(&c.settings, "config", "", "the settings `FILE`, if not the project's matadvisor.yml")
+	f.StringVar(&c.base, "base", "", "production's manifest.json `FILE`")
+	f.Func("max-added-seconds", "exit 1 if the branch adds more than `N` seconds a day", c.setMaxAdded)
 	f.BoolVar(&c.config.Probe, "probe", false, "count keys in the warehouse, which costs compute")
 	f.BoolVar(&c.config.Rehearse, "rehearse", false, "probe, and rehearse each config, at up to two builds a model")
 	f.Float64Var(&c.config.Price.RPU, "rpu-price", 0, "`USD` for an RPU-hour of Serverless")
@@ -90,9 +97,28 @@ func (c *call) flags() *flag.FlagSet {
 	return f
 }
 
+func (c *call) setVariable(setting string) error {
+	name, value, ok := strings.Cut(setting, "=")
+	if !ok {
+		return errors.New("write it as NAME=VALUE")
+	}
+	return c.config.Set(strings.TrimSpace(name), value)
+}
+
+func (c *call) setMaxAdded(value string) error {
+	seconds, err := strconv.ParseFloat(value, 64)
+	if err != nil || math.IsNaN(seconds) {
+		return errors.New("it is not a number")
+	}
+	c.maxAdded = &seconds
+	return nil
+}
+
 func (c *call) addFailOn(value string) error {
 	code := source.Code(value)
-	if !slices.Contains(source.WarningCodes(), code) && !slices.ContainsFunc(c.config.Checks.Rules, func(r check.Rule) bool { return r.Code == code }) {
+	isFinding := slices.ContainsFunc(c.config.Checks.Rules, func(r check.Rule) bool { return r.Code == code })
+	isHazard := c.verb == "compare" && slices.ContainsFunc(incremental.HazardKinds(), func(h incremental.Hazard) bool { return h.Code == code })
+	if !isFinding && !isHazard && !slices.Contains(source.WarningCodes(), code) {
 		return errors.New("no warning or finding has that code")
 	}
 	c.failOn = append(c.failOn, code)
@@ -108,8 +134,18 @@ func (c *call) setAsOf(value string) (err error) {
 	return errors.New("write it as 2026-01-31 or 2026-01-31T23:59:59Z")
 }
 
+func formatsOf(verb string) []string {
+	switch verb {
+	case "probe", "rehearse":
+		return []string{"text", "json"}
+	case "compare":
+		return []string{"text", "json", "markdown"}
+	}
+	return []string{"text", "json", "markdown", "html", "csv"}
+}
+
 func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) {
-	c := &call{stdout: stdout, stderr: stderr, config: matadvisor.DefaultConfig()}
+	c := &call{verb: name, stdout: stdout, stderr: stderr, config: matadvisor.DefaultConfig()}
 	set, taken := flag.NewFlagSet(name, flag.ContinueOnError), strings.Fields(verbs[name].flags)
 	c.flags().VisitAll(func(f *flag.Flag) {
 		if slices.Contains(taken, f.Name) {
@@ -127,7 +163,14 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		return nil, wrongCall("%v (see matadvisor %s -h)", err, name)
 	case set.NArg() > 0: // not quoted: it may be a DSN
 		return nil, wrongCall("%s takes only flags (see matadvisor %[1]s -h)", name)
-	case writers[c.format] == nil && c.format != "csv", (name == "probe" || name == "rehearse") && c.format != "text" && c.format != "json":
+	}
+	if slices.Contains(taken, "config") {
+		if err := c.readSettings(); err != nil {
+			return nil, err
+		}
+	}
+	switch {
+	case !slices.Contains(formatsOf(name), c.format):
 		return nil, wrongCall("%s has no format %q", name, c.format)
 	case c.format == "csv" && c.out == "":
 		return nil, wrongCall("csv is one file a table: name a folder with --out")

@@ -20,10 +20,11 @@ const usage = `usage: matadvisor VERB [flags]
   demo        analyse the embedded sample warehouse
   analyze     [--manifest FILE] [--export DIR] [--dsn URL] [--history DIR]
   patch       --project DIR [--model NAME]... [--only NAME]... and the flags of analyze: print a diff
+  compare     --base FILE --manifest FILE and the flags of analyze: price a pull request
   collect     --history DIR (--dsn URL | --export DIR): add new rows to a history
   doctor      --dsn URL: say what this user can and cannot see
   probe       --dsn URL --table SCHEMA.NAME: find one table's key
-  rehearse    --dsn URL --manifest FILE --model NAME: try one incremental config, read-only
+  rehearse    --dsn URL --manifest FILE --model NAME: try a config, or check an incremental model, read-only
   sql export  [--unload s3://BUCKET/PATH]: print the SQL that yields the export files
   sql probe   --manifest FILE --export DIR: print the SQL that yields key_counts.csv
 
@@ -39,7 +40,7 @@ type verb struct {
 
 const (
 	liveFlags     = "dsn workgroup cluster secret-arn db-user region schema database timeout "
-	evidenceFlags = liveFlags + "manifest export null history as-of var "
+	evidenceFlags = liveFlags + "manifest export null history as-of var config "
 	adviceFlags   = "rpu-price cluster-price fail-on out "
 )
 
@@ -47,9 +48,10 @@ var verbs = map[string]verb{
 	"demo":       {adviceFlags + "format as-of var", (*call).demo},
 	"analyze":    {evidenceFlags + adviceFlags + "format probe rehearse record", (*call).analyze},
 	"patch":      {evidenceFlags + adviceFlags + "format probe rehearse record project model only", (*call).patch},
-	"collect":    {liveFlags + "export null history keep-days keep-text warehouse", (*call).collect},
+	"compare":    {evidenceFlags + adviceFlags + "format base max-added-seconds", (*call).compare},
+	"collect":    {liveFlags + "config export null history keep-days keep-text warehouse", (*call).collect},
 	"doctor":     {liveFlags, (*call).doctor},
-	"probe":      {liveFlags + "table format out var", (*call).probeTable},
+	"probe":      {liveFlags + "table format out var config", (*call).probeTable},
 	"rehearse":   {evidenceFlags + "model format out", (*call).rehearseModel},
 	"sql export": {"schema unload iam-role out", (*call).exportSQL},
 	"sql probe":  {evidenceFlags + "out", (*call).probeSQL},

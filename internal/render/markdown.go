@@ -10,9 +10,11 @@ import (
 const markdownActions, markdownWarnings, markdownWidth = 10, 3, 240
 
 // escape keeps text from being markup, HTML, a link or a mention.
-func escape(s string) string {
+func escape(s string) string { return escapeUpTo(s, markdownWidth) }
+
+func escapeUpTo(s string, width int) string {
 	var b strings.Builder
-	s = widths.Truncate(oneLine(s), markdownWidth, "…")
+	s = widths.Truncate(oneLine(s), width, "…")
 	isWord := func(i int) bool {
 		return i >= 0 && i < len(s) && (s[i]|0x20 >= 'a' && s[i]|0x20 <= 'z' || s[i] >= '0' && s[i] <= '9')
 	}

@@ -91,9 +91,9 @@ func (p Page) Headline() string {
 	case 0:
 		return "No change was found that pays for itself."
 	case 1:
-		return "1 change saves about " + duration(p.Saved) + " of warehouse time a day."
+		return "1 change saves about " + Duration(p.Saved) + " of warehouse time a day."
 	}
-	return fmt.Sprintf("%d changes save about %s of warehouse time a day.", len(p.Actions), duration(p.Saved))
+	return fmt.Sprintf("%d changes save about %s of warehouse time a day.", len(p.Actions), Duration(p.Saved))
 }
 
 // Bounds gives the range of the saving, and its worth.
@@ -101,14 +101,15 @@ func (p Page) Bounds() string {
 	if len(p.Actions) == 0 {
 		return ""
 	}
-	bounds := "Between " + duration(p.Low) + " and " + duration(p.High) + "."
+	bounds := "Between " + Duration(p.Low) + " and " + Duration(p.High) + "."
 	if p.Money != "" {
 		bounds += " That is " + p.Money + "."
 	}
 	return bounds
 }
 
-func duration(seconds float64) string {
+// Duration writes seconds in the unit that suits their size.
+func Duration(seconds float64) string {
 	switch size := max(seconds, -seconds); {
 	case size >= 2*3600:
 		return fmt.Sprintf("%.1f hours", seconds/3600)

@@ -94,6 +94,10 @@ func Text(w io.Writer, p Page) error {
 func (t *terminal) table(table Table) {
 	t.WriteString("\n" + strings.ToUpper(table.Title) + "\n")
 	t.paragraph("  ", table.Note)
+	t.rows(table)
+}
+
+func (t *terminal) rows(table Table) {
 	var header Row
 	for i, name := range table.Columns {
 		header.Cells = append(header.Cells, Cell{name, table.Rows[0].Cells[i].Value})

@@ -36,6 +36,9 @@ func NewModel(n *source.Node, parents []*Model, catalog Catalog) *Model {
 	return &Model{Node: n, Parents: parents, catalog: catalog}
 }
 
+// With returns a model that has the same parents and catalog, and another record of its node.
+func (m *Model) With(n *source.Node) *Model { return NewModel(n, m.Parents, m.catalog) }
+
 // HasSQL reports whether the node has compiled SQL that is short enough to be read.
 func (m *Model) HasSQL() bool { return m.Node.SQL != "" && len(m.Node.SQL) <= sqlast.MaxLength }
 

@@ -1,4 +1,4 @@
-// Package cost shares a warehouse's bill among the statements of its log. It is pure.
+// Package cost shares a warehouse's bill among the statements of its log, and gives each model's time by day. It is pure.
 package cost
 
 import (

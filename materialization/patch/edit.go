@@ -27,3 +27,19 @@ func edit(file, analyzed string, settings []incremental.Setting, spec *increment
 	}
 	return spec.Apply(text)
 }
+
+// repair is edit for a model that has filters already, which it takes out. A table can keep those that it hides, as they never run.
+func repair(file, analyzed string, settings []incremental.Setting, spec *incremental.Spec) (string, error) {
+	plain, err := incremental.WithoutFilters(file)
+	if err != nil && spec == nil {
+		return edit(file, analyzed, settings, nil)
+	}
+	if err != nil {
+		return "", err
+	}
+	analyzed, err = incremental.WithoutFilters(analyzed)
+	if err != nil {
+		return "", err
+	}
+	return edit(plain, analyzed, settings, spec)
+}

@@ -92,7 +92,12 @@ func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
 		return fmt.Errorf("its readiness is %s: name the model to admit it", a.Readiness)
 	}
 	edits := map[string]string{}
-	edits[n.Path], err = edit(text, n.Template, a.Settings, cmp.Or(a.Incremental, &incremental.Recommendation{}).Spec)
+	spec := cmp.Or(a.Incremental, &incremental.Recommendation{}).Spec
+	if a.Kind == plan.RepairIncremental {
+		edits[n.Path], err = repair(text, n.Template, a.Settings, spec)
+	} else {
+		edits[n.Path], err = edit(text, n.Template, a.Settings, spec)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", n.Path, err)
 	}

@@ -50,7 +50,8 @@ type facts struct {
 	tests   int
 }
 
-func newPlanner(in Input, c Config) *planner {
+// newPlanner takes the runs of any proposals for those of their models.
+func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{ViewDays: 1, TableDays: 1})
 	p := &planner{Input: in, config: c, nodes: in.Graph.Nodes(), index: map[source.NodeID]int{}, doubtful: map[move]bool{}}
 	p.facts = make([]facts, len(p.nodes))
@@ -69,6 +70,11 @@ func newPlanner(in Input, c Config) *planner {
 		}
 	}
 	p.schedule()
+	for _, proposal := range proposals {
+		if i, ok := p.index[proposal.Model]; ok && proposal.RunsPerDay > 0 {
+			p.facts[i].runs = proposal.RunsPerDay
+		}
+	}
 	for i, n := range p.nodes {
 		if r, ok := in.Configs[n.ID]; ok {
 			p.facts[i].config = &r

@@ -42,6 +42,9 @@ type Input struct {
 	Excluded map[source.NodeID]bool
 	// MaxStaleHours outranks that of the Config for single views.
 	MaxStaleHours map[source.NodeID]float64
+	// Audits holds the verdict on each incremental model, and Repairs the config that could take the place of its own.
+	Audits  map[source.NodeID]incremental.Audit
+	Repairs map[source.NodeID]incremental.Recommendation
 	// Cost gives savings a price, if it is set.
 	Cost *cost.Report
 }
@@ -49,11 +52,12 @@ type Input struct {
 // Kind is a kind of change.
 type Kind string
 
-// The first three are actions, and the rest suggestions.
+// The first four are actions, and the rest suggestions.
 const (
 	ViewToTable        Kind = "view_to_table"
 	ViewToIncremental  Kind = "view_to_incremental"
 	TableToIncremental Kind = "table_to_incremental"
+	RepairIncremental  Kind = "repair_incremental"
 	TableToView        Kind = "table_to_view"
 	BuildLessOften     Kind = "build_less_often"
 	Retire             Kind = "retire"
@@ -75,10 +79,12 @@ type Action struct {
 	lineage.Model
 	// Saving is on top of the ready actions that save more and, for one that is for review, of all that are ready. So savings add up.
 	Saving
-	Readiness   incremental.Readiness      `json:"readiness"`
-	Confidence  materialization.Confidence `json:"confidence"`
-	Reason      string                     `json:"reason"`
-	Assumptions []string                   `json:"assumptions"`
+	Readiness  incremental.Readiness      `json:"readiness"`
+	Confidence materialization.Confidence `json:"confidence"`
+	Reason     string                     `json:"reason"`
+	// MendsRows marks the repair of a model that holds wrong rows. It is listed first, whatever it saves.
+	MendsRows   bool     `json:"mends_rows"`
+	Assumptions []string `json:"assumptions"`
 	// Premises lists what must hold for the change to be safe. An action is ready only when each has evidence.
 	Premises []incremental.Premise `json:"premises"`
 	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs.
@@ -127,7 +133,7 @@ func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
 func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
 	steps, after := p.choose(ctx)
-	plan := p.plan(steps)
+	plan := p.plan(steps, p.repairs(after[expected].network))
 	for i, n := range p.nodes {
 		state := &after[expected].network[i]
 		if state.chosen != unchanged || len(state.options) == 0 || !p.advised(n) || ctx.Err() != nil {
@@ -166,7 +172,7 @@ func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
 	}
 	slices.SortFunc(set, func(a, b move) int { return cmp.Compare(a.node, b.node) })
 	steps, after := p.steps(context.Background(), p.networks(), set)
-	plan := p.plan(steps)
+	plan := p.plan(steps, nil)
 	for _, m := range blocked {
 		plan.Rejected = append(plan.Rejected, p.reject(after.step(m)))
 	}
@@ -207,5 +213,13 @@ func (p *planner) find(model source.NodeID) (int, error) {
 }
 
 func rank(actions []Action) {
-	slices.SortStableFunc(actions, func(a, b Action) int { return lineage.CompareScores(a.Seconds, a.Model, b.Seconds, b.Model) })
+	slices.SortStableFunc(actions, func(a, b Action) int {
+		switch {
+		case a.MendsRows == b.MendsRows:
+			return lineage.CompareScores(a.Seconds, a.Model, b.Seconds, b.Model)
+		case a.MendsRows:
+			return -1
+		}
+		return 1
+	})
 }

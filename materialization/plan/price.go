@@ -127,15 +127,17 @@ func (p *planner) filters(s step, id source.NodeID) bool {
 	})
 }
 
-// plan describes some steps, and sums them.
-func (p *planner) plan(steps []step) Plan {
+// plan describes some steps, and sums them with some other actions.
+func (p *planner) plan(steps []step, actions []Action) Plan {
 	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}}
 	prices := p.prices()
 	if prices != nil {
 		plan.CashUSD, plan.CapacityUSD = new(0.0), new(0.0)
 	}
 	for _, s := range steps {
-		a := p.describe(s)
+		actions = append(actions, p.describe(s))
+	}
+	for _, a := range actions {
 		if prices != nil {
 			p.addMoney(&a, prices)
 			*plan.CashUSD += *a.CashUSD
@@ -171,7 +173,7 @@ func addCosts(a, b cost.ModelCost) cost.ModelCost {
 // addMoney prices a saved second as the statements that it comes from were priced.
 func (p *planner) addMoney(a *Action, prices map[source.NodeID]cost.ModelCost) {
 	m := prices[a.ID]
-	if a.Kind != TableToIncremental {
+	if a.Kind == ViewToTable || a.Kind == ViewToIncremental {
 		for _, child := range p.Graph.Children(a.ID) {
 			m = addCosts(m, prices[child.ID])
 		}

@@ -14,6 +14,8 @@ import (
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -64,14 +66,16 @@ type Config struct {
 	MinBroadcasts, MinSmallInserts float64
 	// MinJSONParses is how often a view may not parse one column, and MaxJoins how many joins one build may inline.
 	MinJSONParses, MaxJoins int
+	// MinWastedSeconds is what an incremental model must spend a day on rows that did not change.
+	MinWastedSeconds float64
 }
 
 // DefaultConfig returns every rule, with the thresholds of AWS's guide and tools where those give one.
 func DefaultConfig() Config {
 	return Config{
-		Rules: slices.Concat(policyRules(), sqlRules(), projectRules(), layoutRules(), upkeepRules()), LargeRows: 5_000_000, MaxKeptShare: 0.25, MaxSkew: 4,
+		Rules: slices.Concat(policyRules(), sqlRules(), projectRules(), recordRules(), layoutRules(), upkeepRules()), LargeRows: 5_000_000, MaxKeptShare: 0.25, MaxSkew: 4,
 		MaxUnsorted: 20, DeepCopyUnsorted: 50, MaxDeleted: 10, MaxStatsOff: 10, MaxInterleavedSkew: 1.4,
-		MinBroadcasts: 10, MinSmallInserts: 100, MinJSONParses: 3, MaxJoins: 100,
+		MinBroadcasts: 10, MinSmallInserts: 100, MinJSONParses: 3, MaxJoins: 100, MinWastedSeconds: 5,
 	}
 }
 
@@ -83,6 +87,10 @@ type Input struct {
 	// Keys holds what is known of the unique_key of each incremental model.
 	Keys map[source.NodeID]incremental.Key
 	Plan plan.Plan
+	// Audits, Regressions and Outcomes are what the rules on a model's record need.
+	Audits      map[source.NodeID]incremental.Audit
+	Regressions []cost.Regression
+	Outcomes    outcome.Outcomes
 	// Serverless says that the warehouse is known to be so.
 	Serverless bool
 	// Excluded models get no findings.

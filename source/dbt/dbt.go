@@ -41,6 +41,7 @@ type manifest struct {
 	nodes     map[source.NodeID]*node
 	exposures map[source.NodeID]*node
 	macros    *macros
+	owners    map[string]owner // by group
 	hasNodes  bool
 }
 
@@ -78,10 +79,12 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 			p.Tests = append(p.Tests, source.Consumer{ID: id, Parents: n.parents()})
 		case built:
 			record := n.record(kind, m.macros)
-			if p.Nodes = append(p.Nodes, record); record.Kind == source.Model {
-				if record.SQL == "" {
-					uncompiled = append(uncompiled, id)
-				}
+			if err := m.addMeta(&record, n); err != nil {
+				return nil, fmt.Errorf("%s: %w", s.name, err)
+			}
+			p.Nodes = append(p.Nodes, record)
+			if record.Kind == source.Model && record.SQL == "" {
+				uncompiled = append(uncompiled, id)
 			}
 		}
 	}
@@ -110,7 +113,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 }
 
 func (s *Source) manifest(ctx context.Context) (*manifest, error) {
-	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}, macros: newMacros()}
+	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}, macros: newMacros(), owners: map[string]owner{}}
 	err := s.read(ctx, s.name, func(dec *json.Decoder) error {
 		return members(dec, func(section string) error {
 			into := m.nodes
@@ -121,6 +124,8 @@ func (s *Source) manifest(ctx context.Context) (*manifest, error) {
 				m.hasNodes = true
 			case "macros":
 				return m.macros.read(dec)
+			case "groups":
+				return m.readGroups(dec)
 			case "sources":
 			case "exposures":
 				into = m.exposures

@@ -30,6 +30,9 @@ type node struct {
 	Path         *string `json:"original_file_path"`
 	Version      scalar
 	Access       string
+	Group        string
+	Meta         meta
+	SourceMeta   meta `json:"source_meta"`
 	FQN          []string
 	Tags         names
 	LoadedAt     scalar `json:"loaded_at_field"`
@@ -63,6 +66,10 @@ type node struct {
 		SortType       string `json:"sort_type"`
 		Strategy       string `json:"incremental_strategy"`
 		EventTime      scalar `json:"event_time"`
+		BatchSize      string `json:"batch_size"`
+		Lookback       *int
+		Group          string
+		Meta           meta
 		Predicates     names
 		MorePredicates names `json:"incremental_predicates"`
 		MergeOnly      names `json:"merge_update_columns"`
@@ -144,6 +151,7 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
 			Contract: c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
+			BatchSize: c.BatchSize, BatchLookback: c.Lookback,
 			PartialMerge: len(c.Predicates)+len(c.MorePredicates)+len(c.MergeOnly)+len(c.MergeExcept) > 0,
 		},
 	}

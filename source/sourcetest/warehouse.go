@@ -41,13 +41,31 @@ type Model struct {
 	SQL     string
 	Columns []string
 	// Key is proven by passed tests.
-	Key []string
+	Key  []string
+	Tags []string
+
+	// LoadsPerDay is how often a loader adds a source's new rows. UpdatesPerDay and DeletesPerDay count the rows that
+	// it changes and removes. An update sets the columns in Sets, or else amount and loaded_at.
+	LoadsPerDay                  int
+	UpdatesPerDay, DeletesPerDay int64
+	Sets                         []string
+
+	// Filter gives an incremental model real runs: a batch, a delete by its Key, and an insert. It is the condition
+	// that is added to its SQL, and may name {{ this }}. Without one, each run is a full refresh.
+	Filter string
+	// ScansEverything makes those runs read all of their inputs.
+	ScansEverything bool
+	// Was is how the model was materialized before the day ChangedOnDay, which counts from 0.
+	Was          source.Materialization
+	ChangedOnDay int
 }
 
 type builder struct {
 	source.Memory
 	models map[string]*Model
 	nodes  map[string]source.Node
+	// day is the one being written.
+	day int
 }
 
 // Sources builds the warehouse in memory.
@@ -64,7 +82,9 @@ func (w Warehouse) Sources() (source.Sources, error) {
 	b.add(start, "UTILITY", "begin", nil)
 	b.add(start.AddDate(0, 0, days).Add(-time.Microsecond), "UTILITY", "commit", nil)
 	for day := range days {
+		b.day = day
 		for _, declared := range w.Models {
+			b.load(b.models[declared.Name], start.AddDate(0, 0, day))
 			b.run(b.models[declared.Name], start.AddDate(0, 0, day))
 		}
 	}
@@ -91,6 +111,11 @@ func (b *builder) declare(m *Model, days int) error {
 	}
 	if m.Key != nil {
 		n.Keys = []source.DeclaredKey{{Columns: m.Key, Tested: true, Proven: true}}
+	}
+	n.Tags = m.Tags
+	if m.Filter != "" {
+		n.Template = "{{ config() }}" + n.SQL + "\n{% if is_incremental() %}where " + m.Filter + "{% endif %}"
+		n.Config.UniqueKey = m.Key
 	}
 	t := source.Table{Relation: n.Relation, Kind: source.View}
 	if m.Columns == nil {
@@ -132,7 +157,7 @@ func pass(kind source.StepKind, in, out int64) (source.Step, time.Duration) {
 
 // rows returns the segments that yield a model's rows to a reader; the last is still open.
 func (b *builder) rows(m *Model) []source.Segment {
-	if n := b.nodes[m.Name]; n.Inlined() {
+	if b.isInlined(m) {
 		return b.compute(m)
 	}
 	step, took := pass(source.ScanStep, m.Rows, m.Rows)
@@ -164,12 +189,20 @@ func (b *builder) run(m *Model, midnight time.Time) {
 	spread := func(i, of int) time.Time {
 		return midnight.Add(time.Minute + 23*time.Hour*time.Duration(i)/time.Duration(of))
 	}
-	for i, builds := 0, cmp.Or(m.BuildsPerDay, 1); i < builds && n.Kind == source.Model && !n.Inlined(); i++ {
+	for i, builds := 0, cmp.Or(m.BuildsPerDay, 1); i < builds && n.Kind == source.Model && !b.isInlined(m); i++ {
 		m.Rows += m.NewRowsPerDay / int64(builds)
+		isRollout := m.Was != "" && b.day == m.ChangedOnDay && i == 0
+		if b.materialized(m) == source.AsIncremental && m.Filter != "" && !isRollout {
+			b.runIncrementally(m, spread(i, builds), max(m.NewRowsPerDay/int64(builds), 1))
+			continue
+		}
 		target := source.Relation{Database: "dw", Schema: "main", Name: n.Relation.Name + "__dbt_tmp"}
 		insert := source.Step{Kind: source.InsertStep, Relation: target, RowsIn: m.Rows, RowsOut: m.Rows}
-		b.add(spread(i, builds), source.CTAS, fmt.Sprintf("%s\ncreate table %s as (%s)", redshiftquirks.Comment{NodeID: string(n.ID), Target: "prod"},
+		b.add(spread(i, builds), source.CTAS, fmt.Sprintf("%s\ncreate table %s as (%s)", commentOf(n),
 			redshiftquirks.QuoteName("dw", "main", target.Name), n.SQL), then(b.compute(m), insert, time.Duration(m.Rows)*writeTime))
+	}
+	if m.Was != "" && b.materialized(m) == source.AsView {
+		b.add(spread(0, 1), source.DDL, fmt.Sprintf("%s\ncreate view %s as (%s)", commentOf(n), quoted(m.Name+"__dbt_tmp"), n.SQL), nil)
 	}
 	for i := range m.ReadsPerDay {
 		step, took := pass("aggregate", m.Rows, 1)

@@ -27,13 +27,14 @@ const nowhere = -1
 type failure struct {
 	code source.Code
 	site
-	detail string
+	detail  string
+	isShown bool
 	// partition holds, for a window, the stored times that it is partitioned by.
 	partition []storedColumn
 }
 
 func (f failure) public() Failure {
-	public := Failure{Code: f.code, Model: f.model.Node, Detail: f.detail}
+	public := Failure{Code: f.code, Model: f.model.Node, Detail: f.detail, IsShown: f.isShown}
 	if f.pos != nowhere {
 		public.Line = f.model.Line(f.pos)
 	}

@@ -137,7 +137,7 @@ func (a *argument) sameSQL() Premise {
 			premise.Failures = append(premise.Failures, f.public())
 		}
 	}
-	if detail := dormantBranch(a.Model.Node); detail != "" {
+	if detail := dormantBranch(a.Model.Node); detail != "" && !a.IsInUse {
 		premise.fail("dormant_branch", site{a.Model, nowhere}, "%s", detail)
 	}
 	for _, v := range a.rows.variables {

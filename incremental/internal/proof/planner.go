@@ -46,7 +46,7 @@ func (p *Prover) ProveInputs(c Claim, sliced bool) (*Plan, []Premise) {
 		premises = append(premises, cursor.cursorPremises()...)
 	}
 	premises = slices.Concat(premises, pl.premises, pl.keyPremises(), pl.inputPremises())
-	pl.plan.Ties = pl.asked
+	pl.plan.Ties, pl.plan.Cursors = pl.asked, merge(pl.plan.Cursors, pl.askedOfParents)
 	return pl.plan, premises
 }
 

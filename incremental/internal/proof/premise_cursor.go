@@ -50,11 +50,8 @@ func (a *argument) tracks(f feed, stamps []storedColumn) Premise {
 	added, changed := a.best(stamps, a.seesNewRows), a.best(stamps, a.seesUpdates)
 	premise.Evidence = added.reason + " " + changed.reason
 	at := site{a.Model, nowhere}
-	for _, v := range []verdict{added, changed} {
-		if !v.holds() {
-			premise.fail(v.code, at, "%s", v.reason)
-		}
-	}
+	premise.failOn(added, at)
+	premise.failOn(changed, at)
 	if isCoarse := longerUnit(a.filter.bucket, "day") != "day"; isCoarse {
 		premise.fail("event_time_filter", at, "It is cut to the %s, so a row that is a little late falls before the lookback.", a.filter.bucket)
 	}
@@ -88,6 +85,9 @@ func (a *argument) best(columns []storedColumn, judge func(storedColumn) verdict
 }
 
 func (a *argument) role(c storedColumn) Role {
+	if a.isDeclaredCursor(c) {
+		return LoaderStamp
+	}
 	role := a.Names.RoleOf(c.table.Relation.Name, c.name)
 	if _, isSegment := source.FindColumn(c.table.Columns, "uuid_ts"); isSegment && c.name == "received_at" {
 		return LoadTime
@@ -97,6 +97,10 @@ func (a *argument) role(c storedColumn) Role {
 		return DeclaredTime
 	}
 	return role
+}
+
+func (a *argument) isDeclaredCursor(c storedColumn) bool {
+	return strings.EqualFold(a.Declared[c.table.Relation].Cursor, c.name)
 }
 
 // declaredColumn returns the column of a loaded_at_field, which may be cast.
@@ -123,10 +127,12 @@ func (a *argument) seesNewRows(c storedColumn) verdict {
 	count, _ := a.countOf(c)
 	lateDays, isMeasured := count.lateDays()
 	switch {
-	case count.runsAhead() && role > LoadTime:
+	case count.runsAhead() && (role > LoadTime || a.isDeclaredCursor(c)):
 		return refused("event_time_filter", "A probe found %s in the future in %d of %d rows.", c, count.Future, count.Rows)
 	case lateDays > float64(a.LookbackDays):
-		return refused("late_rows", "A probe found rows that were loaded %.1f days after their %s.", lateDays, c)
+		return disproved("late_rows", "A probe found rows that were loaded %.1f days after their %s.", lateDays, c)
+	case a.isDeclaredCursor(c):
+		return shown("It comes from %s, which you declared as that table's cursor.", c)
 	case a.UserFilter:
 		return shown("You named it as the filter column, and it comes from %s.", c)
 	case isMeasured && lateMargin*lateDays > float64(a.LookbackDays):
@@ -155,11 +161,16 @@ func (a *argument) seesUpdates(c storedColumn) verdict {
 	read := o.Updates - o.UnreadUpdates
 	// A loader that copies whole rows sets a creation time too, to the value that it had.
 	namesAWrite := role != DeclaredTime || writeName.MatchString(c.name)
-	isSetOnce := !a.UserFilter && (role > UpdateTime || !namesAWrite || firstWriteName.MatchString(c.name))
+	isVouchedFor := a.UserFilter || a.isDeclaredCursor(c)
+	isSetOnce := !isVouchedFor && (role > UpdateTime || !namesAWrite || firstWriteName.MatchString(c.name))
 	promisesToMove := a.UserFilter || role == LoaderStamp || role == UpdateTime
 	switch {
+	case a.idleUpdates[c.table]:
+		return shown("The log's %d updates of %s set no column that the model uses.", o.Updates, c.table)
 	case o.Sets[c.name] < read:
-		return refused("upstream_updates", "%d of the log's %d updates of %s do not set %s.", read-o.Sets[c.name], o.Updates, c.table, c.name)
+		return disproved("upstream_updates", "%d of the log's %d updates of %s do not set %s.", read-o.Sets[c.name], o.Updates, c.table, c.name)
+	case o.Updates > 0 && isSetOnce && firstWriteName.MatchString(c.name):
+		return disproved("upstream_updates", "The log has %d updates of %s, and %s is named as the time at which a row was first written.", o.Updates, c.table, c.name)
 	case o.Updates > 0 && isSetOnce:
 		return refused("upstream_updates", "The log has %d updates of %s, and %s is not named as a time that they move.", o.Updates, c.table, c.name)
 	case o.UnreadUpdates > 0 && !promisesToMove:
@@ -168,6 +179,8 @@ func (a *argument) seesUpdates(c storedColumn) verdict {
 		return shown("By its name, the log's %d updates move it too.", o.Updates)
 	case o.Updates > 0:
 		return shown("All %d updates in the log set it.", o.Updates)
+	case a.Declared[c.table.Relation].AppendOnly:
+		return shown("You declared the table append-only, and the log shows no update.")
 	case c.table.isSeenLoaded():
 		return shown("The log's %d writes to the table only add rows.", len(c.table.usage.Writes))
 	}
@@ -188,7 +201,11 @@ func (a *argument) keepPace() Premise {
 		longest = max(longest, pause)
 		// Half of the lookback is left for rows that are late in themselves.
 		isSlow := pause.Hours()/day.Hours() > float64(a.LookbackDays)/2
-		if isSlow && len(a.stampsOf(i)) > 0 && premise.Failures == nil {
+		switch {
+		case !isSlow || len(a.stampsOf(i)) == 0 || premise.Failures != nil:
+		case a.LookbackDays == 0:
+			premise.fail("uneven_inputs", site{a.Model, nowhere}, "With less than a day of lookback, the rows of one input can be skipped once another has newer ones.")
+		default:
 			premise.fail("uneven_inputs", f.site, "The log does not show %s arriving at least every %.1f days.", f.table, float64(a.LookbackDays)/2)
 		}
 	}
@@ -229,5 +246,5 @@ func (a *argument) isNeverNull(c storedColumn) bool {
 	if c.table.node != nil {
 		tested, _ = source.FindColumn(c.table.node.Columns, c.name)
 	}
-	return c.described().NotNull || tested.NotNull || a.role(c) == LoaderStamp
+	return c.described().NotNull || tested.NotNull || loaders[c.name] != ""
 }

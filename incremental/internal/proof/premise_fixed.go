@@ -49,7 +49,7 @@ func (a *argument) seenChanging(c storedColumn) string {
 	if updates := o.Sets[c.name]; updates > o.Copies || updates > 0 && !a.outlastsCopies(c).holds() {
 		return fmt.Sprintf("%d updates in the log set %s.", updates, c)
 	}
-	if soundsMutable(c.name) && a.isMeantToChange(c.table) {
+	if soundsMutable(c.name) && a.isMeantToChange(c.table) && !a.Declared[c.table.Relation].AppendOnly {
 		return fmt.Sprintf("%s is named as a flag or a state.", c)
 	}
 	return ""
@@ -59,13 +59,15 @@ func (a *argument) isFixed(c storedColumn, code source.Code) verdict {
 	o := a.overwrites(c.table)
 	switch against := a.seenChanging(c); {
 	case against != "":
-		return refused(code, "%s", against)
+		return verdict{code: code, reason: against, isShown: o.Sets[c.name] > o.Copies}
 	case o.UnreadUpdates > 0:
 		return refused(code, "The text of %d updates does not say whether they set %s.", o.UnreadUpdates, c)
 	case o.Sets[c.name] > 0:
 		return a.outlastsCopies(c)
 	case o.Updates > 0:
 		return shown("None of the log's %d updates of %s sets %s.", o.Updates, c.table, c.name)
+	case a.Declared[c.table.Relation].AppendOnly:
+		return shown("You declared %s append-only, and the log shows no update.", c.table)
 	case c.table.isSeenLoaded():
 		return shown("The log's %d writes to %s only add rows.", len(c.table.usage.Writes), c.table)
 	}

@@ -77,9 +77,8 @@ func (a *argument) fixedKey(isFixed func(storedColumn) verdict) []Premise {
 			}
 			if v.holds() {
 				evidence = merge(evidence, []string{v.reason})
-			} else {
-				premise.fail(v.code, at, "%s", v.reason)
 			}
+			premise.failOn(v, at)
 		}
 	}
 	premise.Evidence = strings.Join(evidence, " ")

@@ -43,13 +43,15 @@ func (a *argument) keepsRows(t *stored) verdict {
 	isKnownTable := t.Kind == source.BaseTable || t.usage.Scans > 0 || t.isSeenLoaded() || a.prover.alone
 	switch {
 	case o.Deletes > 0:
-		return refused("upstream_deletes", "%d statements delete from %s.", o.Deletes, t)
+		return disproved("upstream_deletes", "%d statements delete from %s.", o.Deletes, t)
 	case o.Truncates > 0:
 		return refused("upstream_deletes", "%d statements truncate %s.", o.Truncates, t)
 	case o.Swaps > 0:
 		return refused("upstream_deletes", "%d statements drop %s, or put another table in its place.", o.Swaps, t)
 	case o.CutMerges > 0:
 		return refused("writes_unseen", "The text of %d merges into %s ends before it says whether they delete.", o.CutMerges, t)
+	case a.Declared[t.Relation].AppendOnly:
+		return shown("You declared it append-only, and the log shows no DELETE, TRUNCATE or swap.")
 	case !isKnownTable:
 		return refused("source_view", "Neither the catalog nor the log shows that %s is a table.", t)
 	case a.prover.showsOneUser():
@@ -58,6 +60,8 @@ func (a *argument) keepsRows(t *stored) verdict {
 		return shown("The log has %d writes to it in %.0f days, and no DELETE, TRUNCATE or swap.", len(t.usage.Writes), a.Days)
 	case a.Model.Node.Inlined():
 		return refused("writes_unseen", "The log holds none of the loads of %s, and a view has no row counts.", t)
+	case a.LacksRowCounts:
+		return refused("writes_unseen", "The log holds none of the loads of %s.", t)
 	}
 	return shown("The log shows no DELETE, TRUNCATE or swap in %.0f days. It does not show the table's loads either, so this rests on the model's row counts.", a.Days)
 }

@@ -32,6 +32,8 @@ type Claim struct {
 	NotNull     []string
 	// IsRehearsed says that a run with this key has matched a rebuild.
 	IsRehearsed bool
+	// IsInUse marks a model that is incremental already. LacksRowCounts says that no builds show its size.
+	IsInUse, LacksRowCounts bool
 	Evidence
 }
 
@@ -45,6 +47,13 @@ type Evidence struct {
 	Counts    []Count
 	Ties      []Tie
 	KeyCounts map[source.Relation][]source.KeyCount
+	Declared  map[source.Relation]Declaration
+}
+
+// Declaration is what the user vouches for of a stored table.
+type Declaration struct {
+	AppendOnly bool
+	Cursor     string
 }
 
 // Premise is something that the proof assumes. It holds when it has no Failures.
@@ -60,6 +69,8 @@ type Failure struct {
 	// Line is in that model's compiled SQL, or 0. Detail is a sentence, or empty.
 	Line   int
 	Detail string
+	// IsShown says that the evidence speaks against the premise, and is not merely missing.
+	IsShown bool
 }
 
 // Prover proves claims about the models of one project, and remembers what it derives of each.
@@ -71,6 +82,7 @@ type Prover struct {
 	alone bool
 	// showsLoaders says that the log holds a write to some source, and so can show that another has none.
 	showsLoaders bool
+	guards       func() map[string]bool
 
 	mu       sync.Mutex
 	tables   map[source.Relation]*stored
@@ -79,7 +91,7 @@ type Prover struct {
 	offsets  map[*sqlbind.Input]int
 	padding  map[*sqlbind.OuterJoin]*valueFacts
 	code     map[*sqlbind.Model]codeFacts
-	filters  map[*sqlbind.Model]*filterInUse
+	inUse    map[*sqlbind.Model]*inUse
 	rankings map[*sqlbind.Rows]*ranking
 	// keepsOne marks the windows of the rankings that keep one row.
 	keepsOne map[*sqlbind.Expr]bool
@@ -94,9 +106,10 @@ func New(g *lineage.Graph, u *lineage.Usage) *Prover {
 		graph: cmp.Or(g, &lineage.Graph{}), usage: cmp.Or(u, &lineage.Usage{}), alone: g == nil,
 		tables: map[source.Relation]*stored{}, rows: map[*sqlbind.Rows]*rowFacts{}, values: map[*sqlbind.Column]*valueFacts{},
 		offsets: map[*sqlbind.Input]int{}, padding: map[*sqlbind.OuterJoin]*valueFacts{}, code: map[*sqlbind.Model]codeFacts{},
-		filters: map[*sqlbind.Model]*filterInUse{}, rankings: map[*sqlbind.Rows]*ranking{}, keepsOne: map[*sqlbind.Expr]bool{},
+		inUse: map[*sqlbind.Model]*inUse{}, rankings: map[*sqlbind.Rows]*ranking{}, keepsOne: map[*sqlbind.Expr]bool{},
 		results: map[*sqlbind.Model]*result{}, paths: map[*sqlbind.Rows]map[*sqlbind.Rows]int{}, windows: map[*sqlbind.Rows][]*sqlbind.Expr{},
 	}
+	p.guards = sync.OnceValue(func() map[string]bool { return guardsOf(p.graph.Project()) })
 	p.showsLoaders = slices.ContainsFunc(p.graph.Nodes(), func(n *source.Node) bool {
 		return p.graph.Owner(n.Relation) == n && n.Kind == source.Source && len(p.usage.Relation(n.Relation).Writes) > 0
 	})
@@ -116,6 +129,10 @@ type argument struct {
 	// allNeeds is those of the rows before any is lifted, and asked the ties that the premises have looked for.
 	allNeeds []need
 	asked    []Tie
+	// askedOfParents holds the columns that the audits of incremental parents would have counted.
+	askedOfParents []Cursor
+	// idleUpdates marks the tables whose updates set no column that the model uses. Only an audit looks for them.
+	idleUpdates map[*stored]bool
 }
 
 // result is what the rules derive of a model as a whole.
@@ -144,8 +161,8 @@ func (p *Prover) resultOf(m *sqlbind.Model) *result {
 	return whole
 }
 
-// Audit returns the model's audit columns.
-func (p *Prover) Audit(m *sqlbind.Model) []string {
+// AuditColumns returns the model's audit columns.
+func (p *Prover) AuditColumns(m *sqlbind.Model) []string {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.resultOf(m).audit

@@ -8,7 +8,7 @@ import (
 // filter is the rule for conditions: a row that passes one must always pass it.
 func (p *Prover) filter(facts *rowFacts, r *sqlbind.Rows) {
 	for _, condition := range r.Conditions {
-		if inUse := p.filterOf(r.Model); inUse != nil && inUse.condition == condition {
+		if p.inUseOf(r.Model).has(r.Model, condition) {
 			continue
 		}
 		if k := p.rankings[r]; k != nil && k.condition == condition && len(p.rowsOf(k.rows).feeds) > 0 {

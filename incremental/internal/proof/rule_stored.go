@@ -50,7 +50,14 @@ func (p *Prover) nodeOf(r *sqlbind.Rows) *source.Node {
 // seesThrough reports whether named rows are just what a parent's SQL gives. A table holds that for
 // an earlier moment, which is no different to the proof.
 func (p *Prover) seesThrough(r *sqlbind.Rows) bool {
-	return r.Parent != nil && (r.Parent.Node.Inlined() || r.Parent.Node.Is(source.AsTable) || p.filterOf(r.Parent) != nil)
+	return r.Parent != nil && (r.Parent.Node.Inlined() || r.Parent.Node.Is(source.AsTable) || p.hasReadableFilter(r.Parent))
+}
+
+// hasReadableFilter reports whether a model is incremental, with a filter that the rules can pass over. If it is exact,
+// it holds what the rest of its SQL gives, as a table does. That it is exact becomes a premise.
+func (p *Prover) hasReadableFilter(m *sqlbind.Model) bool {
+	u := p.inUseOf(m)
+	return u != nil && u.problem == nil && u.conditions != nil && m.Node.Config.Strategy != microbatch
 }
 
 func (p *Prover) storedOf(r *sqlbind.Rows) *stored {
@@ -72,7 +79,7 @@ func opacity(t *stored) (code source.Code, detail string) {
 	case n != nil && n.Kind == source.Snapshot:
 		return "upstream_snapshot", fmt.Sprintf("It reads %s.", n.Name)
 	case n != nil && n.Is(source.AsIncremental):
-		return "upstream_incremental", fmt.Sprintf("The compiled SQL of %s has no one filter that compares a time with its own newest.", n.Name)
+		return "upstream_incremental", fmt.Sprintf("%s has no filter that can be read, or is a microbatch model.", n.Name)
 	case n != nil && (n.Inlined() || n.Is(source.AsTable)):
 		return "no_rule", fmt.Sprintf("It reads the model %s, whose SQL cannot be followed unless it is read and named with ref().", n.Name)
 	case n != nil && (n.Kind == source.Model || n.Kind == source.Stub):

@@ -10,6 +10,8 @@ import (
 type verdict struct {
 	code   source.Code
 	reason string
+	// isShown says that evidence speaks against it, and is not merely missing.
+	isShown bool
 }
 
 func (v verdict) holds() bool { return v.code == "" }
@@ -17,14 +19,23 @@ func (v verdict) holds() bool { return v.code == "" }
 func shown(format string, args ...any) verdict { return verdict{reason: fmt.Sprintf(format, args...)} }
 
 func refused(code source.Code, format string, args ...any) verdict {
-	return verdict{code, fmt.Sprintf(format, args...)}
+	return verdict{code: code, reason: fmt.Sprintf(format, args...)}
+}
+
+func disproved(code source.Code, format string, args ...any) verdict {
+	return verdict{code: code, reason: fmt.Sprintf(format, args...), isShown: true}
+}
+
+// failOn adds a verdict to the premise's failures, unless it holds.
+func (p *Premise) failOn(v verdict, at site) {
+	if !v.holds() {
+		p.Failures = append(p.Failures, failure{code: v.code, site: at, detail: v.reason, isShown: v.isShown}.public())
+	}
 }
 
 func (v verdict) premise(at site, format string, args ...any) Premise {
 	premise := Premise{Statement: fmt.Sprintf(format, args...), Evidence: v.reason}
-	if !v.holds() {
-		premise.fail(v.code, at, "%s", v.reason)
-	}
+	premise.failOn(v, at)
 	return premise
 }
 

@@ -7,10 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/source"
 	"gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/simple"
 	"gonum.org/v1/gonum/graph/topo"
+
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // parentsFirst orders nodes, and breaks ties by id. A cycle is an error that names its models.

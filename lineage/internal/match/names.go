@@ -108,6 +108,16 @@ func (m *Matcher) Costliest() graph.Node {
 	return costliest
 }
 
+// Partner returns the first model that the current statement names beside a node, or None.
+func (m *Matcher) Partner(node graph.Node) graph.Node {
+	for _, n := range m.current.Named {
+		if n.isModel && n.Node != node {
+			return n.Node
+		}
+	}
+	return graph.None
+}
+
 // matchClasses lists the classes whose terminals were all scanned.
 func (m *Matcher) matchClasses() {
 	s := &m.current

@@ -29,6 +29,8 @@ type NodeReads struct {
 	// LastRead is in microseconds, or 0.
 	LastRead int64
 	Columns  []ColumnUse
+	// LastComputed is when a reader last computed a model that is now stored, in microseconds, or 0.
+	LastComputed int64
 
 	// alone counts the SELECTs that name this view alone, and so confirm all that is inlined in it.
 	alone int64
@@ -81,6 +83,7 @@ func (r *Reads) Add(s *Statement, builds bool) (ran bool) {
 		r.matcher.findRoots()
 	}
 	r.markRead(s)
+	r.markComputed(s)
 	if !s.InViews || s.CacheHit {
 		return false
 	}
@@ -93,6 +96,17 @@ func (r *Reads) Add(s *Statement, builds bool) (ran bool) {
 		r.countColumns(s)
 	}
 	return true
+}
+
+// markComputed notes a SELECT that names a table model alone and scans its inputs instead, as only a view's reader does.
+func (r *Reads) markComputed(s *Statement) {
+	if s.Type != source.Select || s.Says.Reads != 1 || len(s.Named) != 1 || s.IsPartial() {
+		return
+	}
+	n := s.Named[0]
+	if n.isModel && n.isTable && s.ScanOf(n.Relation) == nil && s.scannedAll(r.graph.Vertices[n.Node].Terminals) {
+		r.Nodes[n.Node].LastComputed = max(r.Nodes[n.Node].LastComputed, s.Start.UnixMicro())
+	}
 }
 
 func (r *Reads) countSelect(s *Statement) {

@@ -7,17 +7,20 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 )
 
 // Build is a statement that computed a model's SQL.
 type Build struct {
-	Start   time.Time
-	Elapsed time.Duration
-	Rows    *int64
-	Batch   bool
-	Waits   time.Duration
+	Start       time.Time
+	Elapsed     time.Duration
+	Rows        *int64
+	Batch       bool
+	Waits       time.Duration
+	RowsScanned int64
+	SQL         uint64
 }
 
 // built is all that a build adds to its node.
@@ -42,17 +45,42 @@ type buildScans struct {
 	scans []scanTime
 }
 
-func builtBy(w *write) built {
+func (l *Log) builtBy(w *write, node graph.Node) built {
 	b := built{
 		Build:   Build{Start: w.Start, Elapsed: w.Elapsed, Rows: w.Rows, Waits: w.Elapsed - w.Running()},
 		session: w.Session, label: w.label, inViews: w.InViews, inTables: w.InTables, tree: &w.Tree,
 	}
+	b.SQL = l.fingerprintOf(w.Text, node)
 	b.scans = make([]scanTime, len(w.Scans))
 	for i, scan := range w.Scans {
 		b.scans[i] = scanTime{scan.Relation, scan.Time}
+		if node == graph.None || scan.Relation != l.graph.Vertices[node].Stored {
+			b.RowsScanned += scan.RowsIn
+		}
 	}
 	slices.SortFunc(b.scans, func(x, y scanTime) int { return cmp.Compare(x.relation, y.relation) })
 	return b
+}
+
+// fingerprintOf remembers each node's last text, as most builds send it again.
+func (l *Log) fingerprintOf(text string, node graph.Node) uint64 {
+	switch {
+	case text == "":
+		return 0
+	case node == graph.None:
+		return sqltext.Fingerprint(text)
+	}
+	last := &l.Nodes[node].lastBuild
+	if last.text != text {
+		last.text, last.fingerprint = text, sqltext.Fingerprint(text)
+	}
+	return last.fingerprint
+}
+
+// addFormerBuild notes a build of a model that the manifest now has as a view.
+func (l *Log) addFormerBuild(node graph.Node, b Build, label *graph.Node) {
+	*label = node
+	l.Nodes[node].FormerBuilds = append(l.Nodes[node].FormerBuilds, Build{Start: b.Start, Batch: b.Batch})
 }
 
 func (l *Log) addBuild(node graph.Node, b built) {

@@ -36,7 +36,7 @@ func (l *Log) postpone(w *write) bool {
 			return false // somebody's scratch table
 		}
 	}
-	b := builtBy(w)
+	b := l.builtBy(w, w.commented)
 	if !b.inViews {
 		b.scans, b.tree = nil, &steps.Tree{}
 	}
@@ -49,8 +49,12 @@ func (l *Log) settlePending(ctx context.Context) {
 	for i := 0; i < len(l.pending) && ctx.Err() == nil; i++ {
 		p := &l.pending[i]
 		b := p.unpack(&tree)
-		if node := l.decide(p.clue.Value(), &b); node != graph.None && l.graph.Vertices[node].IsBuiltTable() {
+		switch node := l.decide(p.clue.Value(), &b); {
+		case node == graph.None:
+		case l.graph.Vertices[node].IsBuiltTable():
 			l.addBuild(node, b)
+		case l.graph.Vertices[node].IsInlined && b.Batch && b.inTables:
+			l.addFormerBuild(node, b.Build, b.label)
 		}
 	}
 	l.pending = nil
@@ -96,7 +100,7 @@ func (b *built) pack() []byte {
 	if b.inTables {
 		flags |= inTables
 	}
-	put(flags, rows, b.Start.Unix(), int64(b.Start.Nanosecond()), int64(b.Elapsed), int64(b.Waits), b.session, int64(len(b.scans)))
+	put(flags, rows, b.Start.Unix(), int64(b.Start.Nanosecond()), int64(b.Elapsed), int64(b.Waits), b.RowsScanned, int64(b.SQL), b.session, int64(len(b.scans)))
 	for _, scan := range b.scans {
 		put(int64(scan.relation), int64(scan.took))
 	}
@@ -121,6 +125,8 @@ func (p *pendingBuild) unpack(tree *steps.Tree) built {
 	b.Start = time.Unix(next(), next()).UTC()
 	b.Elapsed = time.Duration(next())
 	b.Waits = time.Duration(next())
+	b.RowsScanned = next()
+	b.SQL = uint64(next())
 	b.session = next()
 	b.scans = make([]scanTime, next())
 	for i := range b.scans {

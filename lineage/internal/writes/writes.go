@@ -38,11 +38,18 @@ type NodeWrites struct {
 	// RecreatedAt holds when dbt created a view.
 	RecreatedAt       []time.Time
 	SameSQL, OtherSQL int64
+	// CreatedAsView is RecreatedAt for the window of tables. FormerBuilds holds the times of a view's builds as a table.
+	CreatedAsView []time.Time
+	FormerBuilds  []Build
 	// DownstreamBuildSeconds sums, over a view's downstream tables, the mean time that a build spends in its scans.
 	DownstreamBuildSeconds float64
 
 	// scans sums the builds by the tables that they scanned.
-	scans map[string]*buildScans
+	scans     map[string]*buildScans
+	lastBuild struct {
+		text        string
+		fingerprint uint64
+	}
 }
 
 // TableWrites sums the writes to one table.
@@ -137,11 +144,16 @@ func (l *Log) addStored(w *write) (builds bool) {
 			l.Nodes[node].RecreatedAt = append(l.Nodes[node].RecreatedAt, w.Start)
 			l.compareSQL(w.Statement, node)
 		}
+		if node != graph.None && w.InTables {
+			l.Nodes[node].CreatedAsView = append(l.Nodes[node].CreatedAsView, w.Start)
+		}
 		return false
 	case w.computes() && node != graph.None && l.graph.Vertices[node].IsBuiltTable():
-		l.addBuild(node, builtBy(w))
+		l.addBuild(node, l.builtBy(w, node))
 		l.compareSQL(w.Statement, node)
 		return true
+	case w.computes() && node != graph.None && l.graph.Vertices[node].IsInlined && w.InTables:
+		l.addFormerBuild(node, Build{Start: w.Start}, w.label)
 	}
 	if id != graph.None && w.InTables {
 		l.noteEnd(w.Statement, id)

@@ -1,0 +1,146 @@
+package matadvisor
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Changes sets a report's actions and findings against an earlier report's.
+type Changes struct {
+	Since    time.Time `json:"since"`
+	New      []Advice  `json:"new"`
+	Standing []Advice  `json:"standing"`
+	Gone     []Advice  `json:"gone"`
+	// These say why advice is gone. A finding that no longer fires, and advice on a model that was removed, count as Applied.
+	Applied      []Advice `json:"applied"`
+	Dismissed    []Advice `json:"dismissed"`
+	NoLongerPays []Advice `json:"no_longer_pays"`
+}
+
+// Advice identifies an action by its kind, or a finding by its code.
+type Advice struct {
+	Kind     plan.Kind       `json:"kind,omitempty"`
+	Code     source.Code     `json:"code,omitempty"`
+	Model    source.NodeID   `json:"dbt_model,omitempty"`
+	Relation source.Relation `json:"table_fqn"`
+}
+
+func (r *Report) advice() (list []Advice, has map[Advice]bool) {
+	has = map[Advice]bool{}
+	add := func(a Advice) {
+		if !has[a] {
+			list, has[a] = append(list, a), true
+		}
+	}
+	for _, a := range r.Plan.Actions {
+		add(Advice{Kind: a.Kind, Model: a.ID, Relation: a.Relation})
+	}
+	for _, f := range r.Findings {
+		add(Advice{Code: f.Code, Model: f.Model, Relation: f.Relation})
+	}
+	return list, has
+}
+
+// CompareWith sets r.Changes to what is new, standing and gone since an earlier report, and takes that report's
+// predictions for r.Outcomes. A nil one changes nothing.
+func (r *Report) CompareWith(earlier *Report) {
+	if earlier == nil {
+		return
+	}
+	now, isNow := r.advice()
+	before, wasBefore := earlier.advice()
+	pick := func(list []Advice, in map[Advice]bool, want bool) []Advice {
+		return slices.DeleteFunc(append([]Advice{}, list...), func(a Advice) bool { return in[a] != want })
+	}
+	c := &Changes{
+		Since: earlier.AsOf, New: pick(now, wasBefore, false), Standing: pick(now, wasBefore, true), Gone: pick(before, isNow, false),
+		Applied: []Advice{}, Dismissed: []Advice{}, NoLongerPays: []Advice{},
+	}
+	for _, a := range c.Gone {
+		switch {
+		case a.Kind != "" && r.hasApplied(a):
+			c.Applied = append(c.Applied, a)
+		case slices.ContainsFunc(r.Dismissed, func(d Dismissed) bool { return d.Model == a.Model && d.Code == a.Code }):
+			c.Dismissed = append(c.Dismissed, a)
+		case a.Kind == "":
+			c.Applied = append(c.Applied, a)
+		default:
+			c.NoLongerPays = append(c.NoLongerPays, a)
+		}
+	}
+	r.Changes = c
+	r.takePredictions(earlier)
+}
+
+// hasApplied reports whether a model no longer has what an action would have changed.
+func (r *Report) hasApplied(a Advice) bool {
+	at := slices.IndexFunc(r.Models, func(m cost.Model) bool { return m.ID == a.Model })
+	if at < 0 {
+		return true
+	}
+	switch now := r.Models[at].Materialized; a.Kind {
+	case plan.RepairIncremental:
+		return !slices.ContainsFunc(r.Audits, func(audit incremental.Audit) bool { return audit.ID == a.Model && audit.NeedsRepair() })
+	case plan.TableToIncremental:
+		return now == source.AsIncremental
+	default:
+		return now != source.AsView && now != source.AsEphemeral
+	}
+}
+
+func (r *Report) takePredictions(earlier *Report) {
+	r.Outcomes.Predict(earlier.Plan, earlier.AsOf)
+	for i := range r.Outcomes.Changes {
+		c := &r.Outcomes.Changes[i]
+		for _, known := range earlier.Outcomes.Changes {
+			if c.Predicted == nil && known.ID == c.ID && known.Kind == c.Kind && known.ChangedAt.Sub(c.ChangedAt).Abs() < oneDay {
+				c.Predicted = known.Predicted
+			}
+		}
+	}
+}
+
+const oneDay = 24 * time.Hour
+
+// SavedReports is where earlier reports are kept, as by a history.
+type SavedReports interface {
+	// ReportBefore returns the JSON of the latest report of a UTC day before this one, or nil.
+	ReportBefore(day time.Time) ([]byte, error)
+}
+
+// Recall calls CompareWith on the last saved report. For each outcome that then has no prediction, it looks in the
+// reports of the day of that change and of the last day before it. A report that cannot be read is an error, after which the rest is still done.
+func (r *Report) Recall(saved SavedReports, today time.Time) error {
+	var problems []error
+	read := func(before time.Time) *Report {
+		data, err := saved.ReportBefore(before)
+		var earlier *Report
+		if err == nil && data != nil {
+			earlier, err = ReadReport(bytes.NewReader(data))
+		}
+		problems = append(problems, err)
+		return earlier
+	}
+	r.CompareWith(read(today))
+	isRead := map[time.Time]bool{}
+	for i := range r.Outcomes.Changes {
+		day := r.Outcomes.Changes[i].ChangedAt.Truncate(oneDay)
+		for _, before := range []time.Time{day.Add(oneDay), day} {
+			if r.Outcomes.Changes[i].Predicted != nil || isRead[before] {
+				continue
+			}
+			isRead[before] = true
+			if earlier := read(before); earlier != nil {
+				r.takePredictions(earlier)
+			}
+		}
+	}
+	return cmp.Or(problems...)
+}

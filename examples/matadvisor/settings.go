@@ -1,0 +1,83 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+)
+
+// readSettings applies the project's settings file, and then the flags again, as they outrank it.
+func (c *call) readSettings() error {
+	name := c.findSettings()
+	if name == "" {
+		return nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return fmt.Errorf("--config: %w", err)
+	}
+	defer file.Close()
+	price := c.config.Price
+	paths, err := c.config.ReadSettings(file)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	if price != (cost.Price{}) {
+		c.config.Price = price
+	}
+	for _, setting := range c.variables {
+		if err := c.setVariable(setting); err != nil {
+			return err
+		}
+	}
+	c.usePaths(paths, filepath.Dir(name))
+	return nil
+}
+
+// findSettings looks in the project's folder, the working folder, and the one that holds the manifest's target/.
+func (c *call) findSettings() string {
+	if c.settings != "" {
+		return c.settings
+	}
+	folders := []string{c.project, "."}
+	if info, err := os.Stat(c.manifest); err == nil && info.IsDir() {
+		folders = append(folders, filepath.Join(c.manifest, ".."))
+	} else if err == nil {
+		folders = append(folders, filepath.Join(filepath.Dir(c.manifest), ".."))
+	}
+	for _, folder := range folders {
+		name := filepath.Join(folder, matadvisor.SettingsFile)
+		if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
+			return name
+		}
+	}
+	return ""
+}
+
+// usePaths takes the file's log only where the flags name none.
+func (c *call) usePaths(paths matadvisor.Paths, folder string) {
+	use := func(flag *string, path string) {
+		if *flag != "" || path == "" {
+			return
+		}
+		*flag = filepath.FromSlash(path)
+		if !filepath.IsAbs(path) {
+			*flag = filepath.Join(folder, path)
+		}
+	}
+	use(&c.manifest, paths.Manifest)
+	use(&c.project, paths.Project)
+	asksWarehouse := c.config.Probe || c.config.Rehearse || c.verb == "rehearse"
+	namesLog := c.export != "" || c.namesWarehouse() && !asksWarehouse || c.history != "" && c.verb != "collect"
+	if !namesLog || c.verb == "collect" || c.record {
+		use(&c.history, paths.History)
+	}
+	if !namesLog {
+		use(&c.export, paths.Export)
+	}
+}

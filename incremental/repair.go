@@ -1,0 +1,43 @@
+package incremental
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/dbtfile"
+	"github.com/matadvisor/matadvisor/internal/jinja"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// NeedsRepair reports whether the model may hold wrong rows, or computes all of them at each run.
+func (a Audit) NeedsRepair() bool {
+	return a.Verdict == Drifts || a.Verdict == MayDrift || a.ComputesAll
+}
+
+// Unfiltered returns an incremental model as the table that it would be without its filters, so that [Recommend] can
+// give it new ones. It reports false if the code does not show plainly what the filters are.
+func (t Table) Unfiltered() (Table, bool) {
+	t.define()
+	_, full := t.Definition.RunAndFullSQL()
+	code, err := WithoutFilters(t.Node.Template)
+	hasMoreConfig := t.Node.Config.Strategy == string(Microbatch) || t.Node.Config.PartialMerge
+	if err != nil || full == "" || hasMoreConfig || stillBranches(code, t.Node.Macros) {
+		return Table{}, false
+	}
+	t.Node.Materialized, t.Node.SQL, t.Node.Template = source.AsTable, full, code
+	t.Node.Config.Strategy, t.Node.Config.UniqueKey = "", nil
+	node := t.Node
+	t.Definition = define(t.Definition.model.With(&node), t.Definition.prover)
+	t.Builds, t.Rehearsal, t.isRewrite = nil, nil, true
+	return t, true
+}
+
+// WithoutFilters takes the branches for incremental runs out of a model's code.
+func WithoutFilters(code string) (string, error) { return dbtfile.WithoutIncrementalRuns(code) }
+
+func stillBranches(code string, macros []source.Macro) bool {
+	for _, m := range macros {
+		code += m.Code
+	}
+	names, err := jinja.Names(code)
+	return err != nil || slices.ContainsFunc(names, func(name string) bool { return name == "this" || jinja.LastPart(name) == "is_incremental" })
+}

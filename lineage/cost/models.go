@@ -1,0 +1,229 @@
+package cost
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Load is warehouse time a day. Each statement counts for one model alone, so loads add up.
+type Load struct {
+	BuildSeconds float64 `json:"build_seconds_per_day"`
+	ReadSeconds  float64 `json:"read_seconds_per_day"`
+	TestSeconds  float64 `json:"test_seconds_per_day"`
+	// USD is its share of the bill, or nil without a price.
+	USD *float64 `json:"usd_per_day"`
+}
+
+// Seconds is the sum of the three.
+func (l Load) Seconds() float64 { return l.BuildSeconds + l.ReadSeconds + l.TestSeconds }
+
+func (l *Load) add(other Load) {
+	l.BuildSeconds += other.BuildSeconds
+	l.ReadSeconds += other.ReadSeconds
+	l.TestSeconds += other.TestSeconds
+	if other.USD != nil {
+		l.USD = new(*cmp.Or(l.USD, new(0.0)) + *other.USD)
+	}
+}
+
+// Model is what one model takes.
+type Model struct {
+	lineage.Model
+	Materialized source.Materialization `json:"materialized"`
+	Path         string                 `json:"path"`
+	Parents      []source.NodeID        `json:"parents"`
+	Tags         []string               `json:"tags"`
+	Owner        string                 `json:"owner"`
+	Group        string                 `json:"group"`
+	Load
+	BuildsPerDay float64 `json:"builds_per_day"`
+	// ComputeSeconds is what one computation of a view takes. That time is in the figures of the models that read it. It is nil for any other model.
+	ComputeSeconds *float64 `json:"seconds_per_computation"`
+	// WeeklyGrowth is the share by which its time a day grows in a week, or nil when too few days are covered.
+	WeeklyGrowth *float64 `json:"weekly_growth"`
+	// Readers holds the costliest few.
+	Readers []Reader `json:"readers"`
+	// Days leaves out those on which it took no time.
+	Days []Day `json:"days"`
+}
+
+// Reader is one user and application that reads a model.
+type Reader struct {
+	User        string  `json:"user"`
+	Application string  `json:"application"`
+	Reads       float64 `json:"reads_per_day"`
+	Seconds     float64 `json:"seconds_per_day"`
+}
+
+// Day is the time of one UTC day.
+type Day struct {
+	Date         string  `json:"day"`
+	BuildSeconds float64 `json:"build_seconds"`
+	ReadSeconds  float64 `json:"read_seconds"`
+	TestSeconds  float64 `json:"test_seconds"`
+}
+
+const maxReaders = 10
+
+// Models returns a row for every model, the costliest first. The bill may be nil.
+func Models(g *lineage.Graph, u *lineage.Usage, bill *Report) []Model {
+	rows, whole := []Model{}, wholeDays(u)
+	days := max(u.ViewDays, u.TableDays, 1)
+	usd := map[source.NodeID]float64{}
+	for _, m := range cmp.Or(bill, &Report{}).Models {
+		usd[m.Model] = m.USD / days
+	}
+	for _, n := range g.Nodes() {
+		if n.Kind != source.Model {
+			continue
+		}
+		usage := u.Node(n.ID)
+		row := modelOf(n, usage, days)
+		row.WeeklyGrowth = weeklyGrowth(usage.Days, whole)
+		if bill != nil {
+			row.USD = new(usd[n.ID])
+		}
+		rows = append(rows, row)
+	}
+	slices.SortFunc(rows, func(a, b Model) int { return lineage.CompareScores(a.Seconds(), a.Model, b.Seconds(), b.Model) })
+	return rows
+}
+
+func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) Model {
+	row := Model{
+		Model: lineage.ModelOf(n), Materialized: n.Materialized, Path: n.Path, Owner: n.Owner, Group: n.Group,
+		Parents: append([]source.NodeID{}, n.Parents...), Tags: append([]string{}, n.Tags...),
+		BuildsPerDay: float64(len(usage.Builds)) / days, Readers: []Reader{}, Days: make([]Day, 0, len(usage.Days)),
+	}
+	if n.Inlined() && usage.Work != nil {
+		row.ComputeSeconds = &usage.Work.Seconds
+	}
+	for _, d := range usage.Days {
+		day := Day{d.Start.Format(time.DateOnly), inSeconds(d.Build), inSeconds(d.Read), inSeconds(d.Test)}
+		row.Days = append(row.Days, day)
+		row.add(Load{BuildSeconds: day.BuildSeconds / days, ReadSeconds: day.ReadSeconds / days, TestSeconds: day.TestSeconds / days})
+	}
+	for _, r := range usage.Readers[:min(len(usage.Readers), maxReaders)] {
+		row.Readers = append(row.Readers, Reader{r.User, r.Application, float64(r.Reads) / days, r.Time.Seconds() / days})
+	}
+	return row
+}
+
+// inSeconds gives the number that is written with the fewest digits.
+func inSeconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
+
+const oneDay = 24 * time.Hour
+
+// wholeDays returns the UTC days that the log covers nearly whole, in order.
+func wholeDays(u *lineage.Usage) (starts []time.Time) {
+	const nearlyWhole = 0.9
+	if u.Statements == 0 {
+		return nil
+	}
+	covered := u.Windows.Coverage
+	covered.First, covered.Last = u.First, u.Last
+	for start := u.First.UTC().Truncate(oneDay); start.Before(u.Last); start = start.Add(oneDay) {
+		if covered.Days(source.Window{From: start, To: start.Add(oneDay)}) >= nearlyWhole {
+			starts = append(starts, start)
+		}
+	}
+	return starts
+}
+
+// onWholeDays returns one Day for each of the whole ones.
+func onWholeDays(days []lineage.Day, whole []time.Time) []lineage.Day {
+	all := make([]lineage.Day, len(whole))
+	for i, start := range whole {
+		all[i].Start = start
+		for len(days) > 0 && !days[0].Start.After(start) {
+			if days[0].Start.Equal(start) {
+				all[i] = days[0]
+			}
+			days = days[1:]
+		}
+	}
+	return all
+}
+
+func weeklyGrowth(days []lineage.Day, whole []time.Time) *float64 {
+	const fewestDays = 5
+	if len(whole) < fewestDays || len(days) == 0 {
+		return nil
+	}
+	var weeks, seconds []float64
+	for _, d := range onWholeDays(days, whole) {
+		weeks = append(weeks, d.Start.Sub(whole[0]).Hours()/24/7)
+		seconds = append(seconds, (d.Build + d.Read + d.Test).Seconds())
+	}
+	mean := stat.Mean(seconds, nil)
+	if mean == 0 {
+		return nil
+	}
+	_, slope := stat.LinearRegression(weeks, seconds, nil, false)
+	return new(slope / mean)
+}
+
+// Rollups sums the models in five ways. A model counts under each of its tags.
+type Rollups struct {
+	Tags     []Rollup `json:"tags"`
+	Owners   []Rollup `json:"owners"`
+	Groups   []Rollup `json:"groups"`
+	Folders  []Rollup `json:"folders"`
+	Packages []Rollup `json:"packages"`
+}
+
+// Rollup sums the models that share a name. The empty name stands for those that have none.
+type Rollup struct {
+	Name   string `json:"name"`
+	Models int    `json:"models"`
+	Load
+}
+
+// RollUp sums rows, the costliest name first.
+func RollUp(rows []Model) Rollups {
+	return Rollups{
+		Tags:     rollUp(rows, func(m *Model) []string { return slices.Compact(slices.Sorted(slices.Values(m.Tags))) }),
+		Owners:   rollUp(rows, func(m *Model) []string { return []string{m.Owner} }),
+		Groups:   rollUp(rows, func(m *Model) []string { return []string{m.Group} }),
+		Folders:  rollUp(rows, func(m *Model) []string { return []string{m.Folder()} }),
+		Packages: rollUp(rows, func(m *Model) []string { return []string{m.Package} }),
+	}
+}
+
+// Folder returns the folder of the model's file, or "".
+func (m *Model) Folder() string {
+	if folder := path.Dir(m.Path); folder != "." {
+		return folder
+	}
+	return ""
+}
+
+func rollUp(rows []Model, namesOf func(*Model) []string) []Rollup {
+	sums := map[string]Rollup{}
+	for i := range rows {
+		names := namesOf(&rows[i])
+		if len(names) == 0 {
+			names = []string{""}
+		}
+		for _, name := range names {
+			sum := sums[name]
+			sum.Name = name
+			sum.Models++
+			sum.add(rows[i].Load)
+			sums[name] = sum
+		}
+	}
+	all := slices.AppendSeq([]Rollup{}, maps.Values(sums))
+	slices.SortFunc(all, func(a, b Rollup) int {
+		return cmp.Or(cmp.Compare(b.Seconds(), a.Seconds()), cmp.Compare(a.Name, b.Name))
+	})
+	return all
+}

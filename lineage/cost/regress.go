@@ -1,0 +1,201 @@
+package cost
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Thresholds say what counts as a regression. A zero is a real 0; see DefaultThresholds.
+type Thresholds struct {
+	// MinFactor is how many times as long a model must take, and MinAddedSeconds how much longer a day.
+	MinFactor, MinAddedSeconds float64
+}
+
+// DefaultThresholds returns the defaults.
+func DefaultThresholds() Thresholds { return Thresholds{MinFactor: 1.5, MinAddedSeconds: 30} }
+
+// Cause is what changed when a regression began.
+type Cause string
+
+// The causes. With OtherCause the SQL, the rows and the schedule stayed the same: a view above it changed, or the warehouse is slower.
+const (
+	SQLChanged      Cause = "sql"
+	DataGrew        Cause = "data"
+	ScheduleChanged Cause = "schedule"
+	TrafficGrew     Cause = "traffic"
+	OtherCause      Cause = "other"
+)
+
+// Regression is a lasting rise in the time of a model's builds, or of its reads.
+type Regression struct {
+	lineage.Model
+	OfReads bool `json:"of_reads"`
+	// Began is the first UTC day of the rise. Before and After are medians of the days on which it ran.
+	Began  time.Time `json:"began"`
+	Before float64   `json:"seconds_before"`
+	After  float64   `json:"seconds_after"`
+	Cause  Cause     `json:"cause"`
+	// RunsBefore and RunsAfter count its builds or reads on such a day.
+	RunsBefore float64 `json:"runs_before"`
+	RunsAfter  float64 `json:"runs_after"`
+}
+
+// A rise needs this many days on each side. Reads follow the week, so they need a whole one before.
+const buildDaysBefore, readDaysBefore, daysAfter = 3, 7, 2
+
+// Regressions finds each model whose builds or reads take much longer than they did, and still do. It looks
+// no further back than the last change of a model's materialization.
+func Regressions(g *lineage.Graph, u *lineage.Usage, t Thresholds) []Regression {
+	found, whole := []Regression{}, wholeDays(u)
+	for _, n := range g.Nodes() {
+		usage := u.Node(n.ID)
+		if n.Kind != source.Model || len(usage.Days) == 0 {
+			continue
+		}
+		days := onWholeDays(usage.Days, whole)
+		if len(usage.Phases) > 1 {
+			changed := usage.Phases[len(usage.Phases)-1].First
+			days = slices.DeleteFunc(days, func(d lineage.Day) bool { return d.Start.Before(changed) })
+		}
+		if r, ok := t.riseIn(seriesOf(days, buildsOn(usage.Builds)), buildDaysBefore); ok {
+			r.Model, r.Cause = lineage.ModelOf(n), r.causeAmong(usage.Builds)
+			found = append(found, r)
+		}
+		if r, ok := t.riseIn(seriesOf(days, readsOn), readDaysBefore); ok {
+			r.Model, r.OfReads, r.Cause = lineage.ModelOf(n), true, OtherCause
+			if r.isExplainedBy(r.RunsAfter / r.RunsBefore) {
+				r.Cause = TrafficGrew
+			}
+			found = append(found, r)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Regression) int {
+		return lineage.CompareScores(a.After-a.Before, a.Model, b.After-b.Before, b.Model)
+	})
+	return found
+}
+
+// series holds the days on which something ran.
+type series struct {
+	starts        []time.Time
+	seconds, runs []float64
+	// share is the part that they are of all days.
+	share float64
+}
+
+func seriesOf(days []lineage.Day, of func(lineage.Day) (took time.Duration, runs int)) (s series) {
+	for _, d := range days {
+		if took, runs := of(d); runs > 0 {
+			s.starts, s.seconds, s.runs = append(s.starts, d.Start), append(s.seconds, took.Seconds()), append(s.runs, float64(runs))
+		}
+	}
+	s.share = float64(len(s.starts)) / float64(max(len(days), 1))
+	return s
+}
+
+func readsOn(d lineage.Day) (time.Duration, int) { return d.Read, int(d.Reads) }
+
+func buildsOn(builds []lineage.Build) func(lineage.Day) (time.Duration, int) {
+	return func(d lineage.Day) (time.Duration, int) {
+		return d.Build, firstFrom(builds, d.Start.Add(oneDay)) - firstFrom(builds, d.Start)
+	}
+}
+
+func firstFrom(builds []lineage.Build, from time.Time) int {
+	at, _ := slices.BinarySearchFunc(builds, from, func(b lineage.Build, t time.Time) int { return b.Start.Compare(t) })
+	return at
+}
+
+// riseIn finds the day from which every day is above nearly all of those before. Of several it takes the steepest.
+func (t Thresholds) riseIn(s series, fewestBefore int) (best Regression, found bool) {
+	steepest := 0.0
+	for at := fewestBefore; at <= len(s.seconds)-daysAfter; at++ {
+		before, after := s.seconds[:at], s.seconds[at:]
+		least := slices.Min(after)
+		if least < before[at-1] || least-slices.Min(before) < t.MinAddedSeconds {
+			continue // most splits end here, before anything is sorted
+		}
+		r := Regression{Began: s.starts[at], Before: median(before), After: median(after), RunsBefore: median(s.runs[:at]), RunsAfter: median(s.runs[at:])}
+		isLarge := r.After >= t.MinFactor*r.Before && (r.After-r.Before)*s.share >= t.MinAddedSeconds
+		isClear := least > math.Sqrt(t.MinFactor)*usualPeak(before)
+		if step := after[0] / before[at-1]; isLarge && isClear && step > steepest {
+			best, found, steepest = r, true, step
+		}
+	}
+	return best, found
+}
+
+// usualPeak passes over one day in five, such as that of a weekly full refresh or of a rise that began at noon.
+func usualPeak(seconds []float64) float64 {
+	sorted := slices.Sorted(slices.Values(seconds))
+	return sorted[len(sorted)-1-(len(sorted)+1)/5]
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// isExplainedBy reports whether something that grew by a factor accounts for half of the rise, or more.
+func (r Regression) isExplainedBy(factor float64) bool { return factor*factor >= r.After/r.Before }
+
+// causeAmong compares the builds of the days around the rise. The day before it may hold some of each kind.
+func (r Regression) causeAmong(builds []lineage.Build) Cause {
+	before, after := builds[:firstFrom(builds, r.Began.Add(-oneDay))], builds[firstFrom(builds, r.Began):]
+	if len(before) == 0 {
+		return OtherCause
+	}
+	growth := func(of func(lineage.Build) float64) float64 {
+		return medianOf(after, of) / max(medianOf(before, of), 1)
+	}
+	scanned := growth(func(b lineage.Build) float64 { return float64(b.RowsScanned) })
+	written := growth(rowsOf)
+	startsRefreshing := shareOfWhole(after) > shareOfWhole(before)+0.2
+	switch {
+	case r.isExplainedBy(r.RunsAfter/r.RunsBefore) || startsRefreshing:
+		return ScheduleChanged
+	case hasNewSQL(before, after):
+		return SQLChanged
+	case r.isExplainedBy(max(scanned, written)):
+		return DataGrew
+	}
+	return OtherCause
+}
+
+func rowsOf(b lineage.Build) float64 {
+	if b.Rows == nil {
+		return 0
+	}
+	return float64(*b.Rows)
+}
+
+func medianOf(builds []lineage.Build, of func(lineage.Build) float64) float64 {
+	values := make([]float64, len(builds))
+	for i, b := range builds {
+		values[i] = of(b)
+	}
+	return median(values)
+}
+
+func shareOfWhole(builds []lineage.Build) (share float64) {
+	for _, b := range builds {
+		if !b.Batch {
+			share += 1 / float64(len(builds))
+		}
+	}
+	return share
+}
+
+// hasNewSQL passes over a model whose SQL differs at every run.
+func hasNewSQL(before, after []lineage.Build) bool {
+	was := map[uint64]bool{}
+	for _, b := range before {
+		was[b.SQL] = true
+	}
+	isSteady := 2*len(was) <= len(before)+1
+	return isSteady && !was[0] && after[len(after)/2].SQL != 0 && !was[after[len(after)/2].SQL]
+}

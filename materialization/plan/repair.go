@@ -1,0 +1,107 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// repairs gives an action to each incremental model that drifts. One that only may, or that computes all
+// its rows at each run, gets an action if a proven config could take the place of its own.
+func (p *planner) repairs(after network) (actions []Action) {
+	for i, n := range p.nodes {
+		audit, isAudited := p.Audits[n.ID]
+		if !isAudited || !p.advised(n) || !audit.NeedsRepair() {
+			continue
+		}
+		config := p.Repairs[n.ID]
+		switch {
+		case config.Readiness == incremental.Ready:
+			a := p.refilter(i, after, audit, config)
+			if audit.Verdict != incremental.Sound || a.Low >= p.config.MinSavedSeconds {
+				actions = append(actions, a)
+			}
+		case audit.Verdict == incremental.Drifts:
+			actions = append(actions, p.rebuildWhole(i, audit, config))
+		}
+	}
+	return actions
+}
+
+func (p *planner) repair(i int, audit incremental.Audit, saving Saving) Action {
+	a := p.action(RepairIncremental, i, saving)
+	a.MendsRows = audit.Verdict == incremental.Drifts
+	switch audit.Verdict {
+	case incremental.Drifts:
+		a.Reason = "It drifts from a full refresh. " + audit.Hazards[0].Message
+	case incremental.MayDrift:
+		a.Reason = "It may drift from a full refresh. " + audit.Hazards[0].Message
+	default:
+		a.Reason = "Each run computes all of its rows."
+	}
+	return a
+}
+
+func (p *planner) refilter(i int, after network, audit incremental.Audit, config incremental.Recommendation) Action {
+	var saving Saving
+	s, isSeen := p.storedOf(i)
+	isPriced := isSeen && s.runs > 0 && s.changed > 0
+	if isPriced {
+		// What the plan's other changes save of its runs is not saved again.
+		left := min(after[i].unit.seconds, 1)
+		s.perRun *= left
+		s.whole.Mid *= left
+		saving = s.refiltered(s.runs, audit.Spec, config.Spec, config.ComputesAll)
+	}
+	n, a := p.nodes[i], p.repair(i, audit, saving)
+	a.Reason += " The new config is proven: " + config.Spec.Why
+	a.Readiness, a.Template, a.Settings, a.Incremental = incremental.Ready, config.Template, config.Spec.Settings(), &config
+	a.Premises, a.Rollout = slices.Clone(config.Premises), rollout(n, true)
+	if !isPriced {
+		a.assume("Its runs take as long as they do now, as the log does not show how many of its rows change.")
+	}
+	p.checkKeepsHistory(&a, audit)
+	if audit.Verdict == incremental.MayDrift {
+		a.unshown("The model needs the repair.", "Nothing shows that it has drifted. Rehearse it, or supply the evidence that its audit lacks.")
+	}
+	return a
+}
+
+// checkKeepsHistory is the premise of the full refresh. An incremental model may hold rows that its sources dropped before the log began.
+func (p *planner) checkKeepsHistory(a *Action, audit incremental.Audit) {
+	const statement = "A full refresh loses no row that only this table still has."
+	r := audit.Rehearsal
+	switch {
+	case p.Graph.Node(a.ID).Config.NoFullRefresh:
+		a.unshown(statement, "It has full_refresh=false.")
+	case r == nil || r.Verdict == incremental.Inconclusive:
+		a.unshown(statement, "Only a rehearsal can show that its sources still hold all of its history.")
+	case *r.ExtraRows > 0:
+		a.unshown(statement, fmt.Sprintf("A rehearsal found %d rows that a rebuild lacks. They are doubles, or history that its sources have dropped.", *r.ExtraRows))
+	default:
+		a.shown(statement, "A rehearsal found no row that a rebuild lacks.")
+	}
+}
+
+// rebuildWhole is the repair that is always exact.
+func (p *planner) rebuildWhole(i int, audit incremental.Audit, config incremental.Recommendation) Action {
+	var saving Saving
+	s, isSeen := p.storedOf(i)
+	if isSeen {
+		saving = s.asTable(s.runs)
+	}
+	a := p.repair(i, audit, saving)
+	a.Reason += " No incremental config is proven for it, so the repair is to build it as a table, or to accept the hazard in its settings."
+	if len(config.Hazards) > 0 {
+		a.assume("The best config that was tried has a hazard. %s", config.Hazards[0].Message)
+	}
+	if !isSeen {
+		a.assume("What its builds would take is not priced, as the log has no run of it with its rows.")
+	}
+	p.configure(&a, p.nodes[i], []setting{{"materialized", string(source.AsTable)}})
+	a.Rollout = rollout(p.nodes[i], false)
+	p.checkKeepsHistory(&a, audit)
+	return a
+}

@@ -1,0 +1,70 @@
+package matadvisor
+
+import (
+	"fmt"
+
+	"github.com/matadvisor/matadvisor/internal/render"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
+)
+
+func (c *Comparison) note() render.Note {
+	priced := render.Table{Columns: []string{"Model", "Change", "Adds s a day", "Low", "High"}, Prose: "Basis"}
+	var unpriced, risks, warnings []string
+	for _, d := range c.Models {
+		switch {
+		case d.Seconds == nil:
+			unpriced = append(unpriced, fmt.Sprintf("%s (%s): %s", d.Name, editInWords(d), d.Basis))
+		case d.Edit != outcome.InputChanged:
+			priced.Add(d.Basis, render.String(d.Name), render.String(editInWords(d)), render.Number(d.Seconds, 0), render.Number(d.Low, 0), render.Number(d.High, 0))
+		}
+		for _, h := range d.Hazards {
+			risks = append(risks, fmt.Sprintf("%s %s (%s)", h.Message, h.Remedy, h.Code))
+		}
+	}
+	for _, f := range c.Findings {
+		if f.Code != "incremental_drifts" && f.Code != "incremental_may_drift" { // their hazards are listed
+			risks = append(risks, fmt.Sprintf("%s: %s %s (%s)", f.Relation.Name, f.Message, f.Fix, f.Code))
+		}
+	}
+	for _, w := range c.Warnings {
+		warnings = append(warnings, w.Message)
+	}
+	n := render.Note{Sections: []render.Section{
+		{Title: "Risks that it brings in", Items: risks}, {Title: "Priced", Table: priced},
+		{Title: "Not priced", Items: unpriced}, {Title: "Limits of the evidence", Items: warnings},
+	}}
+	n.Headline, n.Detail = c.headline()
+	return n
+}
+
+func (c *Comparison) headline() (headline, detail string) {
+	switch {
+	case len(c.Models) == 0:
+		return "This branch changes no model.", ""
+	case c.Unpriced == len(c.Models):
+		return "None of this branch's changes could be priced.", ""
+	case *c.Seconds < 0:
+		headline = "This branch saves about " + render.Duration(-*c.Seconds) + " of warehouse time a day."
+		detail = fmt.Sprintf("The range is %s to %s.", render.Duration(-*c.High), render.Duration(-*c.Low))
+	default:
+		headline = "This branch adds about " + render.Duration(*c.Seconds) + " of warehouse time a day."
+		detail = fmt.Sprintf("The range is %s to %s.", render.Duration(*c.Low), render.Duration(*c.High))
+	}
+	if c.Unpriced > 0 {
+		detail += fmt.Sprintf(" That leaves out %d of its %d changed models.", c.Unpriced, len(c.Models))
+	}
+	return headline, detail
+}
+
+func editInWords(d outcome.Difference) string {
+	switch d.Edit {
+	case outcome.Rematerialized:
+		return string(d.From) + " → " + string(d.To)
+	case outcome.NewModel:
+		return "new " + string(d.To)
+	case outcome.RemovedModel:
+		return "removed"
+	default:
+		return string(d.Edit) + " changed"
+	}
+}
