@@ -62,7 +62,7 @@ func TestDocumentedDefaults(t *testing.T) {
 		check(t, got.Set(row[1], row[2]))
 	}
 	same(t, "defaults", want, got)
-	same(t, "variables", 25, len(rows))
+	same(t, "variables", 42, len(rows))
 }
 
 func goTool(t *testing.T, args ...string) string {

@@ -27,6 +27,8 @@ type subject struct {
 	drifted bool
 	// written is the share of its rows that the first run wrote.
 	written float64
+	// run takes the place of the config's SQL, if it is set.
+	run string
 }
 
 // rebuild runs the stored models whose names have a prefix, and logs that as dbt's builds.
@@ -91,7 +93,14 @@ var (
 // compile does to a config's template what dbt does in an incremental run.
 func (s *subject) compile() string {
 	n := &s.table.Node
-	sql := strings.NewReplacer(incremental.ModelPlaceholder, n.SQL, "{{ this }}", "marts."+n.Name).Replace(s.spec.Template())
+	if s.run != "" {
+		return s.run
+	}
+	return compileTags(strings.ReplaceAll(s.spec.Template(), incremental.ModelPlaceholder, n.SQL), n.Name)
+}
+
+func compileTags(code, model string) string {
+	sql := strings.ReplaceAll(code, "{{ this }}", "marts."+model)
 	return sourceTag.ReplaceAllString(refTag.ReplaceAllString(silentTag.ReplaceAllString(sql, ""), "marts.$1"), "$1.$2")
 }
 

@@ -108,3 +108,10 @@ func Example_history() {
 	// 11353 <nil>
 	// 0 <nil>
 }
+
+func ExampleConfig_ReadSettings() {
+	config := matadvisor.DefaultConfig()
+	_, err := config.ReadSettings(strings.NewReader("price:\n  rpus: 0.375"))
+	fmt.Println(err)
+	// Output: line 2: unknown key "rpus": did you mean "rpu"?
+}

@@ -102,9 +102,9 @@ func TestEverySourceGivesTheSameAdvice(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	nightly := exec.CommandContext(t.Context(), "go", "run", "./examples/nightly", sample+"/target/manifest.json.gz", t.TempDir())
+	nightly := exec.CommandContext(t.Context(), "go", "run", "./examples/nightly", sample+"/target/manifest.json.gz", t.TempDir(), sample+"/target/manifest.json.gz")
 	nightly.Env = append(os.Environ(), "MATADVISOR_DSN="+db.DSN)
-	if out, err := nightly.CombinedOutput(); err != nil || !strings.Contains(string(out), "| rpt_daily_revenue |") {
+	if out, err := nightly.CombinedOutput(); err != nil || !strings.Contains(string(out), "| rpt_daily_revenue |") || !strings.Contains(string(out), "changes no model") {
 		t.Errorf("nightly: %v\n%s", err, out)
 	}
 }
@@ -122,7 +122,7 @@ func TestProbesAndRehearsalsOnTheShop(t *testing.T) {
 	db.Exec("create table prod_marts.bridge_order_products as select distinct order_id, product_id, 'x' as pair_hash from raw.order_lines")
 	counts := t.TempDir()
 	f := must(os.Create(filepath.Join(counts, "key_counts.csv")))
-	c.ExcludeModels = []string{"fct_referrals", "dim_customers", "agg_category_sales", "fct_line_ranks"}
+	c.ExcludeModels = []string{"fct_referrals", "dim_customers", "agg_category_sales", "fct_line_ranks", "fct_page_views"}
 	c.Probes.MaxStatements = 8
 	must(db.Conn.PgConn().CopyTo(t.Context(), f, "copy ("+strings.TrimSuffix(must(matadvisor.KeyCountsSQL(e, c)), ";\n")+") to stdout csv header"))
 	check(t, f.Close())

@@ -47,8 +47,8 @@ var unreadable = []source.Code{"unread_filter", "unchecked_sql", "unreadable_sql
 
 // AuditOf runs the proof on a model that is incremental already, with the filters and the key that it has.
 func AuditOf(t Table, c Config) Audit {
-	t.define()
 	t.Node.Materialized = source.AsIncremental
+	t.define()
 	found := t.audit(c)
 	tried := trial{premises: slices.Concat(found.Premises, []proof.Premise{t.writersPremise()}, t.comparisonPremises())}
 	tried.accept(c.For(&t.Node).Accept, func(f proof.Failure) bool { return f.Code != "rehearsal_differs" })

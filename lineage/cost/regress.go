@@ -122,7 +122,9 @@ func (t Thresholds) riseIn(s series, fewestBefore int) (best Regression, found b
 		r := Regression{Began: s.starts[at], Before: median(before), After: median(after), RunsBefore: median(s.runs[:at]), RunsAfter: median(s.runs[at:])}
 		isLarge := r.After >= t.MinFactor*r.Before && (r.After-r.Before)*s.share >= t.MinAddedSeconds
 		isClear := least > math.Sqrt(t.MinFactor)*usualPeak(before)
-		if step := after[0] / before[at-1]; isLarge && isClear && step > steepest {
+		// Steady growth has no day on which it began, and shows in the model's trend instead.
+		isSudden := median(after[:min(len(after), 3)]) >= t.MinFactor*median(before[at-3:])
+		if step := after[0] / before[at-1]; isLarge && isClear && isSudden && step > steepest {
 			best, found, steepest = r, true, step
 		}
 	}

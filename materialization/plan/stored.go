@@ -57,9 +57,11 @@ func (p *planner) wholeBuild(i int, a incremental.Audit, s stored) lineage.Range
 	for _, name := range p.Graph.Terminals(p.nodes[i].ID) {
 		inputs += float64(*cmp.Or(p.Graph.Table(name).RowCount(), new(int64)))
 	}
-	computing := *a.Seconds / s.runs * max(inputs/float64(*a.RowsScanned), 1)
-	writing := max(p.rowsOf(i)-float64(*a.RowsWritten), 0) * p.Usage.Rates.Write.Mid
-	whole := computing + writing
+	rates, scanned := p.Usage.Rates, float64(*a.RowsScanned)
+	// The search for the watermark does not grow with the batch.
+	besides := rates.Overhead + p.rowsOf(i)*rates.Read.Mid + float64(*a.RowsWritten)*rates.Write.Mid
+	computing := max(*a.Seconds/s.runs-besides, scanned*rates.Read.Mid)
+	whole := computing*max(inputs/scanned, 1) + p.rowsOf(i)*rates.Write.Mid
 	return lineage.Range{Low: whole / 2, Mid: whole, High: whole * 2}
 }
 

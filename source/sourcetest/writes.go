@@ -81,9 +81,15 @@ func (b *builder) runIncrementally(m *Model, at time.Time, rows int64) {
 	fill := writing(batch, rows, source.InsertStep)[0]
 	send(source.CTAS, fmt.Sprintf("%s\ncreate temporary table %s as (%s)", commentOf(n), batch.Name, query), then(computing, fill.Steps[0], fill.Duration))
 	if key := strings.Join(m.Key, ", "); key != "" {
-		send(source.Delete, fmt.Sprintf("%s\ndelete from %s where (%s) in (select %[3]s from %s)", commentOf(n), quoted(m.Name), key, batch.Name), writing(n.Relation, 0, source.DeleteStep))
+		send(source.Delete, fmt.Sprintf("%s\ndelete from %s where (%s) in (select %[3]s from %s)", commentOf(n), quoted(m.Name), key, batch.Name), b.matching(m))
 	}
 	send(source.Insert, fmt.Sprintf("insert into %s (select * from %s)", quoted(m.Name), batch.Name), writing(n.Relation, rows, source.InsertStep))
+}
+
+// matching scans a model's table for the keys of a batch, and finds none.
+func (b *builder) matching(m *Model) []source.Segment {
+	join, took := pass("hashjoin", m.Rows, 0)
+	return then(then(b.rows(m), join, took), source.Step{Kind: source.DeleteStep, Relation: b.nodes[m.Name].Relation}, 0)
 }
 
 func scale(segments []source.Segment, share float64) {

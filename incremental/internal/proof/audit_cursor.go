@@ -224,7 +224,7 @@ func (a *audit) trackByAbsence(f *runFilter, w way, own map[int]bool) {
 	facts := a.prover.rowsOf(f.rows)
 	var columns []storedColumn
 	for i, term := range w.terms {
-		stored := w.searches[0].keys[i].Column
+		stored := a.inOwnTable(w.searches[0].keys[i]).Column
 		plain := a.prover.valueOf(f.rows, term).plain
 		if stored == nil || plain == nil || len(facts.feeds) != 1 || a.output(stored.Name).plain == nil || *a.output(stored.Name).plain != *plain {
 			a.unread(f.pos, "It looks for something in its own table that is not a plain key of one input.")

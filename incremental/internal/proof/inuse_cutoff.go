@@ -130,6 +130,7 @@ func (a *audit) readNewest(e *sqlbind.Expr) (c cutoff, ok bool) {
 	if isCast {
 		e = e.Args[0]
 	}
+	e = a.inOwnTable(e)
 	if e.Kind != sqlbind.Reference || e.Input == nil || !isOwnTable(e.Column.Of) || len(e.Input.Of.Inputs) != 1 {
 		return c, false
 	}
@@ -139,10 +140,10 @@ func (a *audit) readNewest(e *sqlbind.Expr) (c cutoff, ok bool) {
 		c.cutTo("day")
 	}
 	for _, condition := range e.Input.Of.Conditions {
-		if len(condition.Args) < 2 || condition.Args[0].Column == nil {
+		if len(condition.Args) < 2 || a.inOwnTable(condition.Args[0]).Column == nil {
 			continue
 		}
-		column, literal := condition.Args[0].Column.Name, literalOf(condition.Args[1])
+		column, literal := a.inOwnTable(condition.Args[0]).Column.Name, literalOf(condition.Args[1])
 		if condition.Operator() == sqlast.Equal && literal != nil {
 			c.Label, c.LabelValue = column, literal.Text
 		}
@@ -150,6 +151,19 @@ func (a *audit) readNewest(e *sqlbind.Expr) (c cutoff, ok bool) {
 		c.skipsFuture = c.skipsFuture || isUpperBound && column == c.Newest
 	}
 	return c, true
+}
+
+// inOwnTable settles a name that could be the outer query's, as the catalog lacks the model's own table. That table has the model's columns.
+func (a *audit) inOwnTable(e *sqlbind.Expr) *sqlbind.Expr {
+	if e.Kind != sqlbind.Guess {
+		return e
+	}
+	for _, candidate := range e.Args {
+		if c := candidate.Column; c != nil && isOwnTable(c.Of) && a.result.Lookup(c.Name) != nil {
+			return candidate
+		}
+	}
+	return e
 }
 
 // unitOf returns the unit to which a time is cut, or "".
