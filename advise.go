@@ -20,6 +20,7 @@ import (
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/probe"
+	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -53,6 +54,10 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 		r.Regressions, r.Outcomes = cost.Regressions(e.Graph, e.Usage, c.Regressions), outcome.Measure(e.Graph, e.Usage)
 		return nil
 	})
+	var workload *capacity.Workload
+	var observing sync.WaitGroup
+	observing.Go(func() { workload = e.workload(ctx, &c) })
+	defer observing.Wait()
 	var audited audits
 	scoring.Go(func() (err error) {
 		audited, err = e.audit(ctx, &c)
@@ -75,7 +80,10 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
+	observing.Wait()
+	r.Capacity = replay(workload, &r.Plan)
 	checked := e.checkInput(&c, r.Plan)
+	checked.Capacity = r.Capacity
 	checked.Audits, checked.Regressions, checked.Outcomes = in.Audits, r.Regressions, r.Outcomes
 	findings, err := check.RunContext(ctx, checked)
 	if err != nil {
@@ -109,7 +117,12 @@ func Price(e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	return plan.Price(in, c.Plan, models)
+	priced, err := plan.Price(in, c.Plan, models)
+	if err != nil {
+		return plan.Plan{}, err
+	}
+	replay(e.workload(context.Background(), &c), &priced)
+	return priced, nil
 }
 
 func (e *Evidence) views(ctx context.Context, c *Config) ([]materialization.View, error) {

@@ -16,6 +16,7 @@ import (
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/probe"
+	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -31,6 +32,7 @@ type Config struct {
 	Checks      check.Config
 	Probes      probe.Config
 	Price       cost.Price
+	Capacity    capacity.Config
 	// ExcludePackages and ExcludeModels, by name or unique id, get no advice.
 	ExcludePackages, ExcludeModels []string
 	// MaxStaleHours outranks Plan.MaxStaleHours for single views, by name or unique id.
@@ -64,16 +66,20 @@ func (c *Config) Validate() error {
 			return fmt.Errorf("a lookback of %g days is not between 1 and %d (DefaultConfig gives the defaults)", days, maxLookbackDays)
 		}
 	}
-	switch sum := c.Price.RPU + c.Price.Cluster; {
-	case c.Price.RPU < 0 || c.Price.Cluster < 0 || math.IsNaN(sum) || math.IsInf(sum, 0):
+	switch {
+	case !isAmount(c.Price.RPU) || !isAmount(c.Price.Cluster):
 		return errors.New("a price must be a number that is not negative")
 	case c.Price.RPU > 0 && c.Price.Cluster > 0:
 		return errors.New("give the price of an RPU or of a cluster, not both")
+	case !isAmount(c.Capacity.BaseRPUs) || !isAmount(c.Capacity.ReservedRPUs):
+		return errors.New("base and reserved RPUs must be numbers that are not negative")
 	case c.Probes.Threshold > 1:
 		return errors.New("the probe threshold is a share, and cannot be above 1")
 	}
 	return nil
 }
+
+func isAmount(f float64) bool { return f >= 0 && !math.IsInf(f, 0) }
 
 func (c *Config) progress(stage string, done, total int64) {
 	if c.Progress != nil {
@@ -156,6 +162,11 @@ func (c *Config) variables() map[string]func(string) error {
 		"checks_min_json_parses":                                 number(&c.Checks.MinJSONParses),
 		"checks_max_joins":                                       number(&c.Checks.MaxJoins),
 		"checks_min_wasted_seconds_per_day":                      number(&c.Checks.MinWastedSeconds),
+		"checks_min_wait_seconds_per_day":                        number(&c.Checks.MinWaitSeconds),
+		"checks_min_spilled_gb_per_day":                          number(&c.Checks.MinSpilledGB),
+		"checks_min_wakeups_per_day":                             number(&c.Checks.MinWakeups),
+		"serverless_base_rpus":                                   number(&c.Capacity.BaseRPUs),
+		"serverless_reserved_rpus":                               number(&c.Capacity.ReservedRPUs),
 		"regression_min_factor":                                  number(&c.Regressions.MinFactor),
 		"regression_min_added_seconds_per_day":                   number(&c.Regressions.MinAddedSeconds),
 		"update_time_names":                                      list(&inc.UpdateNames),

@@ -62,7 +62,7 @@ func TestDocumentedDefaults(t *testing.T) {
 		check(t, got.Set(row[1], row[2]))
 	}
 	same(t, "defaults", want, got)
-	same(t, "variables", 42, len(rows))
+	same(t, "variables", 47, len(rows))
 }
 
 func goTool(t *testing.T, args ...string) string {
@@ -108,8 +108,9 @@ func TestImports(t *testing.T) {
 		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
 		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof incremental/internal/rewrite internal/dbtfile",
 		"incremental/internal/rewrite": base + "incremental/internal/proof internal/dbtfile", "internal/dbtfile": "internal/jinja internal/sqltext", "probe": base + "incremental",
-		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome", "materialization/patch": base + planning + "materialization/plan internal/dbtfile",
-		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render internal/settings materialization/outcome",
+		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome redshiftquirks/capacity",
+		"redshiftquirks/capacity": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan internal/dbtfile",
+		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render internal/settings materialization/outcome redshiftquirks/capacity",
 	}
 	for line := range strings.Lines(goTool(t, "list", "-f", `{{.ImportPath}}|{{join .Imports " "}}|{{join .Deps " "}}`, "./...")) {
 		parts := strings.Split(line, "|")

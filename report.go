@@ -19,6 +19,7 @@ import (
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -42,6 +43,8 @@ type Report struct {
 	Regressions []cost.Regression   `json:"regressions"`
 	Outcomes    outcome.Outcomes    `json:"outcomes"`
 	Dismissed   []Dismissed         `json:"dismissed"`
+	// Capacity says who waits, when dbt's runs end, and what wakes the warehouse.
+	Capacity capacity.Report `json:"capacity"`
 	// Cost is nil without a price.
 	Cost     *cost.Report     `json:"cost"`
 	Findings []check.Finding  `json:"findings"`

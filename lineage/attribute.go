@@ -126,7 +126,7 @@ func (a *attribution) add(logged *match.Logged) {
 	if logged.Says.CallsProcedure && len(logged.Segments) == 0 {
 		return // its time is that of the statements inside it, which are logged too
 	}
-	label := a.usage.timeline.add(&logged.Statement)
+	label := a.usage.timeline.add(logged)
 	if logged.Says.Verb == sqltext.Upkeep {
 		return
 	}

@@ -43,7 +43,7 @@ func (a *attribution) nodeUsage(node graph.Node, sums *nodeSums) *NodeUsage {
 	reads, writes := &a.reads.Nodes[node], &a.writes.Nodes[node]
 	u := &NodeUsage{
 		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: sums.time,
-		Days: sums.publicDays(), Readers: sums.publicReaders(a.usage.timeline.callers),
+		Days: sums.publicDays(), Readers: sums.publicReaders(a.usage.timeline.callers.values),
 		Recreations: int64(len(writes.RecreatedAt)), RecreatedAt: writes.RecreatedAt,
 		SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
 	}

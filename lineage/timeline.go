@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
-	"github.com/matadvisor/matadvisor/lineage/internal/steps"
+	"github.com/matadvisor/matadvisor/lineage/internal/match"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
 // Span is a statement's place on the timeline.
 type Span struct {
+	// Start and End bound its running. It arrived before Start by its two waits.
 	Start, End time.Time
 	// Model is the one that the statement built, or else the one it spent most on reading, or "".
 	Model             source.NodeID
@@ -20,7 +22,17 @@ type Span struct {
 	Role              Role
 	// Partner is another model that a read names, or "".
 	Partner source.NodeID
+	// Sender is the model or test that dbt's comment names, or "".
+	Sender           source.NodeID
+	Queued, LockWait time.Duration
+	// Queue is the name of its WLM service class, or "". OnScalingCluster says that concurrency scaling ran it.
+	Queue            string
+	OnScalingCluster bool
+	SpilledBytes     int64
 }
+
+// Arrival returns when the statement was sent.
+func (s Span) Arrival() time.Time { return s.Start.Add(-s.Queued - s.LockWait) }
 
 // Role says what a statement did for its model.
 type Role uint8
@@ -33,12 +45,12 @@ const (
 	Testing
 )
 
-// timeline keeps about 20 bytes a statement. Only a priced analysis needs it in order, so a chunk
+// timeline keeps about 25 bytes a statement. Only a priced analysis needs it in order, so a chunk
 // is sorted when a merge gets to it.
 type timeline struct {
 	chunks  []*chunk
-	callers []caller
-	places  map[caller]int32
+	callers interned[caller]
+	senders interned[source.NodeID]
 	nodes   []*source.Node
 	// busy holds the running time in each of the log's last minutes.
 	busy minutes
@@ -47,6 +59,10 @@ type timeline struct {
 type span struct {
 	start, end int64 // microseconds
 	caller     int32
+	// sender is one more than a place in the timeline's senders, or 0.
+	sender           int32
+	queued, lockWait int64 // microseconds
+	spilled          int64
 	label
 }
 
@@ -56,43 +72,78 @@ type label struct {
 	role          Role
 }
 
-type caller struct{ user, application string }
+type caller struct {
+	user, application, queue string
+	onScalingCluster         bool
+}
+
+// interned numbers each distinct value.
+type interned[T comparable] struct {
+	values []T
+	places map[T]int32
+	last   int32
+}
+
+func (n *interned[T]) placeOf(value T) int32 {
+	if len(n.values) > 0 && n.values[n.last] == value {
+		return n.last
+	}
+	place, known := n.places[value]
+	if !known {
+		if n.places == nil {
+			n.places = map[T]int32{}
+		}
+		place = int32(len(n.values))
+		n.places[value] = place
+		n.values = append(n.values, value)
+	}
+	n.last = place
+	return place
+}
 
 // add places a statement on the timeline, and returns its label to be filled in.
-func (t *timeline) add(s *source.Statement) *label {
+func (t *timeline) add(s *match.Logged) *label {
 	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].isFull() {
 		t.chunks = append(t.chunks, newChunk())
 	}
-	start := s.Start.UnixMicro()
-	waits := s.Elapsed - steps.Running(s)
-	return t.chunks[len(t.chunks)-1].add(span{
-		start:  start + waits.Microseconds(),
-		end:    start + s.Elapsed.Microseconds(),
-		label:  label{node: graph.None, partner: graph.None},
-		caller: t.placeOf(caller{s.User, s.Application}),
-	})
+	arrival := s.Start.UnixMicro()
+	waits := s.Elapsed - s.Running()
+	queued := min(s.Queued, waits)
+	queue := redshiftquirks.QueueName(s.ServiceClassID, s.ServiceClass)
+	added := span{
+		start:    arrival + waits.Microseconds(),
+		end:      arrival + s.Elapsed.Microseconds(),
+		label:    label{node: graph.None, partner: graph.None},
+		caller:   t.callers.placeOf(caller{s.User, s.Application, queue, s.ComputeType == redshiftquirks.ScalingCompute}),
+		queued:   queued.Microseconds(),
+		lockWait: (waits - queued).Microseconds(),
+	}
+	if s.Comment.NodeID != "" {
+		added.sender = 1 + t.senders.placeOf(source.NodeID(s.Comment.NodeID))
+	}
+	for i := range s.Segments {
+		added.spilled += s.Segments[i].SpilledBytes
+	}
+	return t.chunks[len(t.chunks)-1].add(added)
 }
 
-func (t *timeline) placeOf(c caller) int32 {
-	place, known := t.places[c]
-	if !known {
-		if t.places == nil {
-			t.places = map[caller]int32{}
-		}
-		place = int32(len(t.callers))
-		t.places[c] = place
-		t.callers = append(t.callers, c)
+func (t *timeline) senderOf(s *span) source.NodeID {
+	if s.sender == 0 {
+		return ""
 	}
-	return place
+	return t.senders.values[s.sender-1]
 }
 
 func (t *timeline) compare(a, b span) int {
 	if a.start != b.start {
 		return cmp.Compare(a.start, b.start)
 	}
-	x, y := t.callers[a.caller], t.callers[b.caller]
-	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(a.role, b.role), cmp.Compare(a.partner, b.partner),
-		cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application))
+	x, y := t.callers.values[a.caller], t.callers.values[b.caller]
+	return cmp.Or(
+		cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node), cmp.Compare(a.role, b.role), cmp.Compare(a.partner, b.partner),
+		cmp.Compare(x.user, y.user), cmp.Compare(x.application, y.application), cmp.Compare(x.queue, y.queue),
+		cmp.Compare(t.senderOf(&a), t.senderOf(&b)), cmp.Compare(a.queued, b.queued), cmp.Compare(a.lockWait, b.lockWait),
+	)
 }
 
 // Spans yields the same as Timeline in no particular order, which is quicker.
@@ -126,8 +177,12 @@ func (u *Usage) Timeline() iter.Seq[Span] {
 }
 
 func (t *timeline) public(s span) Span {
-	who := t.callers[s.caller]
-	out := Span{Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: who.user, Application: who.application, Role: s.role}
+	who := &t.callers.values[s.caller]
+	out := Span{
+		Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: who.user, Application: who.application, Role: s.role,
+		Sender: t.senderOf(&s), Queued: redshiftquirks.Microseconds(s.queued), LockWait: redshiftquirks.Microseconds(s.lockWait),
+		Queue: who.queue, OnScalingCluster: who.onScalingCluster, SpilledBytes: s.spilled,
+	}
 	if s.node != graph.None {
 		out.Model = t.nodes[s.node].ID
 	}

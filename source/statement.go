@@ -74,6 +74,8 @@ type Segment struct {
 	// from 0, and the segments of a stream run together. Both are 0 when unknown.
 	Child, Stream int32
 	Steps         []Step
+	// SpilledBytes is what it wrote to disk for lack of memory.
+	SpilledBytes int64
 }
 
 // StepKind is the log's step_name, in lower case. The set is open.

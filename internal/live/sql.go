@@ -41,6 +41,15 @@ type query struct {
 
 var otherView = regexp.MustCompile(`\{(\w+)\}`)
 
+// filter also lets through the rows of segments that spilled, as only they say how much.
+func (q query) filter() string {
+	knowsSpills := !slices.Contains(q.absent, sysview.LocalSpill) && !slices.Contains(q.absent, sysview.RemoteSpill)
+	if q.view == sysview.Detail && knowsSpills {
+		return fmt.Sprintf("(%s or %s > 0 or %s > 0)", filters[q.view], sysview.LocalSpill, sysview.RemoteSpill)
+	}
+	return filters[q.view]
+}
+
 func (q query) sql() string {
 	var list, conditions []string
 	for _, c := range q.view.Columns {
@@ -62,7 +71,7 @@ func (q query) sql() string {
 	if slices.Contains(q.absent, "start_time") {
 		q.during = ""
 	}
-	for _, condition := range []string{filters[q.view], q.where, q.during} {
+	for _, condition := range []string{q.filter(), q.where, q.during} {
 		if condition != "" {
 			conditions = append(conditions, condition)
 		}

@@ -20,7 +20,7 @@ create table sys_query_history (user_id int, query_id bigint, query_label char(3
 create table sys_query_detail (user_id int, query_id bigint, child_query_sequence int, stream_id int, segment_id int, step_id int,
   step_name text, table_id int, table_name char(136), is_rrscan char, start_time timestamp, end_time timestamp, duration bigint,
   input_bytes bigint, input_rows bigint, output_bytes bigint, output_rows bigint, source text, metrics_level char(64),
-  plan_node_id int, plan_parent_id int);
+  plan_node_id int, plan_parent_id int, spilled_block_local_disk bigint, spilled_block_remote_disk bigint);
 create table sys_query_text (user_id int, query_id bigint, start_time timestamp, sequence int, text char(4000));
 create table svv_interleaved_columns (tbl int, col int, interleaved_skew numeric(19,2));
 create table sys_serverless_usage (start_time timestamp, end_time timestamp, compute_seconds float8, compute_capacity float8, charged_seconds int);

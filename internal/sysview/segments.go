@@ -45,6 +45,9 @@ func take[T any](store *[]T, n int) []T {
 // Segments orders one statement's steps. A step that overlapping exports repeat is kept once, in its latest state.
 func (a *Assembler) Segments(rows []StepRow) []source.Segment {
 	n := a.Names
+	if hasSpill(rows) {
+		rows = foldSpills(rows)
+	}
 	if len(rows) == 0 {
 		return nil
 	}
@@ -64,6 +67,9 @@ func (a *Assembler) Segments(rows []StepRow) []source.Segment {
 		step.PlanNode, step.PlanParent = int32(r.PlanNode), int32(r.PlanParent)
 		if endsSegment := i+1 == len(rows) || !sameSegment(r, &rows[i+1]); endsSegment {
 			segments = append(segments, segmentOf(&rows[from], steps[from:i+1:i+1]))
+			if isContinued := from > 0 && compareSegments(&rows[from-1], r) == 0; isContinued {
+				segments[len(segments)-1].SpilledBytes = 0 // its first part has them
+			}
 			from = i + 1
 		}
 	}
@@ -76,11 +82,37 @@ func segmentOf(first *StepRow, steps []source.Step) source.Segment {
 		Child:    int32(max(first.Child, 0)),
 		Stream:   int32(max(first.Stream, 0)),
 		Steps:    steps,
+
+		SpilledBytes: redshiftquirks.BlockBytes(first.Spilled),
 	}
 	if first.Start != 0 {
 		segment.Start = time.UnixMicro(first.Start).UTC()
 	}
 	return segment
+}
+
+func hasSpill(rows []StepRow) bool {
+	for i := range rows {
+		if rows[i].Spilled > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// foldSpills gives each step its segment's spill, whichever of its rows gave it, and drops the rows that are no steps.
+func foldSpills(rows []StepRow) []StepRow {
+	type place struct{ child, stream, segment int64 }
+	spills := map[place]int64{}
+	for _, r := range rows {
+		at := place{r.Child, r.Stream, r.Segment}
+		spills[at] = max(spills[at], r.Spilled)
+	}
+	rows = slices.DeleteFunc(rows, func(r StepRow) bool { return r.Step == wholeSegment })
+	for i, r := range rows {
+		rows[i].Spilled = spills[place{r.Child, r.Stream, r.Segment}]
+	}
+	return rows
 }
 
 func inOrder(rows []StepRow) bool {

@@ -26,6 +26,8 @@ const (
 	dLevel
 	dPlanNode
 	dPlanParent
+	dLocalSpill
+	dRemoteSpill
 )
 
 // StepRow is a step-level row of sys_query_detail, with its kind and relation as places in Names.
@@ -37,7 +39,11 @@ type StepRow struct {
 	RowsIn, RowsOut, Bytes int64
 	Kind, Relation         int64
 	PlanNode, PlanParent   int64
+	// Spilled counts the segment's blocks. Redshift gives them on the segment's own row, which is kept with a Step of wholeSegment.
+	Spilled int64
 }
+
+const wholeSegment = -1
 
 // Names holds each distinct step kind and relation once. Its lists may be read once no StepReader is at work.
 type Names struct {
@@ -107,17 +113,22 @@ func (n *Names) Reader() *StepReader {
 	return &StepReader{names: n, relations: map[uint64]int64{}, seed: maphash.MakeSeed()}
 }
 
-// Read fills s from a row, and reports false for a row that rolls steps up.
+// Read fills s from a row. It reports false for a row that rolls steps up, unless it tells of a segment's spill.
 func (sr *StepReader) Read(r *Row, s *StepRow) bool {
-	if string(r.field(dStep)) == "-1" {
+	s.Spilled = r.blocks(dLocalSpill) + r.blocks(dRemoteSpill)
+	if s.Spilled == 0 && string(r.field(dStep)) == "-1" {
 		return false
 	}
 	level := ""
 	if string(r.field(dLevel)) != "step" {
 		level = r.text(dLevel)
 	}
-	if s.Step = r.int(dStep); !redshiftquirks.IsStepRow(s.Step, level) {
-		return false
+	s.Step = r.int(dStep)
+	if !redshiftquirks.IsStepRow(s.Step, level) {
+		*s = StepRow{Step: wholeSegment, Spilled: s.Spilled}
+		s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
+		s.Start = r.micros(dStart)
+		return s.Spilled > 0 && s.Segment >= 0
 	}
 	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
 	s.PlanNode, s.PlanParent = 0, 0
@@ -128,6 +139,14 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
 	s.Kind, s.Relation = sr.kind(r), sr.relation(r)
 	return true
+}
+
+// blocks reads a count that most exports lack.
+func (r *Row) blocks(i int) int64 {
+	if r.Places[i] < 0 {
+		return 0
+	}
+	return max(r.int(i), 0)
 }
 
 func (sr *StepReader) kind(r *Row) int64 {

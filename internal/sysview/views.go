@@ -67,6 +67,9 @@ func view(name, lost, columns string) *View {
 	return v
 }
 
+// The columns of Detail that count the blocks which a segment spilled.
+const LocalSpill, RemoteSpill = "spilled_block_local_disk", "spilled_block_remote_disk"
+
 const lostDependencies = "a source that is a view cannot be traced to its tables"
 
 // The views that we read.
@@ -77,7 +80,8 @@ var (
 			"lock_wait_time service_class_id service_class_name~ compute_type~")
 	Detail = view("sys_query_detail", "no scan or row count can be measured",
 		"query_id! step_id! step_name~! table_name~! duration! output_rows! "+redshiftquirks.StepBytesColumn+"! "+
-			"input_rows child_query_sequence stream_id segment_id start_time metrics_level~ plan_node_id plan_parent_id")
+			"input_rows child_query_sequence stream_id segment_id start_time metrics_level~ plan_node_id plan_parent_id "+
+			LocalSpill+" "+RemoteSpill)
 	Text = optional(view("sys_query_text", "a statement is read only up to 4,000 characters",
 		"query_id! sequence! text~! start_time"))
 	Usage = view("sys_serverless_usage", "a Serverless bill cannot be shared out (a provisioned cluster has none)",

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -44,9 +43,6 @@ type Share struct {
 	Name string  `json:"name"`
 	USD  float64 `json:"usd"`
 }
-
-// minimumCharge is the least that Serverless bills each time it wakes.
-const minimumCharge = time.Minute
 
 // slice is a stretch of time with its cost: scaled to the bill, and at list price for what was used.
 type slice struct {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -49,7 +50,7 @@ func (a *allocation) measure(timeline iter.Seq[lineage.Span]) {
 		if end <= until {
 			continue
 		}
-		if start >= until+minimumCharge {
+		if start >= until+redshiftquirks.MinimumCharge {
 			a.bursts = append(a.bursts, stretch{start: start})
 		}
 		a.overlaps(max(start, until), end, func(i int, seconds float64) { a.busy[i] += seconds })
@@ -83,7 +84,7 @@ func (a *allocation) share(timeline iter.Seq[lineage.Span]) {
 			}
 			if usd += s.usd * seconds / over / float64(len(active)); len(active) == 1 {
 				length := a.bursts[burst].end - a.bursts[burst].start
-				cash += s.used * seconds / over * max(0, 1-minimumCharge.Seconds()/length.Seconds())
+				cash += s.used * seconds / over * max(0, 1-redshiftquirks.MinimumCharge.Seconds()/length.Seconds())
 			}
 		})
 		now = to

@@ -22,7 +22,7 @@ func (p *planner) action(kind Kind, i int, saving Saving) Action {
 	a := Action{
 		Kind: kind, Model: lineage.ModelOf(p.nodes[i]), Saving: saving, Readiness: incremental.Review, Confidence: materialization.High,
 		RunsPerDay: p.facts[i].runs, Tags: []string{}, TagToo: []source.NodeID{},
-		Settings: []incremental.Setting{}, Premises: []incremental.Premise{},
+		Settings: []incremental.Setting{}, Premises: []incremental.Premise{}, Effects: []Effect{},
 		Assumptions: []string{fmt.Sprintf("The workload stays as it was in the %.1f days covered.", p.Usage.ViewDays)},
 	}
 	if saving.Low <= 0 || p.Usage.Rates.Assumed || p.Usage.ViewDays < shortLogDays {
@@ -37,6 +37,7 @@ func (a *Action) assume(format string, args ...any) {
 
 func (p *planner) describe(s step) Action {
 	a := p.action(s.state.kind, s.node, s.gains.saving())
+	a.Effects = append(a.Effects, s.effects...)
 	switch a.Kind {
 	case ViewToTable:
 		a.Readiness = incremental.Ready

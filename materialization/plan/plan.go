@@ -85,6 +85,8 @@ type Action struct {
 	// MendsRows marks the repair of a model that holds wrong rows. It is listed first, whatever it saves.
 	MendsRows   bool     `json:"mends_rows"`
 	Assumptions []string `json:"assumptions"`
+	// Effects says whose statements the saving comes from. Only the plan's actions have them.
+	Effects []Effect `json:"effects"`
 	// Premises lists what must hold for the change to be safe. An action is ready only when each has evidence.
 	Premises []incremental.Premise `json:"premises"`
 	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs.

@@ -42,6 +42,7 @@ type step struct {
 	state state
 	// partners are the changes without which it does not pay.
 	partners []source.NodeID
+	effects  []Effect
 }
 
 // state is what a node costs before and after a change.
@@ -72,11 +73,14 @@ func (p *planner) steps(ctx context.Context, base [3]network, set []move) (steps
 	for _, wantsReady := range []bool{true, false} {
 		first := len(steps)
 		for _, m := range ordering.order(ctx, slices.DeleteFunc(slices.Clone(set), func(m move) bool { return p.isReady(m) != wantsReady })) {
-			steps = append(steps, after.step(m))
+			next := after.step(m)
 			for _, s := range after {
 				s.touched = s.touched[:0]
-				s.make(m)
 			}
+			after[pessimistic].make(m)
+			after[optimistic].make(m)
+			next.effects = p.makeWithEffects(after[expected], m)
+			steps = append(steps, next)
 		}
 		p.pool(steps[first:])
 	}

@@ -32,6 +32,9 @@ func (p *planner) repairs(after network) (actions []Action) {
 
 func (p *planner) repair(i int, audit incremental.Audit, saving Saving) Action {
 	a := p.action(RepairIncremental, i, saving)
+	if saving.Seconds != 0 {
+		a.Effects = []Effect{{Model: a.ID, BuildSeconds: saving.Seconds}}
+	}
 	a.MendsRows = audit.Verdict == incremental.Drifts
 	switch audit.Verdict {
 	case incremental.Drifts:

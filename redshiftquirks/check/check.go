@@ -17,6 +17,7 @@ import (
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -68,14 +69,18 @@ type Config struct {
 	MinJSONParses, MaxJoins int
 	// MinWastedSeconds is what an incremental model must spend a day on rows that did not change.
 	MinWastedSeconds float64
+	// A user must wait MinWaitSeconds, spill MinSpilledGB, or wake a workgroup MinWakeups times, each a day.
+	MinWaitSeconds, MinSpilledGB, MinWakeups float64
 }
 
 // DefaultConfig returns every rule, with the thresholds of AWS's guide and tools where those give one.
 func DefaultConfig() Config {
 	return Config{
-		Rules: slices.Concat(policyRules(), sqlRules(), projectRules(), recordRules(), layoutRules(), upkeepRules()), LargeRows: 5_000_000, MaxKeptShare: 0.25, MaxSkew: 4,
+		Rules:     slices.Concat(policyRules(), sqlRules(), projectRules(), recordRules(), layoutRules(), upkeepRules(), capacityRules()),
+		LargeRows: 5_000_000, MaxKeptShare: 0.25, MaxSkew: 4,
 		MaxUnsorted: 20, DeepCopyUnsorted: 50, MaxDeleted: 10, MaxStatsOff: 10, MaxInterleavedSkew: 1.4,
 		MinBroadcasts: 10, MinSmallInserts: 100, MinJSONParses: 3, MaxJoins: 100, MinWastedSeconds: 5,
+		MinWaitSeconds: 60, MinSpilledGB: 10, MinWakeups: 30,
 	}
 }
 
@@ -91,6 +96,7 @@ type Input struct {
 	Audits      map[source.NodeID]incremental.Audit
 	Regressions []cost.Regression
 	Outcomes    outcome.Outcomes
+	Capacity    capacity.Report
 	// Serverless says that the warehouse is known to be so.
 	Serverless bool
 	// Excluded models get no findings.

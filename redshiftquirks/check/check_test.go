@@ -8,7 +8,10 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -44,6 +47,28 @@ func findings(t *testing.T, code source.Code, changes ...change) []Finding {
 
 func goesStale(f *fixture) {
 	f.Plan.Actions = []plan.Action{{Kind: plan.ViewToTable, Model: lineage.Model{ID: "view"}, StaleHours: new(24.0)}}
+}
+
+func audit(verdict incremental.Soundness) change {
+	return func(f *fixture) {
+		f.Audits = map[source.NodeID]incremental.Audit{"model": {Verdict: verdict, Hazards: []incremental.Hazard{{Message: "It skips rows.", Remedy: "Look back."}}}}
+	}
+}
+
+func wasting(seconds float64) change {
+	return func(f *fixture) {
+		a := incremental.Audit{ComputesAll: true}
+		a.WastedSeconds, a.RowsScanned, a.RowsWritten = &seconds, new(int64(900)), new(int64(1))
+		f.Audits = map[source.NodeID]incremental.Audit{"model": a}
+	}
+}
+
+func changeSaving(low, high float64) change {
+	return func(f *fixture) {
+		c := outcome.Change{Model: lineage.Model{ID: "model"}, To: source.AsTable}
+		c.Seconds, c.Low, c.High = new((low+high)/2), &low, &high
+		f.Outcomes.Changes = []outcome.Change{c}
+	}
 }
 
 func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
@@ -104,6 +129,19 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 		}, func(f *fixture) { f.table.InterleavedSkew = new(1.4) }},
 		{"analyze", func(f *fixture) { f.table.StatsOff = new(22.5) }, rebuilt},
 		{"small_inserts", func(f *fixture) { f.use.SmallInserts = 100 }, func(f *fixture) { f.use.SmallInserts-- }},
+		{"incremental_drifts", audit(incremental.Drifts), audit(incremental.MayDrift)},
+		{"incremental_may_drift", audit(incremental.MayDrift), audit(incremental.Sound)},
+		{"incremental_scans_everything", wasting(5), wasting(4.9)},
+		{"regression", func(f *fixture) {
+			f.Regressions = []cost.Regression{{Model: lineage.Model{ID: "model"}, Cause: cost.SQLChanged}}
+		},
+			func(f *fixture) { f.Excluded = map[source.NodeID]bool{"model": true} }},
+		{"change_lost", changeSaving(-30, -10), changeSaving(-30, 10)},
+		{"queue_waits", func(f *fixture) { f.Capacity.Queues = []capacity.Queue{{Seconds: 60, Waits: 60}} }, func(f *fixture) { f.Capacity.Queues[0].Waits++ }},
+		{"lock_waits", func(f *fixture) { f.Capacity.LockWaits = []capacity.LockWait{{Seconds: 60}} }, func(f *fixture) { f.Capacity.LockWaits[0].Seconds-- }},
+		{"spills", func(f *fixture) { f.Capacity.Spills = []capacity.Spill{{GB: 10}} }, func(f *fixture) { f.Capacity.Spills[0].GB-- }},
+		{"concurrency_scaling", func(f *fixture) { f.Capacity.Scaling = &capacity.Scaling{Seconds: 3601, Users: []capacity.Share{{}}} }, func(f *fixture) { f.Capacity.Scaling.Seconds-- }},
+		{"wakeups", func(f *fixture) { f.Capacity.Wakeups = []capacity.Wakeup{{WakesPerDay: 30, BilledSeconds: 1800}} }, func(f *fixture) { f.Capacity.Wakeups[0].BilledSeconds = 0 }},
 	}
 	tested := map[source.Code]bool{}
 	for i, c := range cases {

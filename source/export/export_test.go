@@ -172,6 +172,29 @@ func TestOptionalColumnsAndWholeTextsAreKept(t *testing.T) {
 	}
 }
 
+func TestASpillCountsOnceWhicheverRowsGiveIt(t *testing.T) {
+	const header = "query_id,stream_id,segment_id,step_id,step_name,table_name,duration,output_rows,output_bytes,spilled_block_local_disk,spilled_block_remote_disk\n"
+	for name, rows := range map[string]string{
+		"the segment's": "7,0,0,-1,,,5,0,0,2,1\n7,0,0,0,scan,,5,1,1,0,0\n7,0,0,1,sort,,5,1,1,,\n",
+		"one step's":    "7,0,0,0,scan,,5,1,1,0,0\n7,0,0,1,sort,,5,1,1,3,0\n",
+		"every level's": "7,-1,-1,-1,,,5,0,0,3,0\n7,0,-1,-1,,,5,0,0,3,0\n7,0,0,0,scan,,4,1,1,3,0\n7,0,0,1,sort,,5,1,1,3,0\n7,0,0,-1,,,5,0,0,3,0\n",
+	} {
+		all, err := read(t, files{
+			".csv":                 "user_id,query_id,start_time,status,query_type,elapsed_time\n100,7,2026-01-02 03:04:05,success,SELECT,9\n",
+			"sys_query_detail.csv": header + rows,
+		})
+		var steps, spilled int64
+		for _, st := range all {
+			for _, segment := range st.Segments {
+				steps, spilled = steps+int64(len(segment.Steps)), spilled+segment.SpilledBytes
+			}
+		}
+		if err != nil || steps != 2 || spilled != 3<<20 {
+			t.Errorf("%s: %d steps spilled %d bytes: %v", name, steps, spilled, err)
+		}
+	}
+}
+
 func TestBadFilesNameTheCause(t *testing.T) {
 	const object = `{"user_id":100,"query_id":7,"start_time":"2026-01-02 03:04:05","status":"success","query_type":"SELECT","elapsed_time":5}`
 	with := func(old, replacement string) string { return strings.Replace(clean, old, replacement, 1) }

@@ -11,7 +11,7 @@ const (
 	endOfRun byte = 0
 	isStep   byte = 1 << iota
 	hasSegment
-	hasPlan
+	hasPlanOrSpill
 )
 
 // packedSteps is the steps of one block.
@@ -73,9 +73,9 @@ func (k *packer) add(s *sysview.StepRow) {
 		k.length += k.next().write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
 		*last = *s
 	}
-	if s.PlanNode != 0 || s.PlanParent != 0 {
-		*marker |= hasPlan
-		k.length += k.next().write(s.PlanNode, s.PlanParent, 0, 0, 0, 0)
+	if s.PlanNode != 0 || s.PlanParent != 0 || s.Spilled != 0 {
+		*marker |= hasPlanOrSpill
+		k.length += k.next().write(s.PlanNode, s.PlanParent, s.Spilled, 0, 0, 0)
 	}
 	k.length += k.next().write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
 }
@@ -96,9 +96,9 @@ func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) boo
 			s.Start ^= change
 			isOurs = owned(s.Start)
 		}
-		s.PlanNode, s.PlanParent = 0, 0
-		if marker&hasPlan != 0 {
-			s.PlanNode, s.PlanParent, _, _, _, _, length = (*group)(data).read()
+		s.PlanNode, s.PlanParent, s.Spilled = 0, 0, 0
+		if marker&hasPlanOrSpill != 0 {
+			s.PlanNode, s.PlanParent, s.Spilled, _, _, _, length = (*group)(data).read()
 			data = data[length:]
 		}
 		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = (*group)(data).read()

@@ -39,6 +39,7 @@ type segment struct {
 	Child    int32     `json:"child,omitempty"`
 	Stream   int32     `json:"stream,omitempty"`
 	Steps    []step    `json:"steps"`
+	Spilled  int64     `json:"spilled_bytes,omitempty"`
 }
 
 type step struct {
@@ -62,7 +63,7 @@ func recordOf(s source.Statement) record {
 		for i, st := range seg.Steps {
 			steps[i] = step(st)
 		}
-		r.Segments = append(r.Segments, segment{seg.Start.UTC(), seg.Duration.Microseconds(), seg.Child, seg.Stream, steps})
+		r.Segments = append(r.Segments, segment{seg.Start.UTC(), seg.Duration.Microseconds(), seg.Child, seg.Stream, steps, seg.SpilledBytes})
 	}
 	return r
 }
@@ -80,7 +81,9 @@ func (r *record) statement() source.Statement {
 		for i, st := range seg.Steps {
 			steps[i] = source.Step(st)
 		}
-		s.Segments = append(s.Segments, source.Segment{Start: seg.Start, Duration: micros(seg.Duration), Child: seg.Child, Stream: seg.Stream, Steps: steps})
+		s.Segments = append(s.Segments, source.Segment{
+			Start: seg.Start, Duration: micros(seg.Duration), Child: seg.Child, Stream: seg.Stream, Steps: steps, SpilledBytes: seg.Spilled,
+		})
 	}
 	return s
 }
@@ -102,7 +105,8 @@ func (r *record) version() (v version) {
 	v[elapsedRank], v[sessionRank] = r.Elapsed, r.Session
 	hasStreams := slices.ContainsFunc(r.Segments, func(seg segment) bool { return seg.Child != 0 })
 	hasPlan := len(r.Segments) > 0 && slices.ContainsFunc(r.Segments[0].Steps, func(st step) bool { return st.PlanNode != 0 })
-	for _, has := range []bool{!r.TextCut, hasStreams, hasPlan, r.LockWait != 0, r.ServiceClassID != 0, r.ComputeType != ""} {
+	hasSpill := slices.ContainsFunc(r.Segments, func(seg segment) bool { return seg.Spilled != 0 })
+	for _, has := range []bool{!r.TextCut, hasStreams, hasPlan, hasSpill, r.LockWait != 0, r.ServiceClassID != 0, r.ComputeType != ""} {
 		if has {
 			v[3]++
 		}

@@ -173,7 +173,9 @@ func TestOptionalColumnsAndWholeTextsAreReadWithinTheirTime(t *testing.T) {
 			values (100, 7, '2026-01-02', 'success', 'SELECT', 7200000000, 4, 100, 'BI', 'primary', 'select ' || repeat('a', 3990));
 		insert into sys_query_text values (100, 7, '2026-01-02', 0, 'select ' || repeat('a', 3990)), (100, 7, '2026-01-02', 1, 'from t');
 		insert into sys_query_detail (query_id, child_query_sequence, stream_id, segment_id, step_id, step_name, duration, plan_node_id, plan_parent_id, start_time)
-			values (7, 2, 3, 0, 0, 'scan', 1, 4, 2, '2026-01-02 01:59'), (7, 1, 0, 0, 0, 'of an earlier statement', 1, 0, 0, '2026-01-01 22:00')`)
+			values (7, 2, 3, 0, 0, 'scan', 1, 4, 2, '2026-01-02 01:59'), (7, 1, 0, 0, 0, 'of an earlier statement', 1, 0, 0, '2026-01-01 22:00');
+		insert into sys_query_detail (query_id, child_query_sequence, stream_id, segment_id, step_id, duration, spilled_block_remote_disk, start_time)
+			values (7, 2, 3, 0, -1, 1, 2, '2026-01-02 01:59')`)
 	var got []string
 	for st, err := range open(t, db.DSN, Options{}).Statements(t.Context(), source.Window{}) {
 		if err != nil {
@@ -181,9 +183,9 @@ func TestOptionalColumnsAndWholeTextsAreReadWithinTheirTime(t *testing.T) {
 		}
 		last := st.Segments[len(st.Segments)-1]
 		got = append(got, fmt.Sprintln(st.LockWait, st.ServiceClassID, st.ServiceClass, st.ComputeType, st.Text[3995:], st.TextCut,
-			len(st.Segments), last.Child, last.Stream, last.Steps[0].PlanNode, last.Steps[0].PlanParent))
+			len(st.Segments), last.Child, last.Stream, last.Steps[0].PlanNode, last.Steps[0].PlanParent, last.SpilledBytes))
 	}
-	if want := "4µs 100 BI primary aa   from t false 1 2 3 4 2\n"; len(got) != 1 || got[0] != want {
+	if want := "4µs 100 BI primary aa   from t false 1 2 3 4 2 2097152\n"; len(got) != 1 || got[0] != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
