@@ -19,6 +19,7 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	if (c.Probe || c.Rehearse) && s.Warehouse == nil {
 		return nil, errors.New("probes and rehearsals need a live warehouse: set Sources.Warehouse")
 	}
+	warehouse := s.Warehouse // the other sources may hold much memory, and are let go of after Load
 	e, err := Load(ctx, s, c)
 	if err != nil {
 		return nil, err
@@ -30,7 +31,7 @@ func Analyze(ctx context.Context, s source.Sources, c Config) (*Report, error) {
 	if err := e.validate(&c); err != nil {
 		return nil, err
 	}
-	q := &inquiry{Evidence: e, warehouse: s.Warehouse, config: &c}
+	q := &inquiry{Evidence: e, warehouse: warehouse, config: &c}
 	if err := q.ask(ctx, slices.Concat(e.candidates(&c, r), e.inDoubt(&c, r))); err != nil {
 		return nil, err
 	}

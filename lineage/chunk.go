@@ -27,7 +27,7 @@ type packedSpans struct {
 }
 
 func newChunk() *chunk {
-	return &chunk{packedSpans: packedSpans{numbers: make([]byte, 0, 15*chunkSize), labels: make([]label, 0, chunkSize)}}
+	return &chunk{packedSpans: packedSpans{numbers: make([]byte, 0, 11*chunkSize), labels: make([]label, 0, chunkSize)}}
 }
 
 func (c *chunk) isFull() bool { return len(c.labels) == chunkSize }
@@ -37,10 +37,13 @@ func (c *chunk) add(s span) *label {
 	c.numbers = binary.AppendVarint(c.numbers, s.start-c.lastStart)
 	c.numbers = binary.AppendVarint(c.numbers, s.end-s.start)
 	c.numbers = binary.AppendVarint(c.numbers, int64(s.caller))
-	c.numbers = binary.AppendVarint(c.numbers, int64(s.sender))
-	c.numbers = binary.AppendVarint(c.numbers, s.queued)
-	c.numbers = binary.AppendVarint(c.numbers, s.lockWait)
-	c.numbers = binary.AppendVarint(c.numbers, s.spilled)
+	s.hasExtras = s.extras != extras{}
+	if s.hasExtras {
+		c.numbers = binary.AppendVarint(c.numbers, int64(s.sender))
+		c.numbers = binary.AppendVarint(c.numbers, s.queued)
+		c.numbers = binary.AppendVarint(c.numbers, s.lockWait)
+		c.numbers = binary.AppendVarint(c.numbers, s.spilled)
+	}
 	c.lastStart = s.start
 	c.labels = append(c.labels, s.label)
 	return &c.labels[len(c.labels)-1]
@@ -83,10 +86,12 @@ func (p *packedSpans) next() span {
 	s := span{start: p.start, label: p.labels[0]}
 	s.end = s.start + p.number()
 	s.caller = int32(p.number())
-	s.sender = int32(p.number())
-	s.queued = p.number()
-	s.lockWait = p.number()
-	s.spilled = p.number()
+	if s.hasExtras {
+		s.sender = int32(p.number())
+		s.queued = p.number()
+		s.lockWait = p.number()
+		s.spilled = p.number()
+	}
 	p.labels = p.labels[1:]
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
@@ -52,15 +53,27 @@ func (n *nodeSums) add(s *span) {
 	if s.role == OtherWork {
 		return
 	}
-	day := sumFor(&n.days, daySum{day: s.start / microsInDay}, func(a, b daySum) int { return cmp.Compare(a.day, b.day) })
+	day := n.on(s.start / microsInDay)
 	day.byRole[s.role] += took
 	if s.role != Reading {
 		return
 	}
 	day.reads++
-	reader := sumFor(&n.readers, readerSum{caller: s.caller}, func(a, b readerSum) int { return cmp.Compare(a.caller, b.caller) })
+	reader := n.of(s.caller)
 	reader.reads++
 	reader.time += took
+}
+
+// on tries the last day first, as logs are mostly in order.
+func (n *nodeSums) on(day int64) *daySum {
+	if last := len(n.days) - 1; last >= 0 && n.days[last].day == day {
+		return &n.days[last]
+	}
+	return sumFor(&n.days, daySum{day: day}, func(a, b daySum) int { return cmp.Compare(a.day, b.day) })
+}
+
+func (n *nodeSums) of(caller int32) *readerSum {
+	return sumFor(&n.readers, readerSum{caller: caller}, func(a, b readerSum) int { return cmp.Compare(a.caller, b.caller) })
 }
 
 // sumFor finds a sum in a sorted list, or adds the empty one.
@@ -99,20 +112,29 @@ func (n *nodeSums) publicReaders(callers []caller) (readers []Reader) {
 func (t *timeline) close(nodes []*source.Node, last time.Time) (byNode []nodeSums, unmatched time.Duration) {
 	t.nodes, t.busy = nodes, minutesUpTo(last)
 	byNode = make([]nodeSums, len(nodes))
+	var summing sync.WaitGroup
+	summing.Go(func() {
+		for _, c := range t.chunks {
+			for rest := c.spans(); !rest.isEmpty(); {
+				if s := rest.next(); s.node != graph.None {
+					byNode[s.node].add(&s)
+				}
+			}
+		}
+	})
 	for _, c := range t.chunks {
 		c.earliest.start = math.MaxInt64
 		for rest := c.spans(); !rest.isEmpty(); {
 			s := rest.next()
 			if s.node == graph.None {
 				unmatched += time.Duration(s.end-s.start) * time.Microsecond
-			} else {
-				byNode[s.node].add(&s)
 			}
 			t.busy.add(s.start, s.end, 1)
-			if t.compare(s, c.earliest) < 0 {
+			if s.start <= c.earliest.start && t.compare(s, c.earliest) < 0 {
 				c.earliest = s
 			}
 		}
 	}
+	summing.Wait()
 	return byNode, unmatched
 }

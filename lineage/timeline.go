@@ -45,7 +45,7 @@ const (
 	Testing
 )
 
-// timeline keeps about 25 bytes a statement. Only a priced analysis needs it in order, so a chunk
+// timeline keeps about 23 bytes a statement. Only a priced analysis needs it in order, so a chunk
 // is sorted when a merge gets to it.
 type timeline struct {
 	chunks  []*chunk
@@ -59,17 +59,23 @@ type timeline struct {
 type span struct {
 	start, end int64 // microseconds
 	caller     int32
+	extras
+	label
+}
+
+// extras is what most statements lack.
+type extras struct {
 	// sender is one more than a place in the timeline's senders, or 0.
 	sender           int32
 	queued, lockWait int64 // microseconds
 	spilled          int64
-	label
 }
 
 // label is what a statement belongs to. For some builds the node is known only when the log has ended.
 type label struct {
 	node, partner graph.Node
 	role          Role
+	hasExtras     bool
 }
 
 type caller struct {
@@ -111,12 +117,11 @@ func (t *timeline) add(s *match.Logged) *label {
 	queued := min(s.Queued, waits)
 	queue := redshiftquirks.QueueName(s.ServiceClassID, s.ServiceClass)
 	added := span{
-		start:    arrival + waits.Microseconds(),
-		end:      arrival + s.Elapsed.Microseconds(),
-		label:    label{node: graph.None, partner: graph.None},
-		caller:   t.callers.placeOf(caller{s.User, s.Application, queue, s.ComputeType == redshiftquirks.ScalingCompute}),
-		queued:   queued.Microseconds(),
-		lockWait: (waits - queued).Microseconds(),
+		start:  arrival + waits.Microseconds(),
+		end:    arrival + s.Elapsed.Microseconds(),
+		label:  label{node: graph.None, partner: graph.None},
+		caller: t.callers.placeOf(caller{s.User, s.Application, queue, s.ComputeType == redshiftquirks.ScalingCompute}),
+		extras: extras{queued: queued.Microseconds(), lockWait: (waits - queued).Microseconds()},
 	}
 	if s.Comment.NodeID != "" {
 		added.sender = 1 + t.senders.placeOf(source.NodeID(s.Comment.NodeID))

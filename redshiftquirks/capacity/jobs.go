@@ -31,12 +31,17 @@ func (w *Workload) recurring() []job {
 			continue
 		}
 		clear(shared)
+		enough := int32(math.Ceil(likeness * float64(len(r.tasks))))
+		var candidates []int32
 		for _, t := range r.tasks {
 			for _, j := range members[t.identity] {
 				shared[j]++
+				if shared[j] == enough {
+					candidates = append(candidates, j)
+				}
 			}
 		}
-		like := mostLike(jobs, shared, len(r.tasks))
+		like := mostLike(jobs, candidates, shared, len(r.tasks))
 		if like >= 0 {
 			jobs[like] = append(jobs[like], r)
 			continue
@@ -51,15 +56,12 @@ func (w *Workload) recurring() []job {
 }
 
 // mostLike returns the place of the job that a run belongs to, by the tasks that it shares with each, or -1.
-func mostLike(jobs []job, shared []int32, tasks int) int {
+func mostLike(jobs []job, candidates, shared []int32, tasks int) int {
 	like, most := -1, 0.0
-	for j, count := range shared {
-		if float64(count) < likeness*float64(tasks) {
-			continue
-		}
-		common := float64(count) / float64(max(tasks, len(jobs[j][0].tasks)))
+	for _, j := range candidates {
+		common := float64(shared[j]) / float64(max(tasks, len(jobs[j][0].tasks)))
 		if common >= likeness && common > most {
-			like, most = j, common
+			like, most = int(j), common
 		}
 	}
 	return like
