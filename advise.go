@@ -5,10 +5,8 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"maps"
 	"slices"
 	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
+	"github.com/matadvisor/matadvisor/materialization/patch"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
@@ -90,8 +89,30 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 		return nil, err
 	}
 	r.Findings, r.Dismissed = c.dismiss(e.Graph, findings)
-	r.Lineage, r.Warnings = e.lineageAround(r.Plan), append(append([]source.Warning{}, e.Warnings...), e.judgeConfig(&c, r.Cost)...)
+	r.Lineage, r.Excluded = e.lineageAround(r.Plan), e.excluded(&c)
+	r.Warnings = saidOnce(slices.Concat(e.Warnings, e.judgeConfig(&c, r.Cost)))
+	r.addDiffs(e.Graph.Project())
+	r.Summary = r.Summarize()
 	return r, nil
+}
+
+func (r *Report) addDiffs(project *source.Project) {
+	diffs := patch.Previews(project, r.Plan.Actions)
+	for i, a := range r.Plan.Actions {
+		if diff := diffs[a.ID]; diff != "" {
+			r.Plan.Actions[i].Diff = &diff
+		}
+	}
+}
+
+func (e *Evidence) excluded(c *Config) []source.NodeID {
+	ids := []source.NodeID{}
+	for _, n := range e.Graph.Nodes() {
+		if n.Kind == source.Model && c.excludes(n) {
+			ids = append(ids, n.ID)
+		}
+	}
+	return ids
 }
 
 // fillConfigs makes the third table, and tells the plan which models the scores recommend.
@@ -225,46 +246,4 @@ func (e *Evidence) checkInput(c *Config, p plan.Plan) check.Input {
 		}
 	}
 	return in
-}
-
-// covered returns the stretches of time from the first statement read to the last, less the gaps.
-func (e *Evidence) covered() (stretches []source.Window) {
-	w := source.Window{From: e.Usage.First, To: e.Usage.Last}
-	for _, gap := range gapsIn(e.Usage.Windows.Coverage, w) {
-		stretches, w.From = append(stretches, source.Window{From: w.From, To: gap.From}), gap.To
-	}
-	return slices.DeleteFunc(append(stretches, w), func(w source.Window) bool { return !w.To.After(w.From) })
-}
-
-func (e *Evidence) coverage() Coverage {
-	u := e.Usage
-	whole := source.Window{From: slices.MinFunc([]time.Time{u.Windows.Views.From, u.Windows.Tables.From}, time.Time.Compare), To: e.AsOf}
-	c := Coverage{Statements: u.Statements, Gaps: gapsIn(u.Windows.Coverage, whole), CoveredDays: max(u.ViewDays, u.TableDays)}
-	for _, n := range e.Graph.Nodes() {
-		if n.Kind == source.Model {
-			c.Models++
-		}
-	}
-	if u.Statements > 0 {
-		c.First, c.Last, c.MatchedShare = new(u.First.UTC()), new(u.Last.UTC()), new(u.Matched.Seconds()/cmp.Or(u.Elapsed.Seconds(), 1))
-	}
-	return c
-}
-
-// lineageAround lists each action's model with its parents and children.
-func (e *Evidence) lineageAround(p plan.Plan) []LineageNode {
-	wanted := map[source.NodeID]bool{}
-	for _, a := range p.Actions {
-		wanted[a.ID] = true
-		for _, n := range append(e.Graph.Parents(a.ID), e.Graph.Children(a.ID)...) {
-			wanted[n.ID] = true
-		}
-	}
-	nodes := []LineageNode{}
-	for _, id := range slices.Sorted(maps.Keys(wanted)) {
-		n := e.Graph.Node(id)
-		parents := slices.DeleteFunc(append([]source.NodeID{}, n.Parents...), func(p source.NodeID) bool { return !wanted[p] })
-		nodes = append(nodes, LineageNode{id, n.Name, n.Materialized, parents, e.Usage.Node(id).Time.Seconds() / max(e.Usage.ViewDays, e.Usage.TableDays)})
-	}
-	return nodes
 }

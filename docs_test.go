@@ -100,7 +100,7 @@ func TestImports(t *testing.T) {
 		return "lineage/internal/" + strings.Join([]string{"graph", "steps", "match", "writes", "work"}[:n], " lineage/internal/")
 	}
 	allowed := map[string]string{
-		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/render": "", "internal/pgtest": "", "source": "redshiftquirks", "internal/sysview": base,
+		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/render": "", "internal/pgtest": "", "internal/browsertest": "", "source": "redshiftquirks", "internal/sysview": base,
 		"internal/limit": "", "internal/live": base + "internal/sysview",
 		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext", "incremental/internal/proof": base + "lineage internal/dbtfile",
 		"internal/settings": "source", "materialization/outcome": base + planning + "materialization/plan internal/dbtfile",

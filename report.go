@@ -20,12 +20,14 @@ type Report struct {
 	// Project is the name of the dbt project, or empty.
 	Project string `json:"project_name"`
 	// AsOf is zero when there is no log.
-	AsOf     time.Time                    `json:"as_of"`
-	Coverage Coverage                     `json:"coverage"`
-	Plan     plan.Plan                    `json:"plan"`
-	Views    []materialization.Candidate  `json:"table_materialization_candidates"`
-	Tables   []incremental.Candidate      `json:"incremental_materialization_candidates"`
-	Configs  []incremental.Recommendation `json:"incremental_config_recommendations"`
+	AsOf     time.Time `json:"as_of"`
+	Coverage Coverage  `json:"coverage"`
+	// Summary is what Summarize gave when the report was made.
+	Summary Summary                      `json:"summary"`
+	Plan    plan.Plan                    `json:"plan"`
+	Views   []materialization.Candidate  `json:"table_materialization_candidates"`
+	Tables  []incremental.Candidate      `json:"incremental_materialization_candidates"`
+	Configs []incremental.Recommendation `json:"incremental_config_recommendations"`
 	// Audits has a row for each incremental model, the gravest verdict first, and Models one for every model, the costliest first.
 	Audits      []incremental.Audit `json:"incremental_audit"`
 	Models      []cost.Model        `json:"models"`
@@ -33,6 +35,8 @@ type Report struct {
 	Regressions []cost.Regression   `json:"regressions"`
 	Outcomes    outcome.Outcomes    `json:"outcomes"`
 	Dismissed   []Dismissed         `json:"dismissed"`
+	// Excluded lists the models that a setting keeps from all advice.
+	Excluded []source.NodeID `json:"excluded_models"`
 	// Capacity says who waits, when dbt's runs end, and what wakes the warehouse.
 	Capacity capacity.Report `json:"capacity"`
 	// Cost is nil without a price.

@@ -8,14 +8,14 @@ import (
 )
 
 func (c *Comparison) note() render.Note {
-	priced := render.Table{Columns: []string{"Model", "Change", "Adds s a day", "Low", "High"}, Prose: "Basis"}
+	priced := render.Table{Columns: []string{"Model", "Change", "Adds a day", "Low", "High"}, Prose: "Basis"}
 	var unpriced, risks, warnings []string
 	for _, d := range c.Models {
 		switch {
 		case d.Seconds == nil:
 			unpriced = append(unpriced, fmt.Sprintf("%s (%s): %s", d.Name, editInWords(d), d.Basis))
 		case d.Edit != outcome.InputChanged:
-			priced.Add(d.Basis, render.String(d.Name), render.String(editInWords(d)), render.Number(d.Seconds, 0), render.Number(d.Low, 0), render.Number(d.High, 0))
+			priced.Add(d.Basis, render.String(d.Name), render.String(editInWords(d)), timeOrDash(d.Seconds), timeOrDash(d.Low), timeOrDash(d.High))
 		}
 		for _, h := range d.Hazards {
 			risks = append(risks, fmt.Sprintf("%s %s (%s)", h.Message, h.Remedy, h.Code))
@@ -44,11 +44,11 @@ func (c *Comparison) headline() (headline, detail string) {
 	case c.Unpriced == len(c.Models):
 		return "None of this branch's changes could be priced.", ""
 	case *c.Seconds < 0:
-		headline = "This branch saves about " + render.Duration(-*c.Seconds) + " of warehouse time a day."
-		detail = fmt.Sprintf("The range is %s to %s.", render.Duration(-*c.High), render.Duration(-*c.Low))
+		headline = "This branch saves about " + lasting(-*c.Seconds) + " of warehouse time a day."
+		detail = fmt.Sprintf("The range is %s to %s.", lasting(-*c.High), lasting(-*c.Low))
 	default:
-		headline = "This branch adds about " + render.Duration(*c.Seconds) + " of warehouse time a day."
-		detail = fmt.Sprintf("The range is %s to %s.", render.Duration(*c.Low), render.Duration(*c.High))
+		headline = "This branch adds about " + lasting(*c.Seconds) + " of warehouse time a day."
+		detail = fmt.Sprintf("The range is %s to %s.", lasting(*c.Low), lasting(*c.High))
 	}
 	if c.Unpriced > 0 {
 		detail += fmt.Sprintf(" That leaves out %d of its %d changed models.", c.Unpriced, len(c.Models))

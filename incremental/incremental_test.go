@@ -221,5 +221,5 @@ func ExampleRecommend() {
 		Key:     Key{Columns: []string{"id"}},
 	}, DefaultConfig())
 	fmt.Println(r.Readiness, r.Hazards[0].Message)
-	// Output: blocked In ranks, line 2, a window function lets new rows change old ones, and no fixed column of the result bounds its partitions.
+	// Output: blocked In ranks, line 2, a window function lets new rows change old ones, and the result has no column that tells which old rows.
 }

@@ -60,7 +60,7 @@ func gather(t incremental.Table, counts []source.KeyCount) proofs {
 		case !k.Unique():
 			p.refuted[name] = fmt.Sprintf("%d distinct values and %d NULLs in %d rows", k.Distinct, k.Nulls, k.Rows)
 		default:
-			p.proven[name] = fmt.Sprintf("an exact count found no duplicate and no NULL in %d rows", k.Rows)
+			p.proven[name] = fmt.Sprintf("an exact count found no duplicate and no NULL in %s rows", redshiftquirks.Grouped(k.Rows))
 			for _, column := range key {
 				p.counted[column] = true
 			}

@@ -1,34 +1,12 @@
 package redshiftquirks
 
 import (
-	"math"
-	"strconv"
 	"strings"
 	"time"
 )
 
 // Microseconds converts a duration as the SYS views give it.
 func Microseconds(n int64) time.Duration { return time.Duration(n) * time.Microsecond }
-
-// Lasting writes a number of seconds in the unit that a person would use: 0.4 s, 42 s, 3.5 min, 39 min, 2.4 h.
-func Lasting(seconds float64) string {
-	amount, unit := seconds, "s"
-	switch size := math.Abs(seconds); {
-	case size >= 100*60:
-		amount, unit = seconds/3600, "h"
-	case size >= 100:
-		amount, unit = seconds/60, "min"
-	}
-	decimals := 0
-	if math.Abs(amount) < 10 || unit == "h" && math.Abs(amount) < 100 {
-		decimals = 1
-	}
-	text := strings.TrimSuffix(strconv.FormatFloat(amount, 'f', decimals, 64), ".0")
-	if text == "-0" {
-		text = "0"
-	}
-	return text + " " + unit
-}
 
 // BlockBytes converts svv_table_info.size, a count of 1 MB blocks, to bytes.
 func BlockBytes(blocks int64) int64 { return blocks << 20 }

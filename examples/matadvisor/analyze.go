@@ -3,10 +3,8 @@ package main
 import (
 	"bytes"
 	"context"
-	"embed"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,17 +18,6 @@ import (
 	"github.com/matadvisor/matadvisor/source/history"
 	"github.com/matadvisor/matadvisor/source/inferred"
 )
-
-// sample is fourteen days of a small shop that real dbt built on PostgreSQL, written in the form of
-// Redshift's system views.
-//
-//go:embed sample
-var sample embed.FS
-
-var writers = map[string]func(*matadvisor.Report, io.Writer) error{
-	"text": (*matadvisor.Report).WriteText, "json": (*matadvisor.Report).WriteJSON,
-	"markdown": (*matadvisor.Report).WriteMarkdown, "html": (*matadvisor.Report).WriteHTML,
-}
 
 func (c *call) note(format string, args ...any) {
 	c.bar.clear()
@@ -93,26 +80,43 @@ func openManifest(flag, name string) (source.Manifest, error) {
 	return dbt.New(os.DirFS(filepath.Dir(name)), filepath.Base(name)), nil
 }
 
-func (c *call) demo(ctx context.Context) error {
-	files, err := fs.Sub(sample, "sample/export")
-	if err != nil {
-		return err
-	}
-	s := export.New(files, export.Options{}).Sources()
-	s.Manifest = dbt.New(sample, "sample/target/manifest.json.gz")
-	c.note("This is the embedded sample: a shop that dbt built on PostgreSQL, scaled up and written as Redshift's views.\n")
-	return c.report(ctx, s, c.write)
-}
-
 func (c *call) analyze(ctx context.Context) error {
 	s, err := c.sources(ctx)
 	if err != nil {
 		return err
 	}
-	return c.report(ctx, s, c.write)
+	return c.report(ctx, s, c.writeReport)
 }
 
-func (c *call) write(r *matadvisor.Report) error {
+// result is a report, or one model's part of it.
+type result interface {
+	WriteText(io.Writer) error
+	WriteJSON(io.Writer) error
+	WriteMarkdown(io.Writer) error
+	WriteHTML(io.Writer) error
+	WriteCSV(create func(name string) (io.WriteCloser, error)) error
+}
+
+var writers = map[string]func(result, io.Writer) error{
+	"text": result.WriteText, "json": result.WriteJSON, "markdown": result.WriteMarkdown, "html": result.WriteHTML,
+}
+
+// writeReport writes the whole report or, if a model is named, its page.
+func (c *call) writeReport(r *matadvisor.Report) error {
+	switch {
+	case c.explained != "":
+		explanation, err := r.Explain(c.explained)
+		if err != nil {
+			return err
+		}
+		return c.write(explanation)
+	case c.detail && c.format == "text":
+		return c.emit(r.WriteDetail)
+	}
+	return c.write(r)
+}
+
+func (c *call) write(r result) error {
 	if c.format != "csv" {
 		return c.emit(func(w io.Writer) error { return writers[c.format](r, w) })
 	}

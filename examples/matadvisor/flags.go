@@ -30,7 +30,8 @@ type call struct {
 	format, out, project, table    string
 	models, only                   []string
 	failOn                         []source.Code
-	record                         bool
+	record, detail                 bool
+	sample, explained              string
 	base, settings                 string
 	variables                      []string
 	maxAdded                       *float64
@@ -88,6 +89,8 @@ func (c *call) flags() *flag.FlagSet {
 	f.Float64Var(&c.config.Price.RPU, "rpu-price", 0, "`USD` for an RPU-hour of Serverless")
 	f.Float64Var(&c.config.Price.Cluster, "cluster-price", 0, "`USD` for an hour of a provisioned cluster")
 	f.StringVar(&c.format, "format", "text", "text or json; for a report also csv, markdown or html")
+	f.BoolVar(&c.detail, "detail", false, "print the long text report, with each action's evidence and the tables")
+	f.StringVar(&c.sample, "sample", "saas", "the `NAME` of the embedded project: saas or shop")
 	f.StringVar(&c.out, "out", "", "write to this `PATH`, a folder for csv")
 	f.Func("fail-on", "exit 1 on a warning or finding with this `CODE` (repeatable)", c.addFailOn)
 	f.StringVar(&c.project, "project", "", "`DIR` of the dbt project")
@@ -154,6 +157,10 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 	})
 	set.SetOutput(io.Discard)
 	err := set.Parse(args)
+	if takesModel := name == "explain" || name == "demo"; takesModel && err == nil && set.NArg() > 0 {
+		c.explained = set.Arg(0)
+		err = set.Parse(set.Args()[1:])
+	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
 		set.SetOutput(stdout)
@@ -161,6 +168,8 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		return nil, err
 	case err != nil:
 		return nil, wrongCall("%v (see matadvisor %s -h)", err, name)
+	case name == "explain" && (c.explained == "" || set.NArg() > 0):
+		return nil, wrongCall("explain takes one model's name, and flags (see matadvisor explain -h)")
 	case set.NArg() > 0: // not quoted: it may be a DSN
 		return nil, wrongCall("%s takes only flags (see matadvisor %[1]s -h)", name)
 	}

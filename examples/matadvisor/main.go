@@ -17,8 +17,9 @@ import (
 
 const usage = `usage: matadvisor VERB [flags]
 
-  demo        analyse the embedded sample warehouse
-  analyze     [--manifest FILE] [--export DIR] [--dsn URL] [--history DIR]
+  demo        [MODEL]: analyse an embedded sample, or explain one of its models
+  analyze     [--manifest FILE] [--export DIR] [--dsn URL] [--history DIR] [--detail]
+  explain     MODEL and the flags of analyze: one model's cost, readers, advice and diff
   patch       --project DIR [--model NAME]... [--only NAME]... and the flags of analyze: print a diff
   compare     --base FILE --manifest FILE and the flags of analyze: price a pull request
   collect     --history DIR (--dsn URL | --export DIR): add new rows to a history
@@ -45,8 +46,9 @@ const (
 )
 
 var verbs = map[string]verb{
-	"demo":       {adviceFlags + "format as-of var", (*call).demo},
-	"analyze":    {evidenceFlags + adviceFlags + "format probe rehearse record", (*call).analyze},
+	"demo":       {adviceFlags + "format detail sample as-of var", (*call).demo},
+	"analyze":    {evidenceFlags + adviceFlags + "format detail probe rehearse record", (*call).analyze},
+	"explain":    {evidenceFlags + adviceFlags + "format detail probe rehearse record", (*call).analyze},
 	"patch":      {evidenceFlags + adviceFlags + "format probe rehearse record project model only", (*call).patch},
 	"compare":    {evidenceFlags + adviceFlags + "format base max-added-seconds", (*call).compare},
 	"collect":    {liveFlags + "config export null history keep-days keep-text warehouse", (*call).collect},

@@ -36,7 +36,7 @@ func TestScripts(t *testing.T) {
 func TestWrongCallsAreToldFromFailures(t *testing.T) {
 	t.Setenv("MATADVISOR_DSN", "")
 	for call, wrong := range map[string]bool{
-		"": true, "sql": true, "analyze": true, "demo --nope": true, "demo extra": true, "demo --format xml": true, "demo --format csv": true, "demo --as-of soon": true,
+		"": true, "sql": true, "analyze": true, "demo --nope": true, "demo one two": true, "demo --sample none": true, "explain": true, "explain a b": true, "demo no_such_model": false, "demo --format xml": true, "demo --format csv": true, "demo --as-of soon": true,
 		"demo --var nope=1": true, "demo --var table_materialization_lookback_days=0.5": true, "demo --rpu-price 1 --cluster-price 1": true, "doctor": true,
 		"analyze --export sample/export --probe": true, "collect --history h": true,
 		"doctor --workgroup w": true, "doctor --workgroup w --dsn x": true, "doctor --dsn x --db-user u": true, "sql export --unload bucket": true,

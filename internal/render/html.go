@@ -1,34 +1,52 @@
 package render
 
 import (
-	_ "embed"
+	"embed"
 	"html/template"
 	"io"
 	"strings"
 )
 
-var (
-	//go:embed page.html
-	pageHTML string
-	//go:embed page.css
-	pageCSS string
-	//go:embed page.js
-	pageJS string
-)
+//go:embed page
+var pageFiles embed.FS
 
-// HTML writes the page as one file. The script builds rows from embedded JSON, through textContent
-// alone, and only as they are shown, which keeps thousands of models quick.
-func HTML(w io.Writer, p Page) error {
-	t, err := template.New("page").Parse(pageHTML)
+// scripts are joined in this order. Each uses only those before it, but for links to views.
+var scripts = []string{"data", "elements", "table", "charts", "lineage", "overview", "plan", "models", "cost", "health", "capacity", "router"}
+
+func joined(extension string, names ...string) (string, error) {
+	var b strings.Builder
+	for _, name := range names {
+		content, err := pageFiles.ReadFile("page/" + name + extension)
+		if err != nil {
+			return "", err
+		}
+		b.Write(content)
+	}
+	return b.String(), nil
+}
+
+// HTML writes the report as one file. Its script builds each view from the data when that is shown,
+// and adds users' text only as text nodes.
+func HTML[T any](w io.Writer, title string, data T) error {
+	t, err := template.ParseFS(pageFiles, "page/page.html")
+	if err != nil {
+		return err
+	}
+	css, err := joined(".css", "layout", "charts", "media")
+	if err != nil {
+		return err
+	}
+	js, err := joined(".js", scripts...)
 	if err != nil {
 		return err
 	}
 	var page strings.Builder
 	err = t.Execute(&page, struct {
-		Page Page
-		CSS  template.CSS
-		JS   template.JS
-	}{p, template.CSS(pageCSS), template.JS(pageJS)})
+		Title string
+		Data  T
+		CSS   template.CSS
+		JS    template.JS
+	}{title, data, template.CSS(css), template.JS(js)})
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,8 @@ import (
 	"strings"
 )
 
-// Markdown shows this many actions and warnings, and this much of any one text.
-const markdownActions, markdownWarnings, markdownWidth = 10, 3, 240
+// markdownWidth is how much of a cell is shown. A paragraph gets twice that.
+const markdownWidth = 240
 
 // escape keeps text from being markup, HTML, a link or a mention.
 func escape(s string) string { return escapeUpTo(s, markdownWidth) }
@@ -33,24 +33,76 @@ func escapeUpTo(s string, width int) string {
 	return b.String()
 }
 
-// Markdown writes a short summary of the page.
-func Markdown(w io.Writer, p Page) error {
+// WriteMarkdown writes the note for a pull request or a chat message.
+func (n Note) WriteMarkdown(w io.Writer) error {
 	var b strings.Builder
-	fmt.Fprintf(&b, "**%s** %s\n\n", p.Headline(), escape(p.Bounds()))
-	if len(p.Actions) > 0 {
-		b.WriteString("| Model | Change | Saves s/day | Range | Readiness |\n|---|---|--:|--:|---|\n")
-		for _, a := range p.Actions[:min(len(p.Actions), markdownActions)] {
-			fmt.Fprintf(&b, "| %s | %s | %.0f | %.0f to %.0f | %s |\n", escape(widths.Truncate(a.Model, 80, "…")), escape(a.Change), a.Saved, a.Low, a.High, escape(a.Readiness))
+	b.WriteString(strings.TrimSpace(fmt.Sprintf("**%s** %s", escape(n.Headline), escape(n.Detail))) + "\n")
+	for _, s := range n.Sections {
+		if !s.isEmpty() {
+			markdownSection(&b, s)
 		}
-		b.WriteString("\n")
 	}
-	if p.Changes != "" {
-		b.WriteString(escape(p.Changes) + "\n\n")
-	}
-	for _, warning := range p.Warnings[:min(len(p.Warnings), markdownWarnings)] {
-		b.WriteString("> " + escape(warning) + "\n\n")
-	}
-	fmt.Fprintf(&b, "From %s The full report has %d actions, %d findings and %d warnings.\n", escape(p.Basis), len(p.Actions), p.Findings, len(p.Warnings))
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+func markdownSection(b *strings.Builder, s Section) {
+	if s.Title != "" {
+		fmt.Fprintf(b, "\n#### %s\n", escape(s.Title))
+	}
+	markdownParagraphs(b, s.Lead)
+	if len(s.Table.Rows) > 0 {
+		markdownTable(b, s.Table)
+	}
+	if len(s.Items) > 0 {
+		b.WriteString("\n")
+	}
+	for _, item := range s.Items[:min(len(s.Items), mostRows)] {
+		b.WriteString("- " + escapeUpTo(item, 2*markdownWidth) + "\n")
+	}
+	markdownMore(b, len(s.Items)-mostRows)
+	if s.Code != "" {
+		fence := strings.Repeat("`", 3+strings.Count(s.Code, "`"))
+		fmt.Fprintf(b, "\n%s\n%s\n%[1]s\n", fence, printable(strings.TrimSpace(s.Code)))
+	}
+	markdownParagraphs(b, s.Foot)
+}
+
+func markdownParagraphs(b *strings.Builder, paragraphs []string) {
+	for _, text := range paragraphs {
+		b.WriteString("\n" + escapeUpTo(text, 2*markdownWidth) + "\n")
+	}
+}
+
+func markdownMore(b *strings.Builder, left int) {
+	if left > 0 {
+		fmt.Fprintf(b, "\nThere are %d more in the JSON.\n", left)
+	}
+}
+
+func markdownTable(b *strings.Builder, t Table) {
+	rows, left := t.shown()
+	header, rule := "|", "|"
+	for i, name := range t.Columns {
+		header += " " + name + " |"
+		if rows[0].Cells[i].IsAmount {
+			rule += "--:|"
+		} else {
+			rule += "---|"
+		}
+	}
+	if t.Prose != "" {
+		header, rule = header+" "+t.Prose+" |", rule+"---|"
+	}
+	b.WriteString("\n" + header + "\n" + rule + "\n")
+	for _, row := range rows {
+		for _, cell := range row.Cells {
+			b.WriteString("| " + escape(cell.Text) + " ")
+		}
+		if t.Prose != "" {
+			b.WriteString("| " + escape(row.Prose) + " ")
+		}
+		b.WriteString("|\n")
+	}
+	markdownMore(b, left)
 }

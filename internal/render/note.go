@@ -1,94 +1,87 @@
+// Package render writes notes as text and Markdown, rows as CSV, and data as the HTML report. Every string
+// may come from a user, and stays text. It imports no other package of this module.
 package render
 
 import (
-	"fmt"
-	"io"
+	"strconv"
 	"strings"
 )
 
-// Note is a short answer that is not a report: a headline, and sections below it.
+// Note is a headline, and sections below it.
 type Note struct {
 	Headline, Detail string
 	Sections         []Section
 }
 
-// Section has any of a table, a list and some code. One that has none is left out.
+// Section has any of these parts, in this order. One that has none is left out.
 type Section struct {
 	Title string
+	// Lead and Foot are paragraphs.
+	Lead  []string
 	Table Table
 	Items []string
 	Code  string
+	Foot  []string
+	// ItemLines cuts each item short in a terminal, unless it is 0.
+	ItemLines int
 }
 
-func (s Section) isEmpty() bool { return len(s.Table.Rows)+len(s.Items)+len(s.Code) == 0 }
-
-// WriteText writes the note for a terminal.
-func (n Note) WriteText(w io.Writer) error {
-	var t terminal
-	t.paragraph("", n.Headline+" "+n.Detail)
-	for _, s := range n.Sections {
-		if s.isEmpty() {
-			continue
-		}
-		t.WriteString("\n" + strings.ToUpper(oneLine(s.Title)) + "\n")
-		if len(s.Table.Rows) > 0 {
-			t.rows(s.Table)
-		}
-		for _, item := range s.Items {
-			t.paragraph("  - ", item)
-		}
-		t.code("    ", s.Code)
-	}
-	_, err := io.WriteString(w, t.String())
-	return err
+func (s Section) isEmpty() bool {
+	return len(s.Lead)+len(s.Table.Rows)+len(s.Items)+len(s.Code)+len(s.Foot) == 0
 }
 
-// noteRows keeps a note within the length of a pull request's comment.
-const noteRows = 25
-
-// WriteMarkdown writes the note for a pull request or a chat message.
-func (n Note) WriteMarkdown(w io.Writer) error {
-	var b strings.Builder
-	fmt.Fprintf(&b, "**%s** %s\n", escape(n.Headline), escape(n.Detail))
-	for _, s := range n.Sections {
-		if s.isEmpty() {
-			continue
-		}
-		fmt.Fprintf(&b, "\n#### %s\n", escape(s.Title))
-		if len(s.Table.Rows) > 0 {
-			markdownTable(&b, s.Table)
-		}
-		if len(s.Items) > 0 {
-			b.WriteString("\n")
-		}
-		for _, item := range s.Items[:min(len(s.Items), noteRows)] {
-			b.WriteString("- " + escapeUpTo(item, 2*markdownWidth) + "\n")
-		}
-		if left := max(len(s.Items), len(s.Table.Rows)) - noteRows; left > 0 {
-			fmt.Fprintf(&b, "\nThere are %d more in the JSON.\n", left)
-		}
-		if s.Code != "" {
-			fence := strings.Repeat("`", 3+strings.Count(s.Code, "`"))
-			fmt.Fprintf(&b, "\n%s\n%s\n%[1]s\n", fence, printable(strings.TrimSpace(s.Code)))
-		}
-	}
-	_, err := io.WriteString(w, b.String())
-	return err
+// Table is a list of rows. Without Columns it has no header.
+type Table struct {
+	Columns []string
+	// Prose heads the column of the rows' prose in Markdown, which leaves that out without it.
+	Prose string
+	// Most is how many rows are shown. The rest are counted. With 0 it is mostRows.
+	Most int
+	Rows []Row
 }
 
-func markdownTable(b *strings.Builder, t Table) {
-	columns := t.Columns
-	if t.Prose != "" {
-		columns = append(columns[:len(columns):len(columns)], t.Prose)
+const mostRows = 25
+
+// Row is one row of a Table.
+type Row struct {
+	Cells []Cell
+	Prose string
+}
+
+// Cell is a text. An amount is set to the right.
+type Cell struct {
+	Text     string
+	IsAmount bool
+}
+
+// Add appends a row.
+func (t *Table) Add(prose string, cells ...Cell) {
+	t.Rows = append(t.Rows, Row{Cells: cells, Prose: prose})
+}
+
+func (t *Table) shown() (rows []Row, left int) {
+	most := t.Most
+	if most == 0 {
+		most = mostRows
 	}
-	b.WriteString("\n| " + strings.Join(columns, " | ") + " |\n" + strings.Repeat("|---", len(columns)) + "|\n")
-	for _, row := range t.Rows[:min(len(t.Rows), noteRows)] {
-		for _, cell := range row.Cells {
-			b.WriteString("| " + escape(cell.Text) + " ")
-		}
-		if t.Prose != "" {
-			b.WriteString("| " + escape(row.Prose) + " ")
-		}
-		b.WriteString("|\n")
+	rows = t.Rows[:min(len(t.Rows), most)]
+	return rows, len(t.Rows) - len(rows)
+}
+
+// String makes a cell of text.
+func String(text string) Cell { return Cell{Text: text} }
+
+// Amount makes a cell of a number with its unit.
+func Amount(text string) Cell { return Cell{text, true} }
+
+// Number makes a cell of a number, or a dash for one that is unknown.
+func Number[T int64 | float64](value *T, decimals int) Cell {
+	if value == nil {
+		return Amount("-")
 	}
+	text := strconv.FormatFloat(float64(*value), 'f', decimals, 64)
+	if strings.Trim(text, "-0.") == "" {
+		text = strings.TrimPrefix(text, "-")
+	}
+	return Amount(text)
 }

@@ -9,101 +9,125 @@ import (
 	"github.com/mattn/go-runewidth"
 )
 
-const (
-	lineWidth = 100
-	// The text report shows this many actions and rows, and counts the rest.
-	textActions, textRows = 20, 25
-)
+const lineWidth = 100
 
 // widths measures text the same way in every locale.
 var widths = &runewidth.Condition{StrictEmojiNeutral: true}
 
 type terminal struct{ strings.Builder }
 
-// paragraph wraps text at spaces, and breaks a word that is too long for a line.
-func (t *terminal) paragraph(lead, text string) {
-	indent, line := strings.Repeat(" ", len(lead)), ""
-	for word := range strings.FieldsSeq(widths.Wrap(strings.ReplaceAll(oneLine(text), " ", "\n"), lineWidth-len(lead))) {
-		if line != "" && len(lead)+widths.StringWidth(line+" "+word) > lineWidth {
-			t.WriteString(lead + line + "\n")
-			lead, line = indent, ""
-		}
-		line = strings.TrimPrefix(line+" "+word, " ")
-	}
-	if line != "" {
-		t.WriteString(lead + line + "\n")
-	}
-}
-
-func (t *terminal) code(indent, text string) {
-	for line := range strings.Lines(widths.Wrap(printable(strings.TrimSpace(text)), lineWidth-len(indent))) {
-		t.WriteString(indent + strings.TrimSuffix(line, "\n") + "\n")
-	}
-}
-
-func (t *terminal) premises(premises []Premise) {
-	if len(premises) > 0 {
-		t.WriteString("     Premises:\n")
-	}
-	for _, p := range premises {
-		mark := "[ ] "
-		if p.Holds {
-			mark = "[x] "
-		}
-		t.paragraph("       "+mark, p.Statement+" "+p.Why)
-	}
-}
-
-func (t *terminal) more(shown, all int) {
-	if all > shown {
-		fmt.Fprintf(&t.Builder, "  ... and %d more, in the HTML, JSON and CSV reports\n", all-shown)
-	}
-}
-
-// Text writes the page for a terminal.
-func Text(w io.Writer, p Page) error {
+// WriteText writes the note for a terminal.
+func (n Note) WriteText(w io.Writer) error {
 	var t terminal
-	t.WriteString("WHAT TO DO\n")
-	t.paragraph("  ", p.Headline()+" "+p.Bounds())
-	t.paragraph("  ", "From "+p.Basis+" "+p.Changes)
-	for i, a := range p.Actions[:min(len(p.Actions), textActions)] {
-		t.WriteString("\n")
-		t.paragraph(fmt.Sprintf("%3d. ", i+1), fmt.Sprintf("%s: %s, saves %.0f s a day (%.0f to %.0f) [%s]", a.Model, a.Change, a.Saved, a.Low, a.High, a.Readiness))
-		if a.Money != "" {
-			a.Reason += " It saves " + a.Money + "."
+	t.paragraph("", n.Headline+" "+n.Detail, 0)
+	for _, s := range n.Sections {
+		if !s.isEmpty() {
+			t.section(s)
 		}
-		t.paragraph("     ", a.Reason)
-		t.premises(a.Premises)
-		t.code("       ", a.Config)
-		t.code("     ", "Then: "+a.Rollout)
-	}
-	t.more(textActions, len(p.Actions))
-	if len(p.Warnings) > 0 {
-		t.WriteString("\nWARNINGS\n")
-	}
-	for _, warning := range p.Warnings {
-		t.paragraph("  - ", warning)
-	}
-	for _, table := range p.Tables {
-		t.table(table)
 	}
 	_, err := io.WriteString(w, t.String())
 	return err
 }
 
-func (t *terminal) table(table Table) {
-	t.WriteString("\n" + strings.ToUpper(table.Title) + "\n")
-	t.paragraph("  ", table.Note)
-	t.rows(table)
+func (t *terminal) section(s Section) {
+	if t.Len() > 0 {
+		t.WriteString("\n")
+	}
+	t.paragraph("", strings.ToUpper(s.Title), 0)
+	for _, text := range s.Lead {
+		t.paragraph("  ", text, 0)
+	}
+	if len(s.Lead) > 0 && len(s.Table.Rows)+len(s.Code) > 0 {
+		t.WriteString("\n")
+	}
+	if len(s.Table.Rows) > 0 {
+		t.table(s.Table)
+	}
+	for _, item := range s.Items {
+		t.paragraph("  - ", item, s.ItemLines)
+	}
+	t.code("    ", s.Code)
+	if len(s.Foot) > 0 {
+		t.WriteString("\n")
+	}
+	for _, text := range s.Foot {
+		t.paragraph("  ", text, 0)
+	}
 }
 
-func (t *terminal) rows(table Table) {
-	var header Row
-	for i, name := range table.Columns {
-		header.Cells = append(header.Cells, Cell{name, table.Rows[0].Cells[i].Value})
+// wrap breaks text at spaces, and within a word that is too long for a line.
+func wrap(text string, width int) (lines []string) {
+	for word := range strings.FieldsSeq(widths.Wrap(strings.ReplaceAll(oneLine(text), " ", "\n"), width)) {
+		last := len(lines) - 1
+		if last < 0 || widths.StringWidth(lines[last]+" "+word) > width {
+			lines = append(lines, word)
+		} else {
+			lines[last] += " " + word
+		}
 	}
-	rows := append([]Row{header}, table.Rows[:min(len(table.Rows), textRows)]...)
-	sizes, total := make([]int, len(table.Columns)), 0
+	return lines
+}
+
+func (t *terminal) paragraph(lead, text string, mostLines int) {
+	width := lineWidth - len(lead)
+	lines := wrap(text, width)
+	if mostLines > 0 && len(lines) > mostLines {
+		lines = lines[:mostLines]
+		lines[mostLines-1] = widths.Truncate(lines[mostLines-1], width-2, "") + " …"
+	}
+	for _, line := range lines {
+		t.WriteString(lead + line + "\n")
+		lead = strings.Repeat(" ", len(lead))
+	}
+}
+
+// code is never wrapped, so that it can be copied.
+func (t *terminal) code(indent, text string) {
+	for line := range strings.Lines(printable(strings.TrimSpace(text))) {
+		t.WriteString(strings.TrimRight(indent+line, " \n") + "\n")
+	}
+}
+
+func (t *terminal) table(table Table) {
+	rows, left := table.shown()
+	if len(table.Columns) > 0 {
+		var header Row
+		for i, name := range table.Columns {
+			header.Cells = append(header.Cells, Cell{name, rows[0].Cells[i].IsAmount})
+		}
+		rows = append([]Row{header}, rows...)
+	}
+	sizes := columnWidths(rows)
+	for _, row := range rows {
+		line := ""
+		for i, cell := range row.Cells {
+			text := shortened(oneLine(cell.Text), sizes[i])
+			if cell.IsAmount {
+				text = widths.FillLeft(text, sizes[i])
+			}
+			line += "  " + widths.FillRight(text, sizes[i])
+		}
+		t.WriteString(strings.TrimRight(line, " ") + "\n")
+		t.paragraph("      ", row.Prose, 0)
+	}
+	if left > 0 {
+		fmt.Fprintf(&t.Builder, "  ... and %d more, in the HTML and JSON reports\n", left)
+	}
+}
+
+// shortened takes out the middle, as long names often differ only at their ends.
+func shortened(text string, width int) string {
+	whole := widths.StringWidth(text)
+	if whole <= width {
+		return text
+	}
+	head := widths.Truncate(text, width/2, "…")
+	return head + widths.TruncateLeft(text, whole-(width-widths.StringWidth(head)), "")
+}
+
+// columnWidths narrows the widest column until all fit in a line.
+func columnWidths(rows []Row) []int {
+	sizes, total := make([]int, len(rows[0].Cells)), 0
 	for i := range sizes {
 		for _, row := range rows {
 			sizes[i] = min(max(sizes[i], widths.StringWidth(oneLine(row.Cells[i].Text))), lineWidth)
@@ -113,17 +137,5 @@ func (t *terminal) rows(table Table) {
 	for ; total > lineWidth; total-- {
 		sizes[slices.Index(sizes, slices.Max(sizes))]--
 	}
-	for _, row := range rows {
-		line := ""
-		for i, cell := range row.Cells {
-			text := widths.Truncate(oneLine(cell.Text), sizes[i], "…")
-			if cell.Value != nil || cell.Text == "-" {
-				text = widths.FillLeft(text, sizes[i])
-			}
-			line += "  " + widths.FillRight(text, sizes[i])
-		}
-		t.WriteString(strings.TrimRight(line, " ") + "\n")
-		t.paragraph("      ", row.Prose)
-	}
-	t.more(textRows, len(table.Rows))
+	return sizes
 }

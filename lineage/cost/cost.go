@@ -6,6 +6,7 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -20,13 +21,15 @@ type Price struct {
 // Report splits the bill. Total is Attributed + Unattributed + Idle. Models sums to Attributed;
 // Users and Applications each sum to Attributed + Unattributed.
 type Report struct {
-	TotalUSD        float64     `json:"total_usd"`
-	AttributedUSD   float64     `json:"attributed_usd"`
-	UnattributedUSD float64     `json:"unattributed_usd"`
-	IdleUSD         float64     `json:"idle_usd"`
-	Models          []ModelCost `json:"models"`
-	Users           []Share     `json:"users"`
-	Applications    []Share     `json:"applications"`
+	// Period is what the bill is for.
+	Period          source.Window `json:"period"`
+	TotalUSD        float64       `json:"total_usd"`
+	AttributedUSD   float64       `json:"attributed_usd"`
+	UnattributedUSD float64       `json:"unattributed_usd"`
+	IdleUSD         float64       `json:"idle_usd"`
+	Models          []ModelCost   `json:"models"`
+	Users           []Share       `json:"users"`
+	Applications    []Share       `json:"applications"`
 }
 
 // ModelCost is what building and reading a model cost.
@@ -91,8 +94,13 @@ func serverless(periods []source.BillingPeriod, price float64) (out []slice) {
 
 func (a *allocation) report() *Report {
 	r := &Report{UnattributedUSD: a.unattributed, Models: []ModelCost{}, Users: ranked(a.users), Applications: ranked(a.applications)}
+	if len(a.slices) > 0 {
+		first, last := a.slices[0].start, a.slices[len(a.slices)-1].end
+		r.Period = source.Window{From: time.Unix(0, int64(first)).UTC(), To: time.Unix(0, int64(last)).UTC()}
+	}
 	for i, s := range a.slices {
-		if r.TotalUSD += s.usd; !a.serverless && s.end > s.start {
+		r.TotalUSD += s.usd
+		if !a.serverless && s.end > s.start {
 			r.IdleUSD += s.usd * (1 - a.busy[i]/(s.end-s.start).Seconds())
 		} else if a.busy[i] == 0 {
 			r.IdleUSD += s.usd

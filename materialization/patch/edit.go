@@ -20,7 +20,7 @@ func edit(file, analyzed string, settings []incremental.Setting, spec *increment
 		return "", err
 	}
 	if strings.Contains(current, "is_incremental(") {
-		return "", errors.New("it already calls is_incremental(), and that branch would come alive unchecked")
+		return "", errors.New("it already has an is_incremental() branch, which would start to run without having been checked")
 	}
 	if old, err := dbtfile.Essence(analyzed); err == nil && strings.Contains(analyzed, "{{") && old != current {
 		return "", errors.New("its SQL has changed since the manifest was written, so its hazards are unknown: analyse a newer manifest")

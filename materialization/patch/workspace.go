@@ -18,6 +18,7 @@ import (
 
 // workspace holds a project's files as they stand, and as they have been edited so far. Both are by path.
 type workspace struct {
+	// files is nil for a preview.
 	files            fs.FS
 	project          *source.Project
 	nodes            map[source.NodeID]*source.Node
@@ -43,6 +44,9 @@ func (w *workspace) model(id source.NodeID) (*source.Node, string, error) {
 	}
 	if text, isEdited := w.edited[n.Path]; isEdited {
 		return n, text, nil
+	}
+	if w.files == nil {
+		return w.fromManifest(n)
 	}
 	if err := w.checkPath(n.Path); err != nil {
 		return nil, "", err

@@ -15,12 +15,15 @@ import (
 // shortLogDays is the coverage below which a weekly rhythm cannot have been seen.
 const shortLogDays = 6
 
+var lasting = redshiftquirks.Lasting
+
 // minDoubt is the share of a view's time that may rest on doubtful steps without lowering confidence.
 const minDoubt = 0.1
 
 func (p *planner) action(kind Kind, i int, saving Saving) Action {
 	a := Action{
 		Kind: kind, Model: lineage.ModelOf(p.nodes[i]), Saving: saving, Readiness: incremental.Review, Confidence: materialization.High,
+		Materialized: p.nodes[i].Materialized, Path: p.nodes[i].Path,
 		RunsPerDay: p.facts[i].runs, Tags: []string{}, TagToo: []source.NodeID{},
 		Settings: []incremental.Setting{}, Premises: []incremental.Premise{}, Effects: []Effect{},
 		Assumptions: []string{fmt.Sprintf("The workload stays as it was in the %.1f days covered.", p.Usage.ViewDays)},
@@ -52,8 +55,8 @@ func (p *planner) describe(s step) Action {
 		p.checkFresh(&a, s)
 		p.checkPays(&a, s)
 	default:
-		a.Reason = fmt.Sprintf("%.1f%% of each build is old rows. Its %.1f builds a day take %.0f s; incremental runs would take %.0f s.",
-			100*max(1-p.facts[s.node].trend.changed, 0), a.RunsPerDay, s.state.before, s.state.builds+s.state.reads)
+		a.Reason = fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. Its %.1f builds a day take %s, and incremental runs would take %s.",
+			100*max(1-p.facts[s.node].trend.changed, 0), a.RunsPerDay, lasting(s.state.before), lasting(s.state.builds+s.state.reads))
 		p.describeConfig(&a, s.node)
 		p.checkPays(&a, s)
 	}
@@ -70,23 +73,27 @@ func (p *planner) describeView(a *Action, s step) {
 		stored = "an incremental model"
 	}
 	a.Rollout = rollout(p.nodes[s.node], false)
-	a.Reason = fmt.Sprintf("Computing it for its readers and downstream builds takes %.0f s a day. As %s, reading it would take %.0f s and building it %.0f s (%.1f builds a day).",
-		s.state.before, stored, s.state.reads, s.state.builds, a.RunsPerDay)
+	takes := lasting(s.state.before) + " a day"
+	if today := p.today[s.node].in.seconds; s.state.before < 0.9*today {
+		takes = fmt.Sprintf("%s a day, of which the plan's other changes leave %s", lasting(today), lasting(s.state.before))
+	}
+	a.Reason = fmt.Sprintf("Its SQL runs again inside every query and build that reads it, for %s. As %s, it would take %s a day to read and %s to build (%.1f builds a day).",
+		takes, stored, lasting(s.state.reads), lasting(s.state.builds), a.RunsPerDay)
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
-		a.Reason += fmt.Sprintf(" Its %.0f direct reads a day would see the data of a run that is up to %.0f hours old.", work.Reads/p.Usage.ViewDays, *a.StaleHours)
+		a.Reason += fmt.Sprintf(" The %.0f queries a day that name it would see the last build, which can be %.0f hours old.", work.Reads/p.Usage.ViewDays, *a.StaleHours)
 	}
-	a.assume("One computation takes %.1f s and gives %.0f rows.", work.Seconds, work.Rows)
-	a.assume("A row takes %.3g µs to read and %.3g µs to write, as in the log's plain scans and copies.", p.Usage.Rates.Read.Mid*1e6, p.Usage.Rates.Write.Mid*1e6)
-	a.assume("Readers' filters narrow a scan of the table as they now narrow scans of its inputs.")
+	a.assume("Running its SQL once takes %s and gives %s rows.", lasting(work.Seconds), redshiftquirks.Grouped(work.Rows))
+	a.assume("A billion rows take %s to read and %s to write, as in the simplest statements of your log.", lasting(p.Usage.Rates.Read.Mid*1e9), lasting(p.Usage.Rates.Write.Mid*1e9))
+	a.assume("A reader's WHERE clause skips as much of the new table as it now skips of the view's inputs.")
 	if work.Unconfirmed > 0 {
-		a.assume("%.0f%% of its direct read time rests on scans alone, as the text was cut or absent.", 100*work.Unconfirmed/work.Direct.Mid)
+		a.assume("%.0f%% of its read time is from queries whose SQL is cut off or missing. They scan the same tables, so they are taken to read it.", 100*work.Unconfirmed/work.Direct.Mid)
 		if a.Confidence = materialization.Medium; 2*work.Unconfirmed > work.Direct.Mid {
 			a.Confidence = materialization.Low
 		}
 	}
 	if work.Doubtful > minDoubt*work.Direct.Mid {
-		a.assume("%.0f%% of its direct read time rests on steps that could be linked or timed in more than one way.", 100*work.Doubtful/work.Direct.Mid)
+		a.assume("For %.0f%% of its read time, the log leaves open how much was this view's work and how much the reader's.", 100*work.Doubtful/work.Direct.Mid)
 		if a.Confidence == materialization.High {
 			a.Confidence = materialization.Medium
 		}
@@ -110,7 +117,7 @@ func (a *Action) layoutKey(name string, use lineage.ColumnUse, configured bool) 
 	case configured || use.Name == "":
 		return nil
 	case use.Thin():
-		a.assume("It gets no %s key: only %d statements argue for %s.", name, use.Statements, use.Name)
+		a.assume("It gets no %s key: the best column is used by only %d statements (%s).", name, use.Statements, use.Name)
 		return nil
 	}
 	return []setting{{name, redshiftquirks.QuoteNameIfNeeded(use.Name)}}
@@ -138,8 +145,8 @@ func (p *planner) describeConfig(a *Action, i int) {
 }
 
 var bases = map[basis]string{
-	byRowCounts:   "by the trend of row counts, which cannot show updates",
-	byInputWrites: "by the rows that are written to its inputs",
+	byRowCounts:   "going by the growth of its row count, which cannot show updates",
+	byInputWrites: "going by the rows that are written to its inputs",
 	byRehearsal:   "as a rehearsal measured",
 }
 
@@ -158,12 +165,19 @@ func (p *planner) describeRuns(a *Action, i int) {
 		a.assume("%s will hold the value of each row's last write.", strings.Join(r.Spec.AuditColumns, " and "))
 	}
 	if len(r.Guards) > 0 {
-		a.assume("The dbt tests of its premises, which the patch adds, take %.1f s a day.", p.guardSeconds(i, expected))
+		a.assume("The dbt tests that the patch adds take %s a day.", lasting(p.guardSeconds(i, expected)))
 	}
 	if p.config.FullRefreshDays > 0 {
 		a.Refresh = new(refresh(p.nodes[i]))
 		a.assume("It is fully refreshed every %g days, with: %s", p.config.FullRefreshDays, *a.Refresh)
 	}
+}
+
+func (p *planner) whyTooLittle(saved float64) string {
+	if saved < 0 {
+		return fmt.Sprintf("After the plan's other changes, it would cost %s a day more than it saves.", lasting(-saved))
+	}
+	return fmt.Sprintf("After the plan's other changes it would save %s a day, and a change must save %s to be worth making.", lasting(saved), lasting(p.config.MinSavedSeconds))
 }
 
 func (p *planner) reject(s step) Action {
@@ -175,15 +189,16 @@ func (p *planner) reject(s step) Action {
 	case isView && p.Graph.OnlyRenames(a.ID):
 		a.Reason = "It only renames columns, so a table would be a copy that saves nothing."
 	case isView && f.usage.Work == nil:
-		a.Reason = "Statements scan the same tables, but none names this view or a view over it."
+		a.Reason = "No query or build in the log uses this view. Its score comes from other queries that scan the same tables."
 	case isView && !s.state.isComputed:
-		a.Reason = "Statements scan the same tables, but once the plan is applied none computes this view."
+		a.Reason = "Once the plan's other changes are made, nothing runs this view's SQL, so a table would save nothing."
 	case !isView && !f.trend.known:
 		a.Reason = fmt.Sprintf("Fewer than %d builds have a known row count, so its saving cannot be estimated.", minTrendBuilds)
 	case !isView && f.trend.shrinks:
 		a.Reason = "Its row count falls, and no incremental strategy removes rows."
 	default:
-		a.Reason = fmt.Sprintf("Beside the plan it would save %.0f s a day, and %g are required. %s", a.Seconds, p.config.MinSavedSeconds, a.Reason)
+		figures, _, _ := strings.Cut(a.Reason, " For review: ")
+		a.Reason = p.whyTooLittle(a.Seconds) + " " + figures
 	}
 	if a.Incremental != nil {
 		a.Incremental.Premises = []incremental.Premise{} // its hazards say the same

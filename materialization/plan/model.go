@@ -30,6 +30,8 @@ type planner struct {
 	nodes  []*source.Node
 	index  map[source.NodeID]int
 	facts  []facts
+	// today is the expected network before any change, once networks has been called.
+	today network
 	// doubtful marks the changes that are proven, but that may lose.
 	doubtful map[move]bool
 }

@@ -77,6 +77,9 @@ type Saving struct {
 type Action struct {
 	Kind Kind `json:"kind"`
 	lineage.Model
+	// Materialized is what the model is now, and Path its file within its package.
+	Materialized source.Materialization `json:"materialized"`
+	Path         string                 `json:"path"`
 	// Saving is on top of the ready actions that save more and, for one that is for review, of all that are ready. So savings add up.
 	Saving
 	Readiness  incremental.Readiness      `json:"readiness"`
@@ -95,6 +98,8 @@ type Action struct {
 	// Template is the config to apply, and Rollout the command to run after.
 	Template *string `json:"dbt_config_template"`
 	Rollout  *string `json:"rollout"`
+	// Diff is the change to the manifest's copy of the code, to be read. It is set in a Report, where a file can be patched.
+	Diff *string `json:"diff"`
 	// Refresh is the command to run now and then, where the saving allows for a periodic full refresh.
 	Refresh *string `json:"full_refresh_command"`
 	// Tags are added to the model so that it runs often enough. TagToo lists the bound views that need them as
@@ -116,6 +121,8 @@ type Plan struct {
 	Rejected []Action `json:"rejected"`
 	// Suggestions need a person's judgement, and are outside the total.
 	Suggestions []Action `json:"suggestions"`
+	// Flows is where the time of views goes before any change. Price leaves it empty.
+	Flows []Flow `json:"flows"`
 	Saving
 }
 
@@ -136,6 +143,7 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
 	steps, after := p.choose(ctx)
 	plan := p.plan(steps, p.repairs(after[expected].network))
+	plan.Flows = p.flows()
 	for i, n := range p.nodes {
 		state := &after[expected].network[i]
 		if state.chosen != unchanged || len(state.options) == 0 || !p.advised(n) || ctx.Err() != nil {

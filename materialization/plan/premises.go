@@ -77,10 +77,10 @@ func (p *planner) checkPays(a *Action, s step) {
 	const statement = "The change saves time even on the low estimate."
 	switch {
 	case a.Low < 0:
-		a.unshown(statement, fmt.Sprintf("On the low estimate it costs %.1f s a day more than it saves. A longer log or a rehearsal narrows the bounds.", -a.Low))
+		a.unshown(statement, fmt.Sprintf("At worst it costs %s a day more than it saves. A longer log, or --rehearse, gives a closer estimate.", lasting(-a.Low)))
 	case p.doubtful[s.move]:
-		a.unshown(statement, "Beside the ready changes alone, it or one of them could lose on the low estimate.")
+		a.unshown(statement, "If it were made together with the ready changes, it or one of them could at worst cost more than it saves.")
 	default:
-		a.shown(statement, fmt.Sprintf("The low estimate is %.0f s a day.", a.Low))
+		a.shown(statement, fmt.Sprintf("The low estimate is %s a day.", lasting(a.Low)))
 	}
 }

@@ -21,6 +21,7 @@ func (p *planner) networks() (all [3]network) {
 		building.Go(func() { all[s] = p.network(scenario(s)) })
 	}
 	building.Wait()
+	p.today = all[expected]
 	return all
 }
 
@@ -133,7 +134,7 @@ func (p *planner) filters(s step, id source.NodeID) bool {
 
 // plan describes some steps, and sums them with some other actions.
 func (p *planner) plan(steps []step, actions []Action) Plan {
-	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}}
+	plan := Plan{Actions: []Action{}, Rejected: []Action{}, Suggestions: []Action{}, Flows: []Flow{}}
 	prices := p.prices()
 	if prices != nil {
 		plan.CashUSD, plan.CapacityUSD = new(0.0), new(0.0)

@@ -98,7 +98,7 @@ func (p *planner) estimate(proposal Proposal) (Estimate, move) {
 	runs := cmp.Or(proposal.RunsPerDay, s.runs)
 	switch {
 	case !isSeen || s.runs == 0:
-		return unpriced("The log has no run of it with its rows.")
+		return unpriced("The log has no run of it that shows how many rows were written.")
 	case staysInline:
 		return Estimate{Saving: p.asView(i, s)}, none
 	case !isIncremental:

@@ -67,7 +67,7 @@ func (p *planner) refilter(i int, after network, audit incremental.Audit, config
 	}
 	p.checkKeepsHistory(&a, audit)
 	if audit.Verdict == incremental.MayDrift {
-		a.unshown("The model needs the repair.", "Nothing shows that it has drifted. Rehearse it, or supply the evidence that its audit lacks.")
+		a.unshown("The model needs the repair.", "Nothing shows that it has drifted. Run matadvisor rehearse to compare it with a rebuild.")
 	}
 	return a
 }
@@ -80,7 +80,7 @@ func (p *planner) checkKeepsHistory(a *Action, audit incremental.Audit) {
 	case p.Graph.Node(a.ID).Config.NoFullRefresh:
 		a.unshown(statement, "It has full_refresh=false.")
 	case r == nil || r.Verdict == incremental.Inconclusive:
-		a.unshown(statement, "Only a rehearsal can show that its sources still hold all of its history.")
+		a.unshown(statement, "Its sources may no longer hold its oldest rows. Run matadvisor rehearse to compare it with a rebuild.")
 	case *r.ExtraRows > 0:
 		a.unshown(statement, fmt.Sprintf("A rehearsal found %d rows that a rebuild lacks. They are doubles, or history that its sources have dropped.", *r.ExtraRows))
 	default:
@@ -101,7 +101,7 @@ func (p *planner) rebuildWhole(i int, audit incremental.Audit, config incrementa
 		a.assume("The best config that was tried has a hazard. %s", config.Hazards[0].Message)
 	}
 	if !isSeen {
-		a.assume("What its builds would take is not priced, as the log has no run of it with its rows.")
+		a.assume("What its builds would take is not priced, as no run in the log shows how many rows were written.")
 	}
 	p.configure(&a, p.nodes[i], []setting{{"materialized", string(source.AsTable)}})
 	a.Rollout = rollout(p.nodes[i], false)

@@ -54,7 +54,7 @@ func (p *planner) toView(i int) (Action, bool) {
 		return Action{}, false
 	}
 	a := p.action(TableToView, i, saving)
-	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %.0f s longer.", p.facts[i].runs, reads, work.Seconds)
+	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %s longer.", p.facts[i].runs, reads, lasting(work.Seconds))
 	a.RunsPerDay, a.Rollout = 0, rollout(n, false)
 	p.configure(&a, n, []setting{{"materialized", string(source.AsView)}})
 	return a, true
@@ -81,7 +81,7 @@ func (p *planner) lessOften(i int) (Action, bool) {
 	}
 	a := p.action(BuildLessOften, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
 	a.RunsPerDay = float64(len(builds)-idle) / p.Usage.TableDays
-	a.Reason = fmt.Sprintf("%d of its %d builds followed no write to its inputs and wrote as many rows as the one before. %.1f builds a day would do.", idle, len(builds), a.RunsPerDay)
+	a.Reason = fmt.Sprintf("In %d of its %d builds, its inputs had not changed since the build before, and neither did its row count. %.1f builds a day would do.", idle, len(builds), a.RunsPerDay)
 	a.assume("The builds that remain are timed to follow the inputs' writes.")
 	return a, true
 }

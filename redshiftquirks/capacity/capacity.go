@@ -175,5 +175,5 @@ func missing(hasQueueing, hasLockWaits, hasSpills bool) *string {
 	if columns == nil {
 		return nil
 	}
-	return new("The log has no value in " + strings.Join(columns, ", ") + ". Either there was none, or the export left it out.")
+	return new("The log has no value in " + strings.Join(columns, " or ") + ". Either there was none, or the export left it out.")
 }

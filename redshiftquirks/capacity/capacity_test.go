@@ -211,6 +211,23 @@ func TestTestsHoldBackChildrenOnlyIfTheyDid(t *testing.T) {
 	}
 }
 
+func TestTheTypicalRunIsFromAfterTheLastChange(t *testing.T) {
+	var log []source.Statement
+	for hour := range time.Duration(7) {
+		log = append(log, building("a", hour*time.Hour, 10*second))
+		if hour < 4 {
+			log = append(log, creating("b", hour*time.Hour+10*second, second))
+		} else {
+			log = append(log, building("b", hour*time.Hour+10*second, 90*second))
+		}
+	}
+	in, err := inputOf(source.Project{Nodes: []source.Node{table("a"), table("b")}}, log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	near(t, "length", capacity.Observe(in, capacity.Config{}).Under(nil).CriticalPath[0].Seconds, 100, 0)
+}
+
 func TestAFullRefreshIsOnTheBillButInNoOrdinaryRun(t *testing.T) {
 	a := saving("a", plan.TableToIncremental, 600)
 	a.Effects[0].RefreshSeconds = 100

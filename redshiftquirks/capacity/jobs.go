@@ -52,7 +52,7 @@ func (w *Workload) recurring() []job {
 		jobs, shared = append(jobs, job{r}), append(shared, 0)
 	}
 	jobs = slices.DeleteFunc(jobs, func(j job) bool { return w.days >= aRhythm && (len(j) == 1 || j.hasStopped(at(w.in.Usage.Last))) })
-	return largest(jobs, mostRows, func(j job) float64 { return j.typical().length().Seconds() * float64(len(j)) })
+	return largest(jobs, mostRows, job.seconds)
 }
 
 // mostLike returns the place of the job that a run belongs to, by the tasks that it shares with each, or -1.
@@ -65,6 +65,13 @@ func mostLike(jobs []job, candidates, shared []int32, tasks int) int {
 		}
 	}
 	return like
+}
+
+func (j job) seconds() (total float64) {
+	for _, r := range j {
+		total += r.length().Seconds()
+	}
+	return total
 }
 
 // hasStopped reports whether it has not run for a day, and for twice its longest pause.
@@ -82,9 +89,17 @@ func (j job) perDay(now instant, covered float64) float64 {
 	return float64(len(j)) / min(max(math.Ceil(age), 1), covered)
 }
 
-// typical returns the median of the recent runs, by length.
-func (j job) typical() *run {
+// typical returns the median of the recent runs, by length. It passes over those up to the last change of a model's materialization.
+func (w *Workload) typical(j job) *run {
+	last := j[len(j)-1]
+	var changed instant
+	for _, t := range last.tasks {
+		if phases := w.in.Usage.Node(t.node).Phases; len(phases) > 1 {
+			changed = max(changed, at(phases[len(phases)-1].First))
+		}
+	}
 	recent := slices.Clone(j[max(len(j)-recentRuns, 0):])
+	recent = slices.DeleteFunc(recent, func(r *run) bool { return r != last && r.start <= changed })
 	slices.SortStableFunc(recent, func(a, b *run) int { return cmp.Compare(a.length(), b.length()) })
 	return recent[len(recent)/2]
 }

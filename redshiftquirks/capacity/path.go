@@ -68,7 +68,7 @@ const (
 )
 
 func (w *Workload) describe(j job, c *changes) Job {
-	r := j.typical()
+	r := w.typical(j)
 	n := c.networkOf(r)
 	today := n.schedule(n.lanes, nil)
 	// The scheduler's small error is the same before and after a change, so only the difference is used.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -23,6 +24,7 @@ type fixture struct {
 	use              lineage.RelationUsage
 	builds           []lineage.Build
 	columns          []lineage.ColumnUse
+	phases           []lineage.Phase
 }
 
 type change = func(*fixture)
@@ -41,7 +43,7 @@ func findings(t *testing.T, code source.Code, changes ...change) []Finding {
 	if f.Graph, err = lineage.NewGraph(&source.Project{Nodes: []source.Node{f.src, f.view, f.model}}, &source.Inventory{Tables: []source.Table{f.table}}); err != nil {
 		t.Fatal(err)
 	}
-	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds, Columns: f.columns}}
+	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds, Columns: f.columns, Phases: f.phases}}
 	return slices.DeleteFunc(Run(f.Input), func(found Finding) bool { return found.Code != code })
 }
 
@@ -108,6 +110,10 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 		{"incremental_key_unproven", asIncremental(func(f *fixture) { f.model.Config.UniqueKey = []string{"id"} }), func(f *fixture) { f.Keys = map[source.NodeID]incremental.Key{"model": {Columns: []string{"id"}}} }},
 		{"incremental_without_filter", asIncremental(func(f *fixture) { f.model.Unfiltered = true }), func(f *fixture) { f.model.Config.Strategy = "microbatch" }},
 		{"incremental_mostly_refreshed", asIncremental(func(f *fixture) { f.builds = []lineage.Build{{}, {}, {}, {Batch: true}} }), func(f *fixture) { f.builds[0].Batch = true }},
+		{"incremental_mostly_refreshed", asIncremental(func(f *fixture) { f.builds = []lineage.Build{{}, {}, {}, {}, {Start: time.Unix(9, 0), Batch: true}} }),
+			func(f *fixture) {
+				f.phases = []lineage.Phase{{As: source.AsTable}, {As: source.AsIncremental, First: time.Unix(8, 0)}}
+			}},
 		{"materialized_view_alternative", goesStale, view("select 1 from a left join b on true")},
 		{"materialized_view_alternative", goesStale, view("select 1 from a; select 2")},
 		{"append_alternative", asIncremental(func(f *fixture) { f.builds = []lineage.Build{{Batch: true, Rows: new(int64(5_000_001))}} }), func(f *fixture) { *f.builds[0].Rows-- }},

@@ -79,7 +79,7 @@ func missingSortKey(in *Input, s stored) verdict {
 	if s.sort.Name != "" {
 		fix = s.change("sort", s.sort.Name)
 	}
-	return found(fix, "It has %d rows and no sort key, and %d statements kept %.1f%% of the rows that they scanned.%s",
+	return found(fix, "It has %s rows and no sort key, and %d statements kept %.1f%% of the rows that they scanned.%s",
 		s.rows, s.use.Scans, 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
 }
 
@@ -123,7 +123,7 @@ func dateDistributed(in *Input, s stored) verdict {
 		return verdict{}
 	}
 	fix, why := s.redistribute()
-	return found(fix, "Its %d rows are distributed on the date or time %s.%s", s.rows, s.distKey(), why)
+	return found(fix, "Its %s rows are distributed on the date or time %s.%s", redshiftquirks.Grouped(s.rows), s.distKey(), why)
 }
 
 func largeAll(in *Input, s stored) verdict {
@@ -131,7 +131,7 @@ func largeAll(in *Input, s stored) verdict {
 		return verdict{}
 	}
 	fix, why := s.redistribute()
-	return found(fix, "Its %d rows are stored, and written, once for every node.%s", s.rows, why)
+	return found(fix, "Its %s rows are stored, and written, once for every node.%s", redshiftquirks.Grouped(s.rows), why)
 }
 
 func smallBroadcast(in *Input, s stored) verdict {
@@ -139,7 +139,7 @@ func smallBroadcast(in *Input, s stored) verdict {
 	if s.RowCount() == nil || s.rows > in.Config.LargeRows || s.use.Broadcasts == 0 || perDay < in.Config.MinBroadcasts || strings.Contains(strings.ToUpper(s.DistStyle), "ALL") {
 		return verdict{}
 	}
-	return found(s.change("dist", "all"), "It has %d rows, and is broadcast for a join %.0f times a day.", s.rows, perDay)
+	return found(s.change("dist", "all"), "It has %s rows, and is broadcast for a join %.0f times a day.", redshiftquirks.Grouped(s.rows), perDay)
 }
 
 func advisor(in *Input) (findings []Finding) {

@@ -14,7 +14,7 @@ import (
 func policyRules() []Rule {
 	return []Rule{
 		modelRule("log_not_incremental", Error, "A model stages a system log and is not incremental, so it loses the rows that age out.", stagedLog),
-		modelRule("materialization_policy", Warning, "A model's materialization is not the one that the policy decides for its traits.", policy),
+		modelRule("materialization_policy", Warning, "A model's materialization does not suit what it reads or does, such as a system catalog or a recursive CTE.", policy),
 		modelRule("provisioned_only_view", Error, "On Serverless, a model reads an STL, STV, SVL or SVCS view, which does not exist there.", provisionedOnly),
 	}
 }
@@ -133,9 +133,9 @@ func policy(in *Input, n *source.Node) verdict {
 	case n.Is(source.AsTable) && star:
 		return found("List the columns, and cast any oid.", "It copies an SVV view with select *, and such views gain columns and hold types that a table cannot.")
 	case n.Is(source.AsTable) && t.Stages == redshiftquirks.Catalog && d.Materialized == string(source.AsView):
-		return found(materializeAs(d), "It is a table over a catalog, which is current state on the leader node alone.")
+		return found(materializeAs(d), "It is a table built from a system catalog, which only the leader node can read, and the copy goes stale at once.")
 	case n.Is(source.AsTable) && view >= 0 && in.recursive(n):
-		return found("Set materialized='table' on "+parents[view].Name+".", "It has a recursive CTE and reads the %s %s. It should recurse over tables only.", parents[view].Materialized, parents[view].Name)
+		return found("Set materialized='table' on "+parents[view].Name+".", "It has a recursive CTE and reads the %s %s. Redshift may fail to plan a recursion over a view.", parents[view].Materialized, parents[view].Name)
 	case n.Is(source.AsTable) && view >= 0 && in.Graph.Joins(n.ID) > in.Config.MaxJoins:
 		d = redshiftquirks.Decide(redshiftquirks.ModelTraits{TooComplex: true})
 		return found("Set materialized='table' on the views and ephemerals that it reads.", "With its views inlined it has %d joins: %s.", in.Graph.Joins(n.ID), d.Reason)

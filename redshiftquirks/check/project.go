@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -47,7 +48,7 @@ func (in *Input) boundSource(n *source.Node, external bool) *source.Node {
 
 func boundOnSource(in *Input, n *source.Node) verdict {
 	if p := in.boundSource(n, false); p != nil {
-		return found("Set bind=false in its config, or put a table model between them.", "It is bound to %s, so the loader cannot alter or drop those columns without dropping the view.", p.Relation)
+		return found("Set bind=false in its config, or put a table model between them.", "It is an ordinary (bound) view on %s, so your loader cannot alter or drop those columns without dropping the view.", p.Relation)
 	}
 	return verdict{}
 }
@@ -113,9 +114,18 @@ func withoutFilter(_ *Input, n *source.Node) verdict {
 	return found("Filter on a load or update time inside {% if is_incremental() %}.", "Its code never calls is_incremental(), so each run %s, unless its inputs hold only new rows.", consequence)
 }
 
+// sinceLastChange leaves out the builds from when a model had another materialization, and the one that rolled the change out.
+func sinceLastChange(usage *lineage.NodeUsage) []lineage.Build {
+	if len(usage.Phases) < 2 {
+		return usage.Builds
+	}
+	changed := usage.Phases[len(usage.Phases)-1].First
+	return slices.DeleteFunc(slices.Clone(usage.Builds), func(b lineage.Build) bool { return !b.Start.After(changed) })
+}
+
 func mostlyRefreshed(in *Input, n *source.Node) verdict {
 	const fewest = 4
-	builds, full := in.Usage.Node(n.ID).Builds, 0
+	builds, full := sinceLastChange(in.Usage.Node(n.ID)), 0
 	for _, b := range builds {
 		if !b.Batch {
 			full++
@@ -191,5 +201,5 @@ func largeAppend(in *Input, n *source.Node) verdict {
 		return verdict{}
 	}
 	return found("A custom strategy could build each batch as a permanent table and move it with ALTER TABLE APPEND, which cannot run in a transaction.",
-		"Each run writes about %d rows twice: to the batch, then to the table.", rows/runs)
+		"Each run writes about %s rows twice: to a temporary table, then to its own.", redshiftquirks.Grouped(rows/runs))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -34,7 +35,8 @@ func scansEverything(in *Input, n *source.Node) verdict {
 	if a.WastedSeconds == nil || *a.WastedSeconds < in.Config.MinWastedSeconds || *a.WastedSeconds == 0 {
 		return verdict{}
 	}
-	return found(in.scanFix(n, a), "Each run scans %d rows to write %d. About %.0f s a day go to rows that did not change.", *a.RowsScanned, *a.RowsWritten, *a.WastedSeconds)
+	return found(in.scanFix(n, a), "Each run scans %s rows to write %s. It spends about %s a day on rows that did not change.",
+		redshiftquirks.Grouped(*a.RowsScanned), redshiftquirks.Grouped(*a.RowsWritten), lasting(*a.WastedSeconds))
 }
 
 func (in *Input) scanFix(n *source.Node, a incremental.Audit) string {
@@ -71,7 +73,7 @@ func regressions(in *Input) (findings []Finding) {
 		}
 		cause := causes[r.Cause]
 		findings = append(findings, Finding{Relation: r.Relation, Model: r.ID, Fix: cause.fix, Message: fmt.Sprintf(
-			"Since %s its %s take %.0f s a day, up from %.0f s. %s", r.Began.Format(time.DateOnly), work, r.After, r.Before, cause.message)})
+			"Since %s its %s take %s a day, up from %s. %s", r.Began.Format(time.DateOnly), work, lasting(r.After), lasting(r.Before), cause.message)})
 	}
 	return findings
 }
@@ -83,8 +85,9 @@ func lostChanges(in *Input) (findings []Finding) {
 		}
 		findings = append(findings, Finding{
 			Relation: c.Relation, Model: c.ID,
-			Message: fmt.Sprintf("Since it went from %s to %s on %s, it costs %.0f s a day more (%.0f to %.0f).", c.From, c.To, c.ChangedAt.Format(time.DateOnly), -*c.Seconds, -*c.High, -*c.Low),
-			Fix:     fmt.Sprintf("Set materialized='%s' again, unless the change was made for something other than cost.", c.From),
+			Message: fmt.Sprintf("Since it went from %s to %s on %s, it costs %s a day more (%s to %s).",
+				c.From, c.To, c.ChangedAt.Format(time.DateOnly), lasting(-*c.Seconds), lasting(-*c.High), lasting(-*c.Low)),
+			Fix: fmt.Sprintf("Set materialized='%s' again, unless the change was made for something other than cost.", c.From),
 		})
 	}
 	return findings

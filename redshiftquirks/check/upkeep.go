@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -44,7 +45,7 @@ func (s stored) unsorted(c Config) float64 {
 
 func vacuumSort(c Config, s stored) verdict {
 	if u := s.unsorted(c); u > c.MaxUnsorted && u <= c.DeepCopyUnsorted {
-		return found(s.run("VACUUM SORT ONLY"), "%.0f%% of its %d rows are unsorted, which keeps scans from skipping blocks.", u, s.rows)
+		return found(s.run("VACUUM SORT ONLY"), "%.0f%% of its %s rows are unsorted, which keeps scans from skipping blocks.", u, redshiftquirks.Grouped(s.rows))
 	}
 	return verdict{}
 }
@@ -53,11 +54,11 @@ func deepCopy(c Config, s stored) verdict {
 	if s.unsorted(c) <= c.DeepCopyUnsorted {
 		return verdict{}
 	}
-	fix := "Deep copy it while nothing writes to it: CREATE TABLE (LIKE), INSERT, then rename. The copy loses the grants, and the way by TRUNCATE commits at once and cannot be rolled back."
+	fix := "Deep copy it while nothing writes to it: CREATE TABLE (LIKE), INSERT, then rename. Grant access to the copy again. Do not use TRUNCATE for this: it commits at once, and cannot be rolled back."
 	if s.model != nil && s.model.Kind == source.Model && !s.model.Config.NoFullRefresh {
 		fix = "Run it with --full-refresh if its sources still hold every row. Otherwise: " + fix
 	}
-	return found(fix, "%.0f%% of its %d rows are unsorted, too many for VACUUM to sort quickly.", *s.Unsorted, s.rows)
+	return found(fix, "%.0f%% of its %s rows are unsorted, too many for VACUUM to sort quickly.", *s.Unsorted, redshiftquirks.Grouped(s.rows))
 }
 
 func vacuumDelete(c Config, s stored) verdict {
@@ -65,7 +66,7 @@ func vacuumDelete(c Config, s stored) verdict {
 		return verdict{}
 	}
 	if deleted := 100 * float64(*s.StoredRows-*s.Rows) / float64(*s.StoredRows); deleted > c.MaxDeleted {
-		return found(s.run("VACUUM DELETE ONLY"), "%.0f%% of its %d stored rows are deleted, and still scanned.", deleted, *s.StoredRows)
+		return found(s.run("VACUUM DELETE ONLY"), "%.0f%% of its %s stored rows are deleted, and still scanned.", deleted, redshiftquirks.Grouped(*s.StoredRows))
 	}
 	return verdict{}
 }

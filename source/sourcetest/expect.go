@@ -45,7 +45,7 @@ func Expect(t testing.TB, r *matadvisor.Report, actions ...string) {
 func Golden(t testing.TB, r *matadvisor.Report, path string, update bool) {
 	t.Helper()
 	var got bytes.Buffer
-	err := r.WriteText(&got)
+	err := r.WriteDetail(&got)
 	if err == nil && update {
 		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
 			err = os.WriteFile(path, got.Bytes(), 0o666)

@@ -130,7 +130,7 @@ func (a *audit) ownPremises() []Premise {
 	premises := []Premise{a.rowByRow(), a.sameButForFilters()}
 	if a.filters != nil {
 		a.wholeGroups.Statement = "Each aggregate and window gets all the rows of its groups."
-		a.wholeGroups.Evidence = "None stands above a filter that could split one of its groups."
+		a.wholeGroups.Evidence = "No filter comes before one and could split a group."
 		a.joined.Statement = "A change in any input brings the rows that it affects into a run."
 		a.joined.Evidence = "Each filter goes by a time of every changing table that is joined to its rows."
 		premises = append(premises, a.wholeGroups, a.joined)
@@ -245,7 +245,7 @@ func (a *argument) isExact(m *sqlbind.Model) verdict {
 	for _, premise := range premises {
 		if len(premise.Failures) > 0 {
 			f := premise.Failures[0]
-			return refused("upstream_incremental", "The cause is %s. %s", f.Code, cmp.Or(f.Detail, "Its audit says more."))
+			return refused("upstream_incremental", "The cause is %s. %s", f.Code, cmp.Or(f.Detail, "Run matadvisor explain on that model for more."))
 		}
 	}
 	return shown("Its audit shows that its filters see every change, and that its key replaces what they pass.")

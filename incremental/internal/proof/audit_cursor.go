@@ -94,7 +94,7 @@ func (a *argument) hasSaneTimes(f *runFilter, c cutoff) verdict {
 			return v
 		}
 	}
-	return shown("It is a load time, or is shown never to be NULL, or the filter reads NULLs too. No probe has found a time that would hold the watermark in the future.")
+	return shown("It is a load time, or is shown never to be NULL, or the filter reads NULLs too. No probe has found a time in the future.")
 }
 
 // hasNoNulls judges a stored column by its constraints, its tests and the counts.

@@ -42,7 +42,7 @@ func (a *argument) cursorPremises() (premises []Premise) {
 }
 
 func (a *argument) tracks(f feed, stamps []storedColumn) Premise {
-	premise := Premise{Statement: fmt.Sprintf("Each row that is added or changed in %s moves the filter column, and is at most %d days behind the newest.", f.table, a.LookbackDays)}
+	premise := Premise{Statement: fmt.Sprintf("Each row that is added or changed in %s gets a new value in the filter column, at most %d days behind the newest.", f.table, a.LookbackDays)}
 	if len(stamps) == 0 {
 		premise.Failures = []Failure{a.untracked(f).public()}
 		return premise
@@ -193,7 +193,7 @@ func (a *argument) seesUpdates(c storedColumn) verdict {
 // keepPace is the premise that lets several feeds share one watermark.
 func (a *argument) keepPace() Premise {
 	premise := Premise{
-		Statement: fmt.Sprintf("No input falls more than %d days behind the others, as they share one watermark.", a.LookbackDays),
+		Statement: fmt.Sprintf("No input falls more than %d days behind the others, as one filter serves them all.", a.LookbackDays),
 	}
 	var longest time.Duration
 	for i, f := range a.rows.feeds {
@@ -219,7 +219,7 @@ func (a *argument) keepPace() Premise {
 // noOddTime is the premise that a NULL or a time in the future loses no row.
 func (a *argument) noOddTime() Premise {
 	premise := Premise{Statement: fmt.Sprintf("No row is lost because its %s is NULL or in the future.", a.Filter)}
-	evidence := []string{"The config takes its watermark from past times only. It reads any row with a NULL at every run, unless there can be none."}
+	evidence := []string{"A run starts from the newest time that is not in the future. Where that time can be NULL, each run also reads those rows."}
 	at := site{a.Model, nowhere}
 	for _, s := range a.filter.stamps {
 		count, counted := a.countOf(s.column)

@@ -82,11 +82,11 @@ func (a *argument) outlastsCopies(c storedColumn) verdict {
 	case birthName.MatchString(c.name):
 		return shown(lead+"It is named as the time at which the row came about.", c)
 	case isID && strings.Contains(c.table.Relation.Name, owner+"_") && !soundsMutable(c.name):
-		return shown(lead+"It is named for the thing that the table's rows are part of.", c)
+		return shown(lead+"Its name suggests the parent of the table's rows, as an order is of its lines.", c)
 	case a.UserKey && slices.ContainsFunc(a.key, func(key *valueFacts) bool { return slices.Contains(key.reads, c) }):
 		return shown(lead+"You named it as the key.", c)
 	case a.IsRehearsed && isID && lastingOwner.MatchString(owner):
-		return shown(lead+"It is named for a row's lasting owner, and a rehearsal matched. That is little evidence.", c)
+		return shown(lead+"Its name suggests an owner that a row keeps, and a rehearsal matched. That is little evidence.", c)
 	}
 	return refused("changing_key", lead, c)
 }

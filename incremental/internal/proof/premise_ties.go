@@ -142,5 +142,5 @@ func (a *argument) agrees(c storedColumn, within *versions, code source.Code) ve
 	case isCounted:
 		return shown("A probe of %d rows found the same %s in all that have the same (%s).", count.Rows, c.name, names)
 	}
-	return refused(code, "A ranking picks among the rows that have the same (%s), and no probe shows that they agree on %s.", names, c.name)
+	return refused(code, "A ranking picks one of the rows with the same (%s), and they may differ in %s. Use --probe to check.", names, c.name)
 }

@@ -51,19 +51,19 @@ func (a *argument) keepsRows(t *stored) verdict {
 	case o.CutMerges > 0:
 		return refused("writes_unseen", "The text of %d merges into %s ends before it says whether they delete.", o.CutMerges, t)
 	case a.Declared[t.Relation].AppendOnly:
-		return shown("You declared it append-only, and the log shows no DELETE, TRUNCATE or swap.")
+		return shown("You declared it append-only, and the log shows no DELETE, TRUNCATE or replacement of the table.")
 	case !isKnownTable:
 		return refused("source_view", "Neither the catalog nor the log shows that %s is a table.", t)
 	case a.prover.showsOneUser():
 		return refused("writes_unseen", "The log shows one user alone, so it cannot show who deletes from %s.", t)
 	case t.isSeenLoaded():
-		return shown("The log has %d writes to it in %.0f days, and no DELETE, TRUNCATE or swap.", len(t.usage.Writes), a.Days)
+		return shown("The log has %d writes to it in %.0f days, and no DELETE, TRUNCATE or replacement of the table.", len(t.usage.Writes), a.Days)
 	case a.Model.Node.Inlined():
 		return refused("writes_unseen", "The log holds none of the loads of %s, and a view has no row counts.", t)
 	case a.LacksRowCounts:
 		return refused("writes_unseen", "The log holds none of the loads of %s.", t)
 	}
-	return shown("The log shows no DELETE, TRUNCATE or swap in %.0f days. It does not show the table's loads either, so this rests on the model's row counts.", a.Days)
+	return shown("The log shows no DELETE, TRUNCATE or replacement of the table in %.0f days. It does not show the table's loads either, so this rests on the model's row counts.", a.Days)
 }
 
 // whyNotStatic returns a sentence on why a table cannot be taken never to change, or "" if it can.

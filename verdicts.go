@@ -1,0 +1,83 @@
+package matadvisor
+
+import (
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Decided is what the plan does about a model.
+type Decided string
+
+// What the plan can decide. A score may recommend a change that is not made, as a score leaves out what the change would cost.
+const (
+	ToChange    Decided = "change"
+	ToConsider  Decided = "consider"
+	Blocked     Decided = "blocked"
+	ToKeep      Decided = "keep"
+	SetAside    Decided = "set_aside"
+	NotMeasured Decided = "not_measured"
+)
+
+// Decision is what the plan does about a model, and why.
+type Decision struct {
+	Decided Decided `json:"decided"`
+	// Kind is the change that is made, suggested or turned down, or empty.
+	Kind   plan.Kind `json:"kind"`
+	Reason string    `json:"reason"`
+}
+
+// Decisions returns one for each model.
+func (r *Report) Decisions() map[source.NodeID]Decision {
+	all := make(map[source.NodeID]Decision, len(r.Models))
+	// Each of these outranks those before it.
+	for i := range r.Models {
+		all[r.Models[i].ID] = r.whyKept(&r.Models[i])
+	}
+	for _, a := range r.Plan.Rejected {
+		switch {
+		case r.Coverage.Statements == 0:
+		case a.Readiness == incremental.Blocked:
+			all[a.ID] = Decision{Blocked, a.Kind, "It cannot safely be made incremental. " + a.Reason}
+		default:
+			all[a.ID] = Decision{ToKeep, a.Kind, a.Reason}
+		}
+	}
+	for _, a := range r.Plan.Suggestions {
+		all[a.ID] = Decision{ToConsider, a.Kind, a.Reason}
+	}
+	for _, d := range r.Dismissed {
+		if d.Code == "" {
+			all[d.Model] = Decision{Decided: SetAside, Reason: "A setting dismisses advice on it: " + d.Reason}
+		}
+	}
+	for _, id := range r.Excluded {
+		all[id] = Decision{Decided: SetAside, Reason: "It is listed in exclude_models or exclude_packages."}
+	}
+	for _, a := range r.Plan.Actions {
+		all[a.ID] = Decision{ToChange, a.Kind, a.Reason}
+	}
+	return all
+}
+
+// whyKept is for a model that the plan does not mention.
+func (r *Report) whyKept(m *cost.Model) Decision {
+	isInlined := m.Materialized == source.AsView || m.Materialized == source.AsEphemeral
+	reason := "No advice is given on this materialization."
+	switch {
+	case r.Coverage.Statements == 0:
+		return Decision{Decided: NotMeasured, Reason: "There is no query log, so its cost is unknown."}
+	case isInlined && m.ComputeSeconds == nil:
+		reason = "No statement in the log was seen to compute it, so a table would save nothing."
+	case isInlined:
+		reason = "As a table it would save too little, once its builds and the plan's other changes are counted."
+	case m.Materialized == source.AsIncremental:
+		reason = "It is incremental already, and the plan has no proven repair that it needs."
+	case m.Materialized == source.AsTable && m.BuildsPerDay == 0:
+		return Decision{Decided: NotMeasured, Reason: "The log holds no build of it."}
+	case m.Materialized == source.AsTable:
+		reason = "As an incremental model it would save too little, or the log has too few of its builds to tell."
+	}
+	return Decision{Decided: ToKeep, Reason: reason}
+}

@@ -1,0 +1,256 @@
+package matadvisor
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/matadvisor/matadvisor/internal/render"
+	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// The short forms show this many actions, kinds of finding and kinds of warning.
+const briefActions, briefFindings, briefWarnings = 8, 4, 2
+
+const howToSupplyALog = `Give a query log with --dsn, --workgroup, --export or --history. "matadvisor sql export" prints the queries for an export.`
+
+func (r *Report) brief() render.Note {
+	s := r.Summarize()
+	return render.Note{Sections: []render.Section{
+		r.whatToDo(s, briefActions),
+		{Title: "What is wrong", Items: r.findingsInBrief(briefFindings), ItemLines: 2},
+		{Title: "Also", Items: r.news(), ItemLines: 2},
+		{Title: "Limits of the evidence", Items: r.limitsInBrief(s), ItemLines: 2},
+		r.next(s),
+	}}
+}
+
+func (r *Report) message() render.Note {
+	s := r.Summarize()
+	do := r.whatToDo(s, briefActions)
+	headline := do.Lead[0]
+	do.Title, do.Lead = "", do.Lead[1:]
+	return render.Note{Headline: headline, Sections: []render.Section{
+		do,
+		{Title: "What is wrong", Items: r.findingsInBrief(briefFindings)},
+		{Title: "Also", Items: r.news()},
+		{Title: "Limits of the evidence", Items: r.limitsInBrief(s)},
+	}}
+}
+
+func (r *Report) whatToDo(s Summary, most int) render.Section {
+	do := render.Section{Title: "What to do", Lead: []string{r.headline(s)}}
+	switch {
+	case !s.IsMeasured:
+		do.Lead = append(do.Lead, howToSupplyALog)
+	case s.All.Actions > 0:
+		do.Lead = append(do.Lead, r.worth(s))
+	}
+	do.Lead = append(do.Lead, r.basis())
+	do.Table = actionTable(r.Plan.Actions, s.All.CashUSD != nil && !r.isOnACluster())
+	do.Table.Most = most
+	if s.All.Actions > 0 {
+		do.Foot = []string{"Ready: " + terms["ready"], "Review: " + terms["review"]}
+	}
+	return do
+}
+
+func (r *Report) headline(s Summary) string {
+	project := cmp.Or(r.Project, "This project")
+	switch {
+	case !s.IsMeasured:
+		return project + ": nothing was measured, as there is no query log for these dates."
+	case s.All.Actions == 0:
+		return project + ": no change was found that pays for itself."
+	case s.All.Hours <= 0:
+		return fmt.Sprintf("%s: %s to make, at a cost of about %s of warehouse time a month.", project, counted(s.All.Actions, "change"), hours(-s.All.Hours))
+	}
+	verb := "save"
+	if s.All.Actions == 1 {
+		verb = "saves"
+	}
+	return fmt.Sprintf("%s: %s %s about %s of warehouse time a month (%s a day).", project, counted(s.All.Actions, "change"), verb, hours(s.All.Hours), lasting(s.All.Hours/hoursAMonth))
+}
+
+func (r *Report) worth(s Summary) string {
+	text := fmt.Sprintf("The range is %s to %s", hours(s.All.Low), hours(s.All.High))
+	if s.Confidence != nil {
+		text += fmt.Sprintf(", with %s confidence", strings.ToLower(string(*s.Confidence)))
+	}
+	if s.All.CashUSD == nil {
+		return text + ". For dollars, give --rpu-price or --cluster-price."
+	}
+	if r.isOnACluster() && s.All.CapacityUSD != nil {
+		return text + fmt.Sprintf(". That time is worth %s a month, but a cluster's bill falls only when you resize it.", dollars(*s.All.CapacityUSD))
+	}
+	text += fmt.Sprintf(". %s a month leaves the bill", dollars(*s.All.CashUSD))
+	if s.BillUSD != nil {
+		text += " of " + dollars(*s.BillUSD)
+	}
+	if s.All.CapacityUSD != nil {
+		text += fmt.Sprintf(", and time worth %s is freed but still paid for", dollars(*s.All.CapacityUSD))
+	}
+	return text + "."
+}
+
+func (r *Report) isOnACluster() bool { return r.Capacity.Deployment == capacity.Provisioned }
+
+func (r *Report) basis() string {
+	c := r.Coverage
+	if c.Statements == 0 {
+		return "The manifest has " + counted(c.Models, "model") + "."
+	}
+	return fmt.Sprintf("From %s and %s over %.1f days, up to %s UTC.", counted(c.Models, "model"), counted(c.Statements, "statement"), c.CoveredDays, r.AsOf.Format("2006-01-02 15:04"))
+}
+
+func actionTable(actions []plan.Action, isPriced bool) render.Table {
+	t := render.Table{Columns: []string{"Model", "Change", "Saves a day", "Range", "Status"}}
+	if isPriced {
+		t.Columns = slices.Insert(t.Columns, 4, "Off the bill")
+	}
+	for _, a := range actions {
+		cells := []render.Cell{
+			render.String(a.Name), render.String(changeInWords(a.Kind, a.Materialized)),
+			render.Amount(lasting(a.Seconds)), render.Amount(lasting(a.Low) + " to " + lasting(a.High)), render.String(string(a.Readiness)),
+		}
+		if isPriced {
+			cells = slices.Insert(cells, 4, render.Amount(dollars(*cmp.Or(a.CashUSD, new(0.0))*month)+"/month"))
+		}
+		t.Add("", cells...)
+	}
+	return t
+}
+
+// findingsInBrief gives the first finding of each code, the gravest first.
+func (r *Report) findingsInBrief(most int) (items []string) {
+	grave := where(r.Findings, func(f check.Finding) bool { return f.Severity != check.Info })
+	slices.SortStableFunc(grave, func(a, b check.Finding) int { return cmp.Compare(urgency(a), urgency(b)) })
+	counts, shown := map[source.Code]int{}, 0
+	for _, f := range grave {
+		counts[f.Code]++
+	}
+	for _, f := range grave {
+		if counts[f.Code] == 0 || len(items) == most {
+			continue
+		}
+		items = append(items, labelled(f.Code, counts[f.Code], subjectOf(f)+f.Message))
+		shown += counts[f.Code]
+		counts[f.Code] = 0
+	}
+	if left := len(r.Findings) - shown; left > 0 {
+		items = append(items, "The full report has "+counted(left, "other finding")+".")
+	}
+	return items
+}
+
+// urgency puts wrong data first, and then what has got worse.
+func urgency(f check.Finding) int {
+	switch {
+	case f.Severity == check.Error:
+		return 0
+	case f.Code == "regression" || f.Code == "change_lost" || f.Code == "wakeups":
+		return 1
+	}
+	return 2
+}
+
+func subjectOf(f check.Finding) string {
+	if f.Relation.Name == "" || strings.HasPrefix(f.Message, "In "+f.Relation.Name+",") {
+		return ""
+	}
+	return f.Relation.Name + ": "
+}
+
+func labelled(code source.Code, count int, text string) string {
+	if count > 1 {
+		return fmt.Sprintf("[%s, 1 of %d] %s", code, count, text)
+	}
+	return fmt.Sprintf("[%s] %s", code, text)
+}
+
+// news is what changes saved, what the plan does to the longest run, and what is new since the last report.
+func (r *Report) news() (items []string) {
+	if o := r.Outcomes; o.Seconds != nil && len(o.Changes) > 0 {
+		items = append(items, fmt.Sprintf("Changes already made (%d) %s a day, as measured in the log.", len(o.Changes), savesOrCosts(*o.Seconds, "save", "cost")))
+	}
+	if len(r.Capacity.CriticalPath) > 0 && len(r.Plan.Actions) > 0 {
+		job := r.Capacity.CriticalPath[0]
+		items = append(items, fmt.Sprintf("The dbt run of %s takes %s, and would take %s under the plan.",
+			job.Started.Format("15:04 MST"), lasting(job.Seconds), lasting(job.SecondsAfterPlan)))
+	}
+	if c := r.Changes; c != nil {
+		items = append(items, fmt.Sprintf("Since %s: %d new%s, %d standing, %d gone%s.",
+			c.Since.Format(time.DateOnly), len(c.New), examples(c.New), len(c.Standing), len(c.Gone), examples(c.Gone)))
+	}
+	return items
+}
+
+func savesOrCosts(seconds float64, saves, costs string) string {
+	if seconds < 0 {
+		return costs + " " + lasting(-seconds)
+	}
+	return saves + " " + lasting(seconds)
+}
+
+func examples(list []Advice) string {
+	const most = 3
+	var names []string
+	for _, a := range list[:min(len(list), most)] {
+		names = append(names, strings.TrimSpace(a.Relation.Name+" "+cmp.Or(kindsInWords[a.Kind], string(a.Code))))
+	}
+	if len(list) > most {
+		names = append(names, "…")
+	}
+	if names == nil {
+		return ""
+	}
+	return " (" + strings.Join(names, "; ") + ")"
+}
+
+// limitsInBrief names every code, as any warning may change what the figures mean.
+func (r *Report) limitsInBrief(s Summary) (items []string) {
+	counts := map[source.Code]int{}
+	var firsts []source.Warning
+	for _, w := range r.Warnings {
+		counts[w.Code]++
+		if counts[w.Code] == 1 {
+			firsts = append(firsts, w)
+		}
+	}
+	var rest []string
+	for i, w := range firsts {
+		if i < briefWarnings {
+			items = append(items, labelled(w.Code, counts[w.Code], w.Message))
+		} else {
+			rest = append(rest, string(w.Code))
+		}
+	}
+	if rest != nil {
+		items = append(items, "The full report also warns of "+listed(rest)+".")
+	}
+	if s.IsMeasured && r.Capacity.Missing != nil {
+		items = append(items, *r.Capacity.Missing)
+	}
+	return items
+}
+
+func (r *Report) next(s Summary) render.Section {
+	next := render.Section{Title: "Next, with the same flags"}
+	add := func(command, does string) { next.Code += fmt.Sprintf("%-51s # %s\n", command, does) }
+	if !s.IsMeasured {
+		add("matadvisor sql export", "the queries that export a log")
+	}
+	if len(r.Plan.Actions) > 0 {
+		add("matadvisor explain "+word(r.Plan.Actions[0].Name), "its cost, evidence and diff")
+	}
+	if s.Ready.Actions > 0 {
+		add("matadvisor patch --project .", "a diff of the "+counted(s.Ready.Actions, "ready change"))
+	}
+	add("matadvisor analyze --format html --out report.html", "the full report; --detail prints it here")
+	return next
+}

@@ -1,0 +1,128 @@
+package matadvisor
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/render"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+func (x *Explanation) note() render.Note {
+	n := render.Note{Headline: fmt.Sprintf("%s (%s)", x.Name, x.Materialized), Detail: x.Path}
+	n.Sections = append(x.adviceSections(),
+		render.Section{Title: "Cost", Lead: x.costInWords(), Table: x.readerTable()},
+		render.Section{Title: "Lineage", Table: x.lineageTable()},
+		x.auditSection(),
+		render.Section{Title: "What changing it saved", Table: outcomeTable(x.Outcomes)},
+		render.Section{Title: "Findings", Items: x.findingsInWords()},
+	)
+	if len(x.Warnings) > 0 {
+		limits := (&Report{Warnings: x.Warnings}).limitsInBrief(Summary{})
+		n.Sections = append(n.Sections, render.Section{Title: "Limits of the evidence", Items: limits, ItemLines: 2})
+	}
+	return n
+}
+
+func (x *Explanation) adviceSections() []render.Section {
+	a := x.Action
+	if a == nil {
+		decided := render.Section{Title: "The plan says: " + decisionsInWords[x.Decision.Decided], Lead: []string{x.Decision.Reason}}
+		if x.Rejected != nil && x.Rejected.Incremental != nil {
+			decided.Items = hazardsInWords(x.Rejected.Incremental.Hazards)
+		}
+		return []render.Section{decided}
+	}
+	safety := render.Section{Title: "Why it leaves the rows as they are", Items: premisesInWords(a.Premises)}
+	if a.Readiness != incremental.Ready {
+		safety.Title = "What to check first"
+	}
+	if config := a.Incremental; config != nil {
+		safety.Items = append(safety.Items, hazardsInWords(config.Hazards)...)
+		if key := keyInWords(config.Key); key != "" {
+			safety.Lead = []string{key}
+		}
+	}
+	return []render.Section{
+		{Title: "The plan says: change", Lead: []string{savingInWords(a), a.Reason}, Code: codeOf(a)},
+		{Title: "To apply it", Code: commandsOf(a)},
+		safety,
+		{Title: "What the estimate assumes", Items: a.Assumptions},
+	}
+}
+
+func hazardsInWords(hazards []incremental.Hazard) (items []string) {
+	for _, h := range hazards {
+		items = append(items, labelled(h.Code, 1, h.Message+" "+h.Remedy))
+	}
+	return items
+}
+
+func (x *Explanation) costInWords() []string {
+	if x.Decision.Decided == NotMeasured && x.Seconds() == 0 {
+		return nil
+	}
+	lines := []string{fmt.Sprintf("Each day it takes %s to build, %s to read and %s to test.", lasting(x.BuildSeconds), lasting(x.ReadSeconds), lasting(x.TestSeconds))}
+	if x.USD != nil {
+		lines[0] += " Its share of the bill is " + dollars(*x.USD*month) + " a month."
+	}
+	computed := 0.0
+	for _, f := range x.To {
+		computed += f.Seconds
+	}
+	if computed > 0 {
+		lines = append(lines, fmt.Sprintf("It is computed anew for each reader, which takes %s a day in all, with the models below it.", lasting(computed)))
+	}
+	if x.WeeklyGrowth != nil {
+		lines = append(lines, fmt.Sprintf("Its time changes by %+.0f%% a week.", 100**x.WeeklyGrowth))
+	}
+	return lines
+}
+
+func (x *Explanation) readerTable() render.Table {
+	t := render.Table{Columns: []string{"Reader", "Application", "Reads a day", "Time a day"}}
+	for _, r := range x.Readers {
+		t.Add("", text(r.User), text(r.Application), render.Number(&r.Reads, 1), timeCell(r.Seconds))
+	}
+	return t
+}
+
+func (x *Explanation) lineageTable() render.Table {
+	seconds := map[source.NodeID]*float64{}
+	for _, f := range x.From {
+		seconds[f.View] = &f.Seconds
+	}
+	for _, f := range x.To {
+		seconds[*cmp.Or(f.For, &x.ID)] = &f.Seconds
+	}
+	t := render.Table{Columns: []string{"Is", "Name", "Computing of views, a day"}}
+	for _, id := range x.Parents {
+		t.Add("", text("parent"), text(nameIn(id)), timeOrDash(seconds[id]))
+	}
+	for _, id := range x.Children {
+		t.Add("", text("child"), text(nameIn(id)), timeOrDash(seconds[id]))
+	}
+	return t
+}
+
+func (x *Explanation) auditSection() render.Section {
+	if x.Audit == nil {
+		return render.Section{}
+	}
+	return render.Section{Title: "Audit", Lead: []string{soundnessInWords[x.Audit.Verdict]}, Items: hazardsInWords(x.Audit.Hazards)}
+}
+
+var soundnessInWords = map[incremental.Soundness]string{
+	incremental.Sound:    "Sound: each run leaves the rows that a full refresh would.",
+	incremental.MayDrift: "May drift: it is not proven to hold the rows that a full refresh would.",
+	incremental.Drifts:   "Drifts: its runs leave other rows than a full refresh would.",
+	incremental.Unknown:  "Unknown: its incremental logic could not be read.",
+}
+
+func (x *Explanation) findingsInWords() (items []string) {
+	for _, f := range x.Findings {
+		items = append(items, labelled(f.Code, 1, f.Message+" Fix: "+f.Fix))
+	}
+	return items
+}
