@@ -65,6 +65,11 @@ func TestTheRecordingShowsEveryPartOfTheReport(t *testing.T) {
 			t.Errorf("no %s", part)
 		}
 	}
+	for _, f := range must(r.Explain("fct_api_calls")).From {
+		if f.Seconds > 60 {
+			t.Errorf("%.0f s a day of %s are still put down to full builds that have ended", f.Seconds, f.View)
+		}
+	}
 	same(t, "a model that was just made incremental is called mostly refreshed", false, r.Has("incremental_mostly_refreshed"))
 }
 

@@ -19,7 +19,7 @@ func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.
 	}
 	for _, code := range c.Checks.Off {
 		if !slices.ContainsFunc(c.Checks.Rules, func(r check.Rule) bool { return r.Code == code }) {
-			warnings = append(warnings, source.Warnf(source.UnknownCheck, "the check %q is switched off, but no rule has that code.", code))
+			warnings = append(warnings, source.Warnf(source.UnknownCheck, "the check %q is switched off, but no check has that code.", code))
 		}
 	}
 	warnings = slices.Concat(warnings, c.judgeDecisions(e.Graph), e.judgeWindows(c))

@@ -16,7 +16,7 @@ func (a *attribution) warnings() (warnings []source.Warning) {
 	warnings = append(warnings, a.opaqueWarning()...)
 	if a.work.Rates.Assumed && a.work.HasSamples() {
 		warnings = append(warnings, source.Warnf(source.AssumedRates,
-			"the log lacks plain scans or plain copies, so the cost of reading and writing a row is rough and the bounds are wide."))
+			"the log has no simple scan or copy of a table by which to time your warehouse, so the ranges of the savings are wide. A longer log may have one."))
 	}
 	return warnings
 }

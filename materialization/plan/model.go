@@ -154,7 +154,8 @@ func (p *planner) view(n *node, i int, s scenario) {
 
 func (p *planner) table(n *node, i int, s scenario) {
 	f, scan := &p.facts[i], p.rowsOf(i)*s.expense(p.Usage.Rates.Read)
-	n.own = load{seconds: f.runs * f.work.Seconds, scans: f.runs}
+	left := p.leftByLastChange(i)
+	n.own = load{seconds: left * f.runs * f.work.Seconds, scans: min(left, 1) * f.runs}
 	n.stored = load{searches: scan, ranges: p.rangePrice(i, []string{p.Graph.Table(p.nodes[i].Relation).SortKey}, scan, s)}
 	if f.config == nil {
 		return
@@ -168,6 +169,32 @@ func (p *planner) table(n *node, i int, s scenario) {
 		o.stored.ranges = p.rangePrice(i, spec.Sort, scan, s)
 	}
 	n.options = []option{o}
+}
+
+// leftByLastChange is what a model's builds take now, as a share of their mean. That is 1 unless it has become incremental
+// within the window: the full builds before that are gone, and cannot be saved again.
+func (p *planner) leftByLastChange(i int) float64 {
+	usage := p.facts[i].usage
+	if len(usage.Phases) < 2 || !p.nodes[i].Is(source.AsIncremental) {
+		return 1
+	}
+	changed := usage.Phases[len(usage.Phases)-1].First
+	var all, since struct{ seconds, builds float64 }
+	for _, b := range usage.Builds {
+		if !p.Usage.Windows.Views.Contains(b.Start) {
+			continue
+		}
+		all.seconds += b.Running().Seconds()
+		all.builds++
+		if b.Start.After(changed) {
+			since.seconds += b.Running().Seconds()
+			since.builds++
+		}
+	}
+	if since.builds == 0 || all.seconds == 0 {
+		return 1
+	}
+	return (since.seconds / since.builds) / (all.seconds / all.builds)
 }
 
 // rowsOf returns the size of a stored table: by the catalog, its builds or its scans.

@@ -80,7 +80,7 @@ func missingSortKey(in *Input, s stored) verdict {
 		fix = s.change("sort", s.sort.Name)
 	}
 	return found(fix, "It has %s rows and no sort key, and %d statements kept %.1f%% of the rows that they scanned.%s",
-		s.rows, s.use.Scans, 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
+		redshiftquirks.Grouped(s.rows), s.use.Scans, 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
 }
 
 func (s stored) isInterleaved() bool {
