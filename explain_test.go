@@ -116,7 +116,7 @@ func TestAModelThatIsSetAsideSaysSo(t *testing.T) {
 	same(t, "otherwise", matadvisor.ToConsider, must(s.report().Explain("old_rates")).Decision.Decided)
 }
 
-func TestJSONInSectionsIsWhatTheStandardLibraryWrites(t *testing.T) {
+func TestTheJSONIsWhatTheStandardLibraryWrites(t *testing.T) {
 	r := onServerless(recording())
 	var got, want bytes.Buffer
 	check(t, r.WriteJSON(&got))

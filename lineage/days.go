@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
@@ -112,22 +111,14 @@ func (n *nodeSums) publicReaders(callers []caller) (readers []Reader) {
 func (t *timeline) close(nodes []*source.Node, last time.Time) (byNode []nodeSums, unmatched time.Duration) {
 	t.nodes, t.busy = nodes, minutesUpTo(last)
 	byNode = make([]nodeSums, len(nodes))
-	var summing sync.WaitGroup
-	summing.Go(func() {
-		for _, c := range t.chunks {
-			for rest := c.spans(); !rest.isEmpty(); {
-				if s := rest.next(); s.node != graph.None {
-					byNode[s.node].add(&s)
-				}
-			}
-		}
-	})
 	for _, c := range t.chunks {
 		c.earliest.start = math.MaxInt64
 		for rest := c.spans(); !rest.isEmpty(); {
 			s := rest.next()
 			if s.node == graph.None {
 				unmatched += time.Duration(s.end-s.start) * time.Microsecond
+			} else {
+				byNode[s.node].add(&s)
 			}
 			t.busy.add(s.start, s.end, 1)
 			if s.start <= c.earliest.start && t.compare(s, c.earliest) < 0 {
@@ -135,6 +126,5 @@ func (t *timeline) close(nodes []*source.Node, last time.Time) (byNode []nodeSum
 			}
 		}
 	}
-	summing.Wait()
 	return byNode, unmatched
 }

@@ -3,6 +3,7 @@ package cost
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,7 +21,10 @@ func TestAllocate(t *testing.T) {
 		{}:              "<nil>",
 	} {
 		r := Allocate(timeline, periods, []source.Window{{From: at(0), To: at(400)}}, price)
-		if got := fmt.Sprintf("%.6v", r); got != want {
+		if r != nil && (!r.Period.From.Equal(at(0)) || r.Period.To.Before(at(360))) {
+			t.Errorf("%+v: the period is %v", price, r.Period)
+		}
+		if got := strings.Replace(fmt.Sprintf("%.6v", r), "{2026-0 2026-0} ", "", 1); got != want {
 			t.Errorf("%+v: %s", price, got)
 		}
 	}
