@@ -2,7 +2,12 @@ package matadvisor_test
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +15,8 @@ import (
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/source/dbt"
+	"github.com/matadvisor/matadvisor/source/export"
 )
 
 func TestTheTextReportFitsAScreen(t *testing.T) {
@@ -125,4 +132,28 @@ func TestTheJSONIsWhatTheStandardLibraryWrites(t *testing.T) {
 	encoder.SetIndent("", "  ")
 	check(t, encoder.Encode(r))
 	same(t, "bytes", true, bytes.Equal(got.Bytes(), want.Bytes()))
+}
+
+func TestAReportThatIsReadBackGivesTheSamePages(t *testing.T) {
+	r := onServerless(recording())
+	var saved, want, got bytes.Buffer
+	check(t, r.WriteJSON(&saved))
+	again := must(matadvisor.ReadReport(&saved))
+	check(t, errors.Join(r.WriteHTML(&want), r.WriteDetail(&want), again.WriteHTML(&got), again.WriteDetail(&got)))
+	same(t, "bytes", true, bytes.Equal(got.Bytes(), want.Bytes()))
+}
+
+func ExampleReport_Explain() {
+	sources := export.New(os.DirFS("examples/matadvisor/sample/export"), export.Options{}).Sources()
+	sources.Manifest = dbt.New(os.DirFS("examples/matadvisor/sample/target"), "manifest.json.gz")
+	report, err := matadvisor.Analyze(context.Background(), sources, matadvisor.DefaultConfig())
+	if err != nil {
+		log.Fatal(err)
+	}
+	page, err := report.Explain("rpt_daily_revenue")
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(page.Path, page.Decision.Decided, page.Decision.Kind)
+	// Output: models/reports/rpt_daily_revenue.sql change view_to_table
 }

@@ -2,12 +2,15 @@ package matadvisor_test
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/history"
@@ -46,4 +49,23 @@ func TestAHistoryOfTheReleaseOpensWhole(t *testing.T) {
 	same(t, "statements after collecting more", shopReport().Coverage.Statements, must(h.Coverage(t.Context())).Statements)
 	same(t, "statements that were collected again", statementsOf(t, exported.QueryLog, period), statementsOf(t, h, period),
 		cmpopts.IgnoreFields(source.Statement{}, "Text")) // which is now masked
+}
+
+type kept struct{ *bytes.Buffer }
+
+func (kept) Close() error { return nil }
+
+// A reader that goes by position still works, as new columns come last.
+func TestEachCSVFileBeginsWithTheReleasedColumns(t *testing.T) {
+	files := map[string]*bytes.Buffer{}
+	check(t, analyze(shop()).WriteCSV(func(name string) (io.WriteCloser, error) {
+		files[name] = &bytes.Buffer{}
+		return kept{files[name]}, nil
+	}))
+	for line := range strings.Lines(string(must(os.ReadFile("testdata/released_csv_headers.txt")))) {
+		name, columns, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if header, _, _ := strings.Cut(files[name].String(), "\n"); !strings.HasPrefix(header+",", columns+",") {
+			t.Errorf("%s has %s", name, header)
+		}
+	}
 }

@@ -29,24 +29,26 @@ type Recommendation struct {
 	BestKey       *string   `json:"best_unique_key"`
 	KeyCandidates []string  `json:"unique_key_candidates"`
 	Key
-	DailyRedundantGB *float64  `json:"est_daily_redundant_gb_scanned"`
-	Notes            string    `json:"strategy_notes"`
-	Hazards          []Hazard  `json:"hazards"`
-	Premises         []Premise `json:"premises"`
-	// Cursors holds what probes measured of the stored columns behind the filter.
-	Cursors []CursorCount `json:"cursor_counts"`
-	// Ties holds what they measured of the columns of its windows.
-	Ties        []TieCount `json:"tie_counts"`
-	ValidateSQL *string    `json:"validate_uniqueness_sql"`
+	DailyRedundantGB *float64 `json:"est_daily_redundant_gb_scanned"`
+	Notes            string   `json:"strategy_notes"`
+	Hazards          []Hazard `json:"hazards"`
+	ValidateSQL      *string  `json:"validate_uniqueness_sql"`
 	// Template and Spec are nil on a blocked row.
 	Template *string `json:"dbt_config_template"`
 	Spec     *Spec   `json:"config"`
+	// Alternative replaces whole time buckets, where no config is proven.
+	Alternative *Alternative `json:"alternative"`
+	Rehearsal   *Rehearsal   `json:"rehearsal"`
+
+	Premises []Premise `json:"premises"`
+	// Cursors holds what probes measured of the stored columns behind the filter.
+	Cursors []CursorCount `json:"cursor_counts"`
+	// Ties holds what they measured of the columns of its windows.
+	Ties []TieCount `json:"tie_counts"`
 	// Guards holds the dbt tests to add with the config.
 	Guards []Guard `json:"guards"`
-	// Alternative replaces whole time buckets, where no config is proven. Microbatch is set where the inputs declare an event_time.
-	Alternative *Alternative `json:"alternative"`
-	Microbatch  *Alternative `json:"microbatch"`
-	Rehearsal   *Rehearsal   `json:"rehearsal"`
+	// Microbatch is set where the inputs declare an event_time.
+	Microbatch *Alternative `json:"microbatch"`
 	// ComputesAll says that the filter stands above an aggregate or a join of changing tables, so that a run
 	// still computes every row, and only writes fewer.
 	ComputesAll bool `json:"computes_all_rows"`

@@ -77,27 +77,31 @@ type Saving struct {
 type Action struct {
 	Kind Kind `json:"kind"`
 	lineage.Model
-	// Materialized is what the model is now, and Path its file within its package.
-	Materialized source.Materialization `json:"materialized"`
-	Path         string                 `json:"path"`
 	// Saving is on top of the ready actions that save more and, for one that is for review, of all that are ready. So savings add up.
 	Saving
-	Readiness  incremental.Readiness      `json:"readiness"`
-	Confidence materialization.Confidence `json:"confidence"`
-	Reason     string                     `json:"reason"`
-	// MendsRows marks the repair of a model that holds wrong rows. It is listed first, whatever it saves.
-	MendsRows   bool     `json:"mends_rows"`
-	Assumptions []string `json:"assumptions"`
-	// Effects says whose statements the saving comes from. Only the plan's actions have them.
-	Effects []Effect `json:"effects"`
-	// Premises lists what must hold for the change to be safe. An action is ready only when each has evidence.
-	Premises []incremental.Premise `json:"premises"`
+	Readiness   incremental.Readiness      `json:"readiness"`
+	Confidence  materialization.Confidence `json:"confidence"`
+	Reason      string                     `json:"reason"`
+	Assumptions []string                   `json:"assumptions"`
 	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs.
 	RunsPerDay float64  `json:"runs_per_day"`
 	StaleHours *float64 `json:"stale_hours"`
 	// Template is the config to apply, and Rollout the command to run after.
 	Template *string `json:"dbt_config_template"`
 	Rollout  *string `json:"rollout"`
+	// Settings holds a new table's config() arguments, and Incremental the advice on a model that becomes incremental.
+	Settings    []incremental.Setting       `json:"settings"`
+	Incremental *incremental.Recommendation `json:"incremental"`
+
+	// Materialized is what the model is now, and Path its file within its package.
+	Materialized source.Materialization `json:"materialized"`
+	Path         string                 `json:"path"`
+	// MendsRows marks the repair of a model that holds wrong rows. It is listed first, whatever it saves.
+	MendsRows bool `json:"mends_rows"`
+	// Effects says whose statements the saving comes from. Only the plan's actions have them.
+	Effects []Effect `json:"effects"`
+	// Premises lists what must hold for the change to be safe. An action is ready only when each has evidence.
+	Premises []incremental.Premise `json:"premises"`
 	// Diff is the change to the manifest's copy of the code, to be read. It is set in a Report, where a file can be patched.
 	Diff *string `json:"diff"`
 	// Refresh is the command to run now and then, where the saving allows for a periodic full refresh.
@@ -109,9 +113,6 @@ type Action struct {
 	// ProjectYAML holds lines for dbt_project.yml when the model belongs to an installed package. They
 	// configure a view, which then has no Template. They disable a table, whose Template is for your own copy.
 	ProjectYAML *string `json:"dbt_project_yml"`
-	// Settings holds a new table's config() arguments, and Incremental the advice on a model that becomes incremental.
-	Settings    []incremental.Setting       `json:"settings"`
-	Incremental *incremental.Recommendation `json:"incremental"`
 }
 
 // Plan is a set of changes. Its Saving is the sum over Actions.

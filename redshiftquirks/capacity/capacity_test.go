@@ -211,6 +211,18 @@ func TestTestsHoldBackChildrenOnlyIfTheyDid(t *testing.T) {
 	}
 }
 
+func TestARunOutOfTheGraphsOrderIsStillScheduledWhole(t *testing.T) {
+	p := source.Project{
+		Nodes: []source.Node{table("a"), table("c", "model.p.a"), view("v", "model.p.c"), table("b", "model.p.v")},
+		Tests: []source.Consumer{{ID: "test.p.a_in_b.1f", Parents: []source.NodeID{"model.p.a", "model.p.b"}}},
+	}
+	log := []source.Statement{
+		building("b", 0, 100*second), sentFor("test.p.a_in_b.1f", "select count(*) from main.b", 100*second, 100*second), building("c", 200*second, 100*second),
+	}
+	job := observe(t, p, log, capacity.Config{}).Under([]plan.Action{saving("v", plan.ViewToTable, -30)}).CriticalPath[0]
+	near(t, "finish", job.SecondsAfterPlan, 330, 0)
+}
+
 func TestTheTypicalRunIsFromAfterTheLastChange(t *testing.T) {
 	var log []source.Statement
 	for hour := range time.Duration(7) {

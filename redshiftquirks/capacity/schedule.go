@@ -53,6 +53,19 @@ func (s *scheduler) runStage(stage stage, lanes int, now instant) (end instant) 
 			s.release(i, now)
 		}
 	}
+	now = s.runReleased(lanes, now)
+	// Steps can wait for each other in a circle, where two jobs overlapped and were taken for one run.
+	for i := stage.first; i < stage.end; i++ {
+		if s.waitsOn[i] > 0 {
+			s.waitsOn[i] = 0
+			s.release(i, now)
+			now = s.runReleased(lanes, now)
+		}
+	}
+	return now
+}
+
+func (s *scheduler) runReleased(lanes int, now instant) (end instant) {
 	for len(s.ready)+len(s.active) > 0 {
 		for len(s.ready) > 0 && len(s.active) < lanes {
 			s.begin(s.ready[0], now)
