@@ -72,7 +72,7 @@ func (w *world) addIncremental(d draft) (name string) {
 }
 
 // generate adds a table model of up to three constructs, sound ones and traps alike.
-func (w *world) generate() (name string) {
+func (w *world) generate() {
 	d := w.rawDraft()
 	for range 1 + w.random.IntN(3) {
 		construct := pick(w.random, w.filter, w.filter, w.retime, w.rekey, w.lookUp, w.join, w.join, w.group, w.group, w.bucket, w.latest, w.window, w.union, w.exotic)
@@ -81,7 +81,7 @@ func (w *world) generate() (name string) {
 	if w.random.IntN(8) == 0 {
 		d.sql = "select *, getdate() as dbt_run_at from (" + d.sql + ") as audited"
 	}
-	return w.addModel("model", source.AsTable, d.sql)
+	w.addModel("model", source.AsTable, d.sql)
 }
 
 // latest keeps one row of each key. The order ends with every column, as a tie would leave no one right answer.

@@ -39,7 +39,7 @@ func (c *Config) ReadSettings(r io.Reader) (Paths, error) {
 		return Paths{}, nil
 	}
 	if err != nil {
-		return Paths{}, err
+		return Paths{}, fmt.Errorf("%w. YAML is indented with plain spaces, never tabs", err)
 	}
 	if !errors.Is(decoder.Decode(&second), io.EOF) && (len(second.Content) == 0 || second.Content[0].ShortTag() != "!!null") {
 		return Paths{}, errors.New("there is more after the first YAML document: remove the ---")

@@ -21,7 +21,7 @@ func (c *call) readSettings() error {
 	if err != nil {
 		return fmt.Errorf("--config: %w", err)
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }() // it is only read
 	price := c.config.Price
 	paths, err := c.config.ReadSettings(file)
 	if err != nil {

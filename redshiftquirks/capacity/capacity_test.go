@@ -38,8 +38,8 @@ func statement(user, text string, at, takes time.Duration) source.Statement {
 	return source.Statement{User: user, Database: "dw", Type: source.Select, Status: source.Success, Start: midnight.Add(at), Elapsed: takes, Text: text}
 }
 
-func reading(user, model string, at, takes time.Duration) source.Statement {
-	return statement(user, "select * from main."+model, at, takes)
+func reading(model string, at, takes time.Duration) source.Statement {
+	return statement("bi", "select * from main."+model, at, takes)
 }
 
 func sentFor(node, text string, at, takes time.Duration) source.Statement {
@@ -341,8 +341,8 @@ func TestQueuesNameWhoWaitsBehindWhom(t *testing.T) {
 		inQueue(building("a", six, 300*second), "main"),
 		inQueue(statement("adhoc", "select 3", six, 100*second), "main"),
 		inQueue(statement("elsewhere", "select 4", six, 300*second), "other"),
-		inQueue(queued(reading("bi", "a", six, 2*second), 300*second), "main"),
-		inQueue(queued(reading("bi", "a", 9*time.Hour, 50*second), 100*second), "main"),
+		inQueue(queued(reading("a", six, 2*second), 300*second), "main"),
+		inQueue(queued(reading("a", 9*time.Hour, 50*second), 100*second), "main"),
 	}
 	in, err := inputOf(source.Project{Nodes: []source.Node{table("a")}}, log)
 	if err != nil {
@@ -363,7 +363,7 @@ func TestQueuesNameWhoWaitsBehindWhom(t *testing.T) {
 }
 
 func TestALockIsHeldByWhoeverEndedOnThatModel(t *testing.T) {
-	blocked := reading("bi", "a", 20*second, 82*second)
+	blocked := reading("a", 20*second, 82*second)
 	blocked.LockWait = 81 * second
 	log := []source.Statement{building("a", 0, 100*second), statement("bystander", "select 5", 0, 101*second), blocked}
 	locks := serverless(t, []source.Node{table("a")}, log).Under(nil).LockWaits
@@ -377,7 +377,7 @@ func TestSpillsAndScaling(t *testing.T) {
 	spiller.Segments = []source.Segment{{SpilledBytes: 1 << 30}, {SpilledBytes: 2 << 30}}
 	log := []source.Statement{spiller}
 	for _, at := range []time.Duration{0, 10 * second, time.Hour} {
-		s := reading("bi", "a", at, 20*second)
+		s := reading("a", at, 20*second)
 		s.ComputeType = "primary-scale"
 		log = append(log, s)
 	}

@@ -195,7 +195,8 @@ func (l *linker) waited(child, parent int) bool {
 	if c.isJoiner || p.isJoiner {
 		return !parentIsTest && !childIsTest
 	}
-	return parent < child && p.end <= c.start && !(parentIsTest && childIsTest)
+	areBothTests := parentIsTest && childIsTest
+	return parent < child && p.end <= c.start && !areBothTests
 }
 
 func (l *linker) gatesAbove(id source.NodeID) (gates []int) {

@@ -194,7 +194,7 @@ func (s *simulation) finish() {
 }
 
 func (s *simulation) record(q query) {
-	statement := reading("bi", nameOf(q.model), q.arrival, q.takes)
+	statement := reading(nameOf(q.model), q.arrival, q.takes)
 	if q.isBuild {
 		statement = building(nameOf(q.model), q.arrival, q.takes)
 		if s.models[q.model].isView {

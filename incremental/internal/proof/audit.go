@@ -2,7 +2,6 @@ package proof
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -121,8 +120,8 @@ func (a *audit) isMicrobatch() bool { return a.Model.Node.Config.Strategy == mic
 
 func (a *audit) at(pos int32) site { return site{a.Model, pos} }
 
-func (a *audit) unread(pos int32, format string, args ...any) {
-	a.unreadParts = append(a.unreadParts, failure{code: "unread_filter", site: a.at(pos), detail: fmt.Sprintf(format, args...)}.public())
+func (a *audit) unread(pos int32, why string) {
+	a.unreadParts = append(a.unreadParts, failure{code: "unread_filter", site: a.at(pos), detail: why}.public())
 }
 
 // ownPremises are those on the model's own SQL and config.

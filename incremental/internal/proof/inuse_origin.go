@@ -69,10 +69,10 @@ func (o *origins) ofColumn(c *sqlbind.Column) []origin {
 }
 
 func (o *origins) of(e *sqlbind.Expr) (found []origin) {
-	switch {
-	case e.Kind == sqlbind.Reference:
+	if e.Kind == sqlbind.Reference {
 		return o.ofColumn(e.Column)
-	case e.Kind == sqlbind.Branches:
+	}
+	if e.Kind == sqlbind.Branches {
 		return o.ofAll(e.Args)
 	}
 	format, unit := formatOf(e)

@@ -31,14 +31,6 @@ type side struct {
 	leaves []*leaf
 }
 
-func (l *leaf) isOrderedBy(p *Prover, c storedColumn) bool {
-	if l.order == nil || l.order.column == nil {
-		return l.order == nil
-	}
-	plain := p.columnOf(l.order.column).plain
-	return plain != nil && *plain == c
-}
-
 // tracer follows keys down to the leaves.
 type tracer struct {
 	prover *Prover
