@@ -28,8 +28,8 @@ func replay(w *capacity.Workload, p *plan.Plan) capacity.Report {
 				continue
 			}
 			a := &p.Actions[slices.IndexFunc(p.Actions, func(a plan.Action) bool { return a.ID == effect.ID })]
-			a.Reason += fmt.Sprintf(" By itself it makes the %s run of %d models and tests end %s later.",
-				job.Started.Format("15:04 MST"), job.Nodes, redshiftquirks.Lasting(-effect.SoonerSeconds))
+			a.Reason += fmt.Sprintf(" By itself it makes the dbt run of %s end %s later.",
+				job.Started.Format("15:04 MST"), redshiftquirks.Lasting(-effect.SoonerSeconds))
 		}
 	}
 	return r

@@ -16,8 +16,8 @@ function jobSection(job) {
   const effect = row => [linkByID(row.dbt_model, row.model_name), ` ${lasting(Math.abs(row.sooner_seconds))} ${row.sooner_seconds < 0 ? "later" : "sooner"}`];
   const effects = ranked(job.actions, row => Math.abs(row.sooner_seconds)).slice(0, 10);
   const underPlan = actions.length > 0 && ` It would take ${lasting(job.seconds_after_plan)} under the plan, and ${lasting(job.seconds_after_ready)} with the ready changes alone.`;
-  return section(`The ${clockOf(job.started_at)} run of ${job.user || "dbt"}`,
-    paragraph(`It has ${whole(job.nodes)} models and tests, runs ${often(job.runs_per_day)} times a day, and takes ${lasting(job.seconds)}.`, underPlan),
+  return section(`The dbt run of ${clockOf(job.started_at)}${job.user && `, by ${job.user}`}`,
+    paragraph(`It has ${job.nodes === 1 ? "one model" : `${whole(job.nodes)} models and tests`}, runs ${often(job.runs_per_day)} times a day, and takes ${lasting(job.seconds)}.`, underPlan),
     aside(limitInWords(job)),
     el("h3", {}, "The critical path"),
     pathChart(job),

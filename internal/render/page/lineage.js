@@ -60,7 +60,7 @@ function lineagePicture(centre) {
   const canvas = svg("svg", { "aria-hidden": "true" });
   const picture = el("div", { class: "lineage" }, canvas, [...above, { shown: [centre] }, ...below].map(rank));
   new ResizeObserver(() => drawEdges(picture, canvas, boxes)).observe(picture);
-  return [picture, aside("Choose a box to walk there. Orange lines carry time: a view is computed anew inside each model that reads it.")];
+  return [picture, el("p", { class: "quiet small hint" }, "Choose a box to walk there. Orange lines carry time: a view is computed anew inside each model that reads it.")];
 }
 
 function flowTables(node) {

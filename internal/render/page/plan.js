@@ -46,7 +46,7 @@ function howToApply(action) {
     action.diff && copyable("The change", action.diff, diffBlock(action.diff)),
     copyable("The config", action.config),
     copyable("Write it as a patch, with the flags that made this report", action.patch),
-    action.guards && aside(`The patch also adds ${counted(action.guards.length, "dbt test")}, to fail if the evidence stops holding: ${action.guards.join(", ")}.`),
+    action.guards && aside(`The patch also adds ${counted(action.guards.length, "dbt test")}, to warn if the evidence stops holding: ${action.guards.join(", ")}.`),
     copyable("Then run", action.rollout),
     copyable("And now and then", action.refresh));
 }
@@ -68,7 +68,7 @@ function actionView(node) {
     title(`${node.name}: ${action.change}`),
     paragraph(badge(action.readiness), ` ${action.readiness === "ready" ? "is" : "means"} ${report.terms[action.readiness] ?? ""} `, link("Open the model's page", "model", node.id)),
     summary.measured && tiles(
-      tile(saved < 0 ? "Time added a month" : "Time saved a month", lasting(Math.abs(saved) * daysInMonth), `Saves ${rangeOf(action)}, with ${action.confidence} confidence.`),
+      tile(saved < 0 ? "Time added a month" : "Time saved a month", lasting(Math.abs(saved) * daysInMonth), `${saved < 0 ? "As a saving, that is" : "The range is"} ${rangeOf(action)}, with ${action.confidence} confidence.`),
       action.cash_saved_usd_per_day !== null && tile("Cash saved a month", monthly(action.cash_saved_usd_per_day), `Cash is ${report.terms.cash}`),
       action.capacity_freed_usd_per_day !== null && tile("Capacity freed a month", monthly(action.capacity_freed_usd_per_day), `Capacity is ${report.terms.capacity}`)),
     section("Why", paragraph(prose(action.reason)), effects.length > 0 && bullets(effects)),
