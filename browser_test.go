@@ -147,13 +147,23 @@ func onACluster(s source.Sources) *matadvisor.Report {
 	return must(matadvisor.Analyze(context.Background(), s, c))
 }
 
+type analysed struct {
+	name    string
+	sources source.Sources
+	report  *matadvisor.Report
+}
+
+func analysedProjects() []analysed {
+	projects := []analysed{{"shop", shop(), onServerless(shop())}, {"recording", recording(), onServerless(recording())}}
+	if testing.Short() {
+		return projects
+	}
+	return append(projects, analysed{"5,000 models", generated(), largeReport()})
+}
+
 func TestTheReportInABrowser(t *testing.T) {
 	browser := browsertest.Start(t)
-	for _, project := range []struct {
-		name    string
-		sources source.Sources
-		report  *matadvisor.Report
-	}{{"shop", shop(), onServerless(shop())}, {"recording", recording(), onServerless(recording())}, {"5,000 models", generated(), largeReport()}} {
+	for _, project := range analysedProjects() {
 		file := writeHTML(t, project.report)
 		if size := must(os.Stat(file)).Size(); size > 8e6 {
 			t.Errorf("%s is %d bytes", project.name, size)

@@ -20,7 +20,8 @@ import (
 )
 
 func TestTheTextReportFitsAScreen(t *testing.T) {
-	for name, r := range map[string]*matadvisor.Report{"shop": analyze(shop()), "recording": onServerless(recording()), "large": largeReport()} {
+	for _, project := range analysedProjects() {
+		name, r := project.name, project.report
 		var brief, detail strings.Builder
 		check(t, r.WriteText(&brief))
 		check(t, r.WriteDetail(&detail))
