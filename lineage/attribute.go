@@ -126,29 +126,35 @@ func (a *attribution) add(logged *match.Logged) {
 	if logged.Says.CallsProcedure && len(logged.Segments) == 0 {
 		return // its time is that of the statements inside it, which are logged too
 	}
-	label := a.usage.timeline.add(logged)
+	timeline := &a.usage.timeline
+	timeline.write(logged, a.addToSums(logged, timeline.open()))
+}
+
+// addToSums sets the node that the statement's time belongs to, now or when the log has ended.
+func (a *attribution) addToSums(logged *match.Logged, node *graph.Node) label {
+	l := label{partner: graph.None}
 	if logged.Says.Verb == sqltext.Upkeep {
-		return
+		return l
 	}
 	s := a.matcher.Match(logged)
 	a.reads.Meet(s)
 	if s.Status != source.Success {
 		a.addFailure(s)
-		label.node = a.matcher.Costliest()
-		label.role = roleOfReader(s)
-		return
+		*node, l.role = a.matcher.Costliest(), roleOfReader(s)
+		return l
 	}
-	builds := a.writes.Add(s, &label.node)
-	if builds || label.node != graph.None {
-		label.role = Building
+	builds := a.writes.Add(s, node)
+	if builds || *node != graph.None {
+		l.role = Building
 	} else {
-		label.node = a.matcher.Costliest()
-		label.partner, label.role = a.matcher.Partner(label.node), roleOfReader(s)
+		*node = a.matcher.Costliest()
+		l.partner, l.role = a.matcher.Partner(*node), roleOfReader(s)
 	}
 	if ran := a.reads.Add(s, builds); ran {
 		a.steps.count(s)
 		a.work.AddRead(s)
 	}
+	return l
 }
 
 // roleOfReader tells the role of a statement that built no model.

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"slices"
 	"sync"
+
+	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 )
 
 const chunkSize = 4096
@@ -18,35 +20,56 @@ type chunk struct {
 }
 
 // packedSpans holds the numbers of each span as varints, with its start as a change from the one before.
-// The labels stand apart and never move, as some are known only when the log has ended.
+// Their nodes stand apart and never move, as some are known only when the log has ended.
 type packedSpans struct {
 	numbers []byte
-	labels  []label
+	nodes   []graph.Node
 	// start is that of the span before the first.
 	start int64
 }
 
 func newChunk() *chunk {
-	return &chunk{packedSpans: packedSpans{numbers: make([]byte, 0, 11*chunkSize), labels: make([]label, 0, chunkSize)}}
+	return &chunk{packedSpans: packedSpans{numbers: make([]byte, 0, 13*chunkSize), nodes: make([]graph.Node, 0, chunkSize)}}
 }
 
-func (c *chunk) isFull() bool { return len(c.labels) == chunkSize }
+func (c *chunk) isFull() bool { return len(c.nodes) == chunkSize }
 
-// add returns where the span's label is kept.
-func (c *chunk) add(s span) *label {
-	c.numbers = binary.AppendVarint(c.numbers, s.start-c.lastStart)
-	c.numbers = binary.AppendVarint(c.numbers, s.end-s.start)
-	c.numbers = binary.AppendVarint(c.numbers, int64(s.caller))
-	s.hasExtras = s.extras != extras{}
-	if s.hasExtras {
-		c.numbers = binary.AppendVarint(c.numbers, int64(s.sender))
-		c.numbers = binary.AppendVarint(c.numbers, s.queued)
-		c.numbers = binary.AppendVarint(c.numbers, s.lockWait)
-		c.numbers = binary.AppendVarint(c.numbers, s.spilled)
+// open begins a span, and returns where its node is kept.
+func (c *chunk) open() *graph.Node {
+	c.nodes = append(c.nodes, graph.None)
+	return &c.nodes[len(c.nodes)-1]
+}
+
+// A span's role shares a number with these flags.
+const (
+	roleBits   = 0b11
+	hasPartner = 1 << 2
+	hasExtras  = 1 << 3
+)
+
+// write adds the rest of the span that was opened last.
+func (c *chunk) write(s *span) {
+	flags := int64(s.role)
+	if s.partner != graph.None {
+		flags |= hasPartner
+	}
+	if s.extras != (extras{}) {
+		flags |= hasExtras
+	}
+	c.put(s.start-c.lastStart, s.end-s.start, int64(s.caller), flags)
+	if flags&hasPartner != 0 {
+		c.put(int64(s.partner))
+	}
+	if flags&hasExtras != 0 {
+		c.put(int64(s.sender), s.queued, s.lockWait, s.spilled)
 	}
 	c.lastStart = s.start
-	c.labels = append(c.labels, s.label)
-	return &c.labels[len(c.labels)-1]
+}
+
+func (c *chunk) put(numbers ...int64) {
+	for _, n := range numbers {
+		c.numbers = binary.AppendVarint(c.numbers, n)
+	}
 }
 
 func (c *chunk) spans() packedSpans { return c.packedSpans }
@@ -65,34 +88,40 @@ func (c *chunk) sortedSpans(compare func(a, b span) int) packedSpans {
 	if c.isSorted {
 		return c.packedSpans
 	}
-	all := make([]span, 0, len(c.labels))
+	all := make([]span, 0, len(c.nodes))
 	for rest := c.spans(); !rest.isEmpty(); {
 		all = append(all, rest.next())
 	}
 	slices.SortFunc(all, compare)
 	sorted := newChunk()
 	for _, s := range all {
-		sorted.add(s)
+		*sorted.open() = s.node
+		sorted.write(&s)
 	}
 	c.packedSpans, c.isSorted = sorted.packedSpans, true
 	return c.packedSpans
 }
 
-func (p *packedSpans) isEmpty() bool { return len(p.labels) == 0 }
+func (p *packedSpans) isEmpty() bool { return len(p.nodes) == 0 }
 
 // next takes the first span off.
 func (p *packedSpans) next() span {
 	p.start += p.number()
-	s := span{start: p.start, label: p.labels[0]}
+	s := span{start: p.start, node: p.nodes[0]}
 	s.end = s.start + p.number()
 	s.caller = int32(p.number())
-	if s.hasExtras {
+	flags := p.number()
+	s.role, s.partner = Role(flags&roleBits), graph.None
+	if flags&hasPartner != 0 {
+		s.partner = graph.Node(p.number())
+	}
+	if flags&hasExtras != 0 {
 		s.sender = int32(p.number())
 		s.queued = p.number()
 		s.lockWait = p.number()
 		s.spilled = p.number()
 	}
-	p.labels = p.labels[1:]
+	p.nodes = p.nodes[1:]
 	return s
 }
 

@@ -45,7 +45,7 @@ const (
 	Testing
 )
 
-// timeline keeps about 23 bytes a statement. Only a priced analysis needs it in order, so a chunk
+// timeline keeps about 17 bytes a statement. Only a priced analysis needs it in order, so a chunk
 // is sorted when a merge gets to it.
 type timeline struct {
 	chunks  []*chunk
@@ -59,8 +59,9 @@ type timeline struct {
 type span struct {
 	start, end int64 // microseconds
 	caller     int32
-	extras
+	node       graph.Node
 	label
+	extras
 }
 
 // extras is what most statements lack.
@@ -71,11 +72,10 @@ type extras struct {
 	spilled          int64
 }
 
-// label is what a statement belongs to. For some builds the node is known only when the log has ended.
+// label is what a statement did for its node.
 type label struct {
-	node, partner graph.Node
-	role          Role
-	hasExtras     bool
+	partner graph.Node
+	role    Role
 }
 
 type caller struct {
@@ -107,11 +107,16 @@ func (n *interned[T]) placeOf(value T) int32 {
 	return place
 }
 
-// add places a statement on the timeline, and returns its label to be filled in.
-func (t *timeline) add(s *match.Logged) *label {
+// open makes room for a statement, and returns where its node is kept. For some builds that is known only when the log has ended.
+func (t *timeline) open() *graph.Node {
 	if len(t.chunks) == 0 || t.chunks[len(t.chunks)-1].isFull() {
 		t.chunks = append(t.chunks, newChunk())
 	}
+	return t.chunks[len(t.chunks)-1].open()
+}
+
+// write places the statement that was opened last on the timeline.
+func (t *timeline) write(s *match.Logged, l label) {
 	arrival := s.Start.UnixMicro()
 	waits := s.Elapsed - s.Running()
 	queued := min(s.Queued, waits)
@@ -119,7 +124,7 @@ func (t *timeline) add(s *match.Logged) *label {
 	added := span{
 		start:  arrival + waits.Microseconds(),
 		end:    arrival + s.Elapsed.Microseconds(),
-		label:  label{node: graph.None, partner: graph.None},
+		label:  l,
 		caller: t.callers.placeOf(caller{s.User, s.Application, queue, s.ComputeType == redshiftquirks.ScalingCompute}),
 		extras: extras{queued: queued.Microseconds(), lockWait: (waits - queued).Microseconds()},
 	}
@@ -129,7 +134,7 @@ func (t *timeline) add(s *match.Logged) *label {
 	for i := range s.Segments {
 		added.spilled += s.Segments[i].SpilledBytes
 	}
-	return t.chunks[len(t.chunks)-1].add(added)
+	t.chunks[len(t.chunks)-1].write(&added)
 }
 
 func (t *timeline) senderOf(s *span) source.NodeID {
