@@ -40,9 +40,8 @@ type Total struct {
 }
 
 const (
-	month        = capacity.DaysInMonth
-	hoursAMonth  = month / 3600.0
-	secondsInDay = 24 * 3600
+	month       = capacity.DaysInMonth
+	hoursAMonth = month / 3600.0
 )
 
 func (t *Total) add(s plan.Saving) {
@@ -116,7 +115,7 @@ func (r *Report) billAMonth() *float64 {
 	}
 	days := r.Coverage.CoveredDays
 	if r.Has(source.PartialBill) {
-		days = r.Cost.Period.To.Sub(r.Cost.Period.From).Seconds() / secondsInDay
+		days = r.Cost.Period.To.Sub(r.Cost.Period.From).Seconds() / oneDay.Seconds()
 	}
 	return new(r.Cost.TotalUSD / max(days, 1) * month)
 }

@@ -59,9 +59,7 @@ func changeInWords(kind plan.Kind, now source.Materialization) string {
 	return words
 }
 
-var decisionsInWords = map[Decided]string{
-	ToChange: "change", ToConsider: "consider", Blocked: "blocked", ToKeep: "keep", SetAside: "set aside", NotMeasured: "not measured",
-}
+func (d Decided) inWords() string { return strings.ReplaceAll(string(d), "_", " ") }
 
 // keyInWords is empty without a key.
 func keyInWords(k incremental.Key) string {

@@ -23,7 +23,7 @@ func (r *Report) brief() render.Note {
 	s := r.Summarize()
 	return render.Note{Sections: []render.Section{
 		r.whatToDo(s, briefActions),
-		{Title: "What is wrong", Items: r.findingsInBrief(briefFindings), ItemLines: 2},
+		{Title: "What is wrong", Items: r.findingsInBrief(), ItemLines: 2},
 		{Title: "Also", Items: r.news(), ItemLines: 2},
 		{Title: "Limits of the evidence", Items: r.limitsInBrief(s), ItemLines: 2},
 		r.next(s),
@@ -37,7 +37,7 @@ func (r *Report) message() render.Note {
 	do.Title, do.Lead = "", do.Lead[1:]
 	return render.Note{Headline: headline, Sections: []render.Section{
 		do,
-		{Title: "What is wrong", Items: r.findingsInBrief(briefFindings)},
+		{Title: "What is wrong", Items: r.findingsInBrief()},
 		{Title: "Also", Items: r.news()},
 		{Title: "Limits of the evidence", Items: r.limitsInBrief(s)},
 	}}
@@ -127,7 +127,7 @@ func actionTable(actions []plan.Action, isPriced bool) render.Table {
 }
 
 // findingsInBrief gives the first finding of each code, the gravest first.
-func (r *Report) findingsInBrief(most int) (items []string) {
+func (r *Report) findingsInBrief() (items []string) {
 	grave := where(r.Findings, func(f check.Finding) bool { return f.Severity != check.Info })
 	slices.SortStableFunc(grave, func(a, b check.Finding) int { return cmp.Compare(urgency(a), urgency(b)) })
 	counts, shown := map[source.Code]int{}, 0
@@ -135,7 +135,7 @@ func (r *Report) findingsInBrief(most int) (items []string) {
 		counts[f.Code]++
 	}
 	for _, f := range grave {
-		if counts[f.Code] == 0 || len(items) == most {
+		if counts[f.Code] == 0 || len(items) == briefFindings {
 			continue
 		}
 		items = append(items, labelled(f.Code, counts[f.Code], subjectOf(f)+f.Message))

@@ -194,7 +194,7 @@ func (r *Report) scoreSections() []render.Section {
 	decisions := r.Decisions()
 	add := func(t *render.Table, id source.NodeID, cells ...render.Cell) {
 		d := decisions[id]
-		t.Add(d.Reason, append(cells, text(decisionsInWords[d.Decided]))...)
+		t.Add(d.Reason, append(cells, text(d.Decided.inWords()))...)
 	}
 	views := render.Table{Columns: []string{"Model", "Score", "Selects", "The score says", "The plan says"}}
 	for _, v := range r.Views {

@@ -28,7 +28,7 @@ func (x *Explanation) note() render.Note {
 func (x *Explanation) adviceSections() []render.Section {
 	a := x.Action
 	if a == nil {
-		decided := render.Section{Title: "The plan says: " + decisionsInWords[x.Decision.Decided], Lead: []string{x.Decision.Reason}}
+		decided := render.Section{Title: "The plan says: " + x.Decision.Decided.inWords(), Lead: []string{x.Decision.Reason}}
 		if x.Rejected != nil && x.Rejected.Incremental != nil {
 			decided.Items = hazardsInWords(x.Rejected.Incremental.Hazards)
 		}

@@ -52,27 +52,15 @@ func (n *nodeSums) add(s *span) {
 	if s.role == OtherWork {
 		return
 	}
-	day := n.on(s.start / microsInDay)
+	day := sumFor(&n.days, daySum{day: s.start / microsInDay}, func(a, b daySum) int { return cmp.Compare(a.day, b.day) })
 	day.byRole[s.role] += took
 	if s.role != Reading {
 		return
 	}
 	day.reads++
-	reader := n.of(s.caller)
+	reader := sumFor(&n.readers, readerSum{caller: s.caller}, func(a, b readerSum) int { return cmp.Compare(a.caller, b.caller) })
 	reader.reads++
 	reader.time += took
-}
-
-// on tries the last day first, as logs are mostly in order.
-func (n *nodeSums) on(day int64) *daySum {
-	if last := len(n.days) - 1; last >= 0 && n.days[last].day == day {
-		return &n.days[last]
-	}
-	return sumFor(&n.days, daySum{day: day}, func(a, b daySum) int { return cmp.Compare(a.day, b.day) })
-}
-
-func (n *nodeSums) of(caller int32) *readerSum {
-	return sumFor(&n.readers, readerSum{caller: caller}, func(a, b readerSum) int { return cmp.Compare(a.caller, b.caller) })
 }
 
 // sumFor finds a sum in a sorted list, or adds the empty one.

@@ -15,6 +15,14 @@ type Phase struct {
 	First, Last time.Time
 }
 
+// LastChange returns when the model's last materialization began, and false if the log shows only one.
+func (u *NodeUsage) LastChange() (at time.Time, hasChanged bool) {
+	if len(u.Phases) < 2 {
+		return time.Time{}, false
+	}
+	return u.Phases[len(u.Phases)-1].First, true
+}
+
 // stretch is some runs in a row that look alike. A full refresh of an incremental model looks like a table's build.
 type stretch struct {
 	Phase

@@ -180,8 +180,13 @@ func (b *Browser) Press(key string) {
 func (b *Browser) Until(condition string) {
 	b.t.Helper()
 	const poll = `(async () => {
-		for (let i = 0; i < 3000 && !(%s); i++) await new Promise(wake => setTimeout(wake, 10));
-		return Boolean(%[1]s);
+		const holds = () => Boolean(%s);
+		const pause = () => new Promise(wake => setTimeout(wake, 10));
+		for (let tries = 0; tries < 3000; tries++) {
+			if (holds()) return true;
+			await pause();
+		}
+		return holds();
 	})()`
 	if !Eval[bool](b, fmt.Sprintf(poll, condition)) {
 		b.t.Fatalf("never true: %s", condition)

@@ -57,8 +57,8 @@ func Regressions(g *lineage.Graph, u *lineage.Usage, t Thresholds) []Regression 
 			continue
 		}
 		days := onWholeDays(usage.Days, whole)
-		if len(usage.Phases) > 1 {
-			changed := usage.Phases[len(usage.Phases)-1].First
+		changed, hasChanged := usage.LastChange()
+		if hasChanged {
 			days = slices.DeleteFunc(days, func(d lineage.Day) bool { return d.Start.Before(changed) })
 		}
 		if r, ok := t.riseIn(seriesOf(days, buildsOn(usage.Builds)), buildDaysBefore); ok {

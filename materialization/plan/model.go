@@ -175,10 +175,10 @@ func (p *planner) table(n *node, i int, s scenario) {
 // within the window: the full builds before that are gone, and cannot be saved again.
 func (p *planner) leftByLastChange(i int) float64 {
 	usage := p.facts[i].usage
-	if len(usage.Phases) < 2 || !p.nodes[i].Is(source.AsIncremental) {
+	changed, hasChanged := usage.LastChange()
+	if !hasChanged || !p.nodes[i].Is(source.AsIncremental) {
 		return 1
 	}
-	changed := usage.Phases[len(usage.Phases)-1].First
 	var all, since struct{ seconds, builds float64 }
 	for _, b := range usage.Builds {
 		if !p.Usage.Windows.Views.Contains(b.Start) {

@@ -151,8 +151,10 @@ func (w *Workload) untilStopped(all iter.Seq[lineage.Span]) iter.Seq[*lineage.Sp
 	return func(yield func(*lineage.Span) bool) {
 		var current lineage.Span
 		count := 0
-		for current = range all {
-			if count%askEvery == 0 && w.isStopped() || !yield(&current) {
+		for s := range all {
+			current = s
+			mustStop := count%askEvery == 0 && w.isStopped()
+			if mustStop || !yield(&current) {
 				return
 			}
 			count++

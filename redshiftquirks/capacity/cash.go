@@ -32,7 +32,11 @@ const replayedActions = 10
 func (w *Workload) cash(c *changes) *Cash {
 	// Each side has the actions of the one before it, and more.
 	sides := []*side{{}}
-	for count := 1; count < len(c.actions) && count <= replayedActions && w.isPriced(); count++ {
+	replayedAlone := 0
+	if w.isPriced() {
+		replayedAlone = min(len(c.actions)-1, replayedActions)
+	}
+	for count := 1; count <= replayedAlone; count++ {
 		sides = append(sides, &side{change: c.shiftsOf(c.actions[:count], withRefreshes)})
 	}
 	sides = append(sides, &side{change: c.shiftsOf(c.actions, withRefreshes)})

@@ -94,8 +94,9 @@ func (w *Workload) typical(j job) *run {
 	last := j[len(j)-1]
 	var changed instant
 	for _, t := range last.tasks {
-		if phases := w.in.Usage.Node(t.node).Phases; len(phases) > 1 {
-			changed = max(changed, at(phases[len(phases)-1].First))
+		began, hasChanged := w.in.Usage.Node(t.node).LastChange()
+		if hasChanged {
+			changed = max(changed, at(began))
 		}
 	}
 	recent := slices.Clone(j[max(len(j)-recentRuns, 0):])

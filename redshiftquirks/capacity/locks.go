@@ -80,7 +80,8 @@ func (l *lockLog) findHolders(w *Workload) {
 		first, _ := slices.BinarySearchFunc(l.waits, ran.end-clockSlack, func(wait lockWait, t instant) int { return cmp.Compare(wait.end, t) })
 		for i := first; i < len(l.waits) && l.waits[i].end <= ran.end+commitDelay; i++ {
 			wait := &l.waits[i]
-			if beganTooLate := ran.start >= wait.end || ran == wait.ran; beganTooLate {
+			beganTooLate, isTheWaiter := ran.start >= wait.end, ran == wait.ran
+			if beganTooLate || isTheWaiter {
 				continue
 			}
 			key := subjectOf(s)

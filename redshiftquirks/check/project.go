@@ -116,10 +116,10 @@ func withoutFilter(_ *Input, n *source.Node) verdict {
 
 // sinceLastChange leaves out the builds from when a model had another materialization, and the one that rolled the change out.
 func sinceLastChange(usage *lineage.NodeUsage) []lineage.Build {
-	if len(usage.Phases) < 2 {
+	changed, hasChanged := usage.LastChange()
+	if !hasChanged {
 		return usage.Builds
 	}
-	changed := usage.Phases[len(usage.Phases)-1].First
 	return slices.DeleteFunc(slices.Clone(usage.Builds), func(b lineage.Build) bool { return !b.Start.After(changed) })
 }
 

@@ -1,5 +1,13 @@
 // The list of models, the page of one, the scores, and the search.
-const searchText = node => (node.searchText ??= [node.name, node.id, node.relation, node.path, node.owner, node.group, ...(node.tags ?? [])].join(" ").toLowerCase());
+function searchText(node) {
+  node.searchText ??= [node.name, node.id, node.relation, node.path, node.owner, node.group, ...(node.tags ?? [])].join(" ").toLowerCase();
+  return node.searchText;
+}
+
+function findingSearchText(finding) {
+  finding.searchText ??= findingText(finding).toLowerCase();
+  return finding.searchText;
+}
 
 function decisionOf(node) {
   if (!node.action) return node.decided && badge(node.decided);
@@ -114,7 +122,7 @@ function matchesOf(query) {
 function searchView(query = "") {
   const wanted = query.trim().toLowerCase();
   const matches = matchesOf(query);
-  const found = findings.filter(finding => (finding.searchText ??= findingText(finding).toLowerCase()).includes(wanted));
+  const found = findings.filter(finding => findingSearchText(finding).includes(wanted));
   return [
     title(`Search: ${query}`),
     el("p", { role: "status" }, `${counted(matches.length, "model")} and ${counted(found.length, "finding")} match.`),
