@@ -5,6 +5,7 @@ import (
 	"context"
 	"iter"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,14 +37,21 @@ func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statem
 		}
 		a.add(logged)
 	}
-	// A stage that the context stops leaves its work half done.
-	for _, settle := range []func(context.Context){a.writes.Settle, a.reads.Settle, a.work.Settle} {
-		settle(ctx)
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
+	return a.settle(ctx)
+}
+
+// settle completes the sums once the log has ended. A stage that the context stops leaves its work half done.
+func (a *attribution) settle(ctx context.Context) (*Usage, error) {
+	var others sync.WaitGroup
+	others.Go(func() { a.reads.Settle(ctx) })
+	a.writes.Settle(ctx) // the work and the timeline need the builds that it decides
+	others.Go(func() { a.work.Settle(ctx) })
+	sums, err := a.usage.timeline.sum(ctx, a.usage.Last)
+	others.Wait()
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return nil, err
 	}
-	return a.result(), nil
+	return a.result(sums), nil
 }
 
 // attribution hands each statement to the sums that it belongs in.
@@ -60,7 +68,7 @@ type attribution struct {
 }
 
 func newAttribution(g *graph.Graph, w Windows) *attribution {
-	a := &attribution{graph: g, usage: &Usage{Windows: w}, matcher: match.NewMatcher(g), work: work.NewLedger(g), failures: map[Failure]int64{}}
+	a := &attribution{graph: g, usage: &Usage{Windows: w, timeline: newTimeline(g)}, matcher: match.NewMatcher(g), work: work.NewLedger(g), failures: map[Failure]int64{}}
 	a.steps.byView = make([]timeSplit, len(g.Vertices))
 	a.reads = match.NewReads(a.matcher)
 	a.writes = writes.New(g, a.matcher, a.work.AddBuild)

@@ -2,6 +2,8 @@ package lineage
 
 import (
 	"encoding/binary"
+	"iter"
+	"math"
 	"slices"
 	"sync"
 
@@ -13,10 +15,11 @@ const chunkSize = 4096
 // chunk is a part of the timeline.
 type chunk struct {
 	packedSpans
-	lastStart int64
-	earliest  span
-	sorting   sync.Mutex
-	isSorted  bool
+	// earliestStart is the least of all, and lastStart that of the span which was written last.
+	earliestStart, lastStart int64
+
+	sorting  sync.Mutex
+	isSorted bool
 }
 
 // packedSpans holds the numbers of each span as varints, with its start as a change from the one before.
@@ -29,7 +32,8 @@ type packedSpans struct {
 }
 
 func newChunk() *chunk {
-	return &chunk{packedSpans: packedSpans{numbers: make([]byte, 0, 13*chunkSize), nodes: make([]graph.Node, 0, chunkSize)}}
+	empty := packedSpans{numbers: make([]byte, 0, 13*chunkSize), nodes: make([]graph.Node, 0, chunkSize)}
+	return &chunk{packedSpans: empty, earliestStart: math.MaxInt64}
 }
 
 func (c *chunk) isFull() bool { return len(c.nodes) == chunkSize }
@@ -64,6 +68,7 @@ func (c *chunk) write(s *span) {
 		c.put(int64(s.sender), s.queued, s.lockWait, s.spilled)
 	}
 	c.lastStart = s.start
+	c.earliestStart = min(c.earliestStart, s.start)
 }
 
 func (c *chunk) put(numbers ...int64) {
@@ -72,10 +77,8 @@ func (c *chunk) put(numbers ...int64) {
 	}
 }
 
-func (c *chunk) spans() packedSpans { return c.packedSpans }
-
-// settledSpans is spans for when another goroutine may be sorting the chunk.
-func (c *chunk) settledSpans() packedSpans {
+// spans may be called while another goroutine sorts the chunk.
+func (c *chunk) spans() packedSpans {
 	c.sorting.Lock()
 	defer c.sorting.Unlock()
 	return c.packedSpans
@@ -88,9 +91,9 @@ func (c *chunk) sortedSpans(compare func(a, b span) int) packedSpans {
 	if c.isSorted {
 		return c.packedSpans
 	}
-	all := make([]span, 0, len(c.nodes))
-	for rest := c.spans(); !rest.isEmpty(); {
-		all = append(all, rest.next())
+	all, rest := make([]span, len(c.nodes)), c.packedSpans
+	for i := range all {
+		rest.next(&all[i])
 	}
 	slices.SortFunc(all, compare)
 	sorted := newChunk()
@@ -104,10 +107,10 @@ func (c *chunk) sortedSpans(compare func(a, b span) int) packedSpans {
 
 func (p *packedSpans) isEmpty() bool { return len(p.nodes) == 0 }
 
-// next takes the first span off.
-func (p *packedSpans) next() span {
+// next moves the first span into s.
+func (p *packedSpans) next(s *span) {
 	p.start += p.number()
-	s := span{start: p.start, node: p.nodes[0]}
+	*s = span{start: p.start, node: p.nodes[0]}
 	s.end = s.start + p.number()
 	s.caller = int32(p.number())
 	flags := p.number()
@@ -122,7 +125,21 @@ func (p *packedSpans) next() span {
 		s.spilled = p.number()
 	}
 	p.nodes = p.nodes[1:]
-	return s
+}
+
+// spansOf yields the spans of some chunks. Each is valid until the next.
+func spansOf(chunks []*chunk) iter.Seq[*span] {
+	return func(yield func(*span) bool) {
+		var s span
+		for _, c := range chunks {
+			for rest := c.spans(); !rest.isEmpty(); {
+				rest.next(&s)
+				if !yield(&s) {
+					return
+				}
+			}
+		}
+	}
 }
 
 func (p *packedSpans) number() int64 {

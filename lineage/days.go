@@ -2,12 +2,14 @@ package lineage
 
 import (
 	"cmp"
-	"math"
+	"context"
+	"runtime"
 	"slices"
+	"sort"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
-	"github.com/matadvisor/matadvisor/source"
 )
 
 // Day is the time that one model took on one UTC day. Each statement counts for one model alone.
@@ -29,54 +31,78 @@ const microsInDay = int64(24 * time.Hour / time.Microsecond)
 
 // nodeSums holds what the timeline has of one node.
 type nodeSums struct {
-	time    time.Duration
-	days    []daySum
-	readers []readerSum
+	time time.Duration
+	// days is by the number of the day since 1970, and readers by the place of the caller.
+	days    sumsByKey[daySum]
+	readers sumsByKey[readerSum]
 }
 
 type daySum struct {
-	day    int64
 	byRole [Testing + 1]time.Duration
 	reads  int64
 }
 
 type readerSum struct {
-	caller int32
-	reads  int64
-	time   time.Duration
+	reads int64
+	time  time.Duration
+}
+
+// sumsByKey is a few sums in order of key.
+type sumsByKey[T any] []keyedSum[T]
+
+type keyedSum[T any] struct {
+	key int64
+	sum T
+}
+
+// at finds a key's sum, or adds an empty one.
+func (list *sumsByKey[T]) at(key int64) *T {
+	all := *list
+	i := sort.Search(len(all), func(i int) bool { return all[i].key >= key })
+	if i == len(all) || all[i].key != key {
+		*list = slices.Insert(all, i, keyedSum[T]{key: key})
+	}
+	return &(*list)[i].sum
 }
 
 func (n *nodeSums) add(s *span) {
-	took := time.Duration(s.end-s.start) * time.Microsecond
+	took := s.running()
 	n.time += took
 	if s.role == OtherWork {
 		return
 	}
-	day := sumFor(&n.days, daySum{day: s.start / microsInDay}, func(a, b daySum) int { return cmp.Compare(a.day, b.day) })
+	day := n.days.at(s.start / microsInDay)
 	day.byRole[s.role] += took
 	if s.role != Reading {
 		return
 	}
 	day.reads++
-	reader := sumFor(&n.readers, readerSum{caller: s.caller}, func(a, b readerSum) int { return cmp.Compare(a.caller, b.caller) })
+	reader := n.readers.at(int64(s.caller))
 	reader.reads++
 	reader.time += took
 }
 
-// sumFor finds a sum in a sorted list, or adds the empty one.
-func sumFor[T any](list *[]T, empty T, compare func(a, b T) int) *T {
-	at, found := slices.BinarySearchFunc(*list, empty, compare)
-	if !found {
-		*list = slices.Insert(*list, at, empty)
+func (n *nodeSums) absorb(other *nodeSums) {
+	n.time += other.time
+	for _, d := range other.days {
+		day := n.days.at(d.key)
+		day.reads += d.sum.reads
+		for role, took := range d.sum.byRole {
+			day.byRole[role] += took
+		}
 	}
-	return &(*list)[at]
+	for _, r := range other.readers {
+		reader := n.readers.at(r.key)
+		reader.reads += r.sum.reads
+		reader.time += r.sum.time
+	}
 }
 
 func (n *nodeSums) publicDays() (days []Day) {
 	days = slices.Grow(days, len(n.days))
 	for _, d := range n.days {
-		start := time.UnixMicro(d.day * microsInDay).UTC()
-		days = append(days, Day{Start: start, Build: d.byRole[Building], Read: d.byRole[Reading], Test: d.byRole[Testing], Reads: d.reads})
+		start, byRole := time.UnixMicro(d.key*microsInDay).UTC(), d.sum.byRole
+		days = append(days, Day{Start: start, Build: byRole[Building], Read: byRole[Reading], Test: byRole[Testing], Reads: d.sum.reads})
 	}
 	return days
 }
@@ -87,32 +113,63 @@ func (n *nodeSums) publicReaders(callers []caller) (readers []Reader) {
 		return cmp.Or(cmp.Compare(a.User, b.User), cmp.Compare(a.Application, b.Application))
 	}
 	for _, r := range n.readers {
-		sum := sumFor(&readers, Reader{User: callers[r.caller].user, Application: callers[r.caller].application}, byName)
-		sum.Reads += r.reads
-		sum.Time += r.time
+		empty := Reader{User: callers[r.key].user, Application: callers[r.key].application}
+		i, found := slices.BinarySearchFunc(readers, empty, byName)
+		if !found {
+			readers = slices.Insert(readers, i, empty)
+		}
+		readers[i].Reads += r.sum.reads
+		readers[i].Time += r.sum.time
 	}
 	slices.SortStableFunc(readers, func(a, b Reader) int { return cmp.Compare(b.Time, a.Time) })
 	return readers
 }
 
-// close ends the adding of spans, and returns the sums of each node, and the time of the rest.
-func (t *timeline) close(nodes []*source.Node, last time.Time) (byNode []nodeSums, unmatched time.Duration) {
-	t.nodes, t.busy = nodes, minutesUpTo(last)
-	byNode = make([]nodeSums, len(nodes))
-	for _, c := range t.chunks {
-		c.earliest.start = math.MaxInt64
-		for rest := c.spans(); !rest.isEmpty(); {
-			s := rest.next()
-			if s.node == graph.None {
-				unmatched += time.Duration(s.end-s.start) * time.Microsecond
-			} else {
-				byNode[s.node].add(&s)
-			}
-			t.busy.add(s.start, s.end, 1)
-			if s.start <= c.earliest.start && t.compare(s, c.earliest) < 0 {
-				c.earliest = s
-			}
-		}
+// timeSums holds what some chunks of the timeline have.
+type timeSums struct {
+	byNode []nodeSums
+	// unmatched is the time of the statements that have no node.
+	unmatched time.Duration
+	busy      minutes
+}
+
+func (sums *timeSums) add(s *span) {
+	sums.busy.add(s.start, s.end, 1)
+	if s.node == graph.None {
+		sums.unmatched += s.running()
+	} else {
+		sums.byNode[s.node].add(s)
 	}
-	return byNode, unmatched
+}
+
+func (sums *timeSums) absorb(other *timeSums) {
+	sums.unmatched += other.unmatched
+	for i, busy := range other.busy.sums {
+		sums.busy.sums[i] += busy
+	}
+	for i := range other.byNode {
+		sums.byNode[i].absorb(&other.byNode[i])
+	}
+}
+
+// sum adds up the whole timeline, a part on each processor. last is the start of the log's last statement.
+func (t *timeline) sum(ctx context.Context, last time.Time) (*timeSums, error) {
+	const mostParts = 4 // each has sums for every node
+	parts := make([]timeSums, min(runtime.GOMAXPROCS(0), mostParts))
+	err := longrun.Each(ctx, len(parts), func(i int) {
+		part := timeSums{byNode: make([]nodeSums, len(t.ids)), busy: minutesUpTo(last)}
+		from, to := i*len(t.chunks)/len(parts), (i+1)*len(t.chunks)/len(parts)
+		for s := range spansOf(t.chunks[from:to]) {
+			part.add(s)
+		}
+		parts[i] = part
+	})
+	if err != nil {
+		return nil, err
+	}
+	whole := &parts[0]
+	for i := 1; i < len(parts); i++ {
+		whole.absorb(&parts[i])
+	}
+	return whole, nil
 }

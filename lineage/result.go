@@ -12,20 +12,20 @@ import (
 )
 
 // result turns the settled sums into the public records.
-func (a *attribution) result() *Usage {
+func (a *attribution) result(sums *timeSums) *Usage {
 	u, w := a.usage, a.usage.Windows
 	u.ViewDays = max(w.Coverage.Days(w.Views), 1)
 	u.TableDays = max(w.Coverage.Days(w.Tables), 1)
 	rates := a.work.Rates
 	u.Rates = Rates{Read: Range(rates.Read), Write: Range(rates.Write), Overhead: rates.Overhead, Assumed: rates.Assumed}
 
-	sums, unmatched := u.timeline.close(a.graph.Nodes, u.Last)
-	u.Nodes = make(map[source.NodeID]*NodeUsage, len(sums))
+	u.timeline.busy = sums.busy
+	u.Nodes = make(map[source.NodeID]*NodeUsage, len(sums.byNode))
 	for i, n := range a.graph.Nodes {
-		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), &sums[i])
-		u.Matched += sums[i].time
+		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), &sums.byNode[i])
+		u.Matched += sums.byNode[i].time
 	}
-	u.Elapsed = u.Matched + unmatched
+	u.Elapsed = u.Matched + sums.unmatched
 
 	u.Relations = make(map[source.Relation]*RelationUsage, len(a.graph.Relations))
 	for i := range a.graph.Relations {

@@ -2,7 +2,6 @@ package lineage
 
 import (
 	"cmp"
-	"container/heap"
 	"iter"
 	"time"
 
@@ -49,11 +48,25 @@ const (
 // is sorted when a merge gets to it.
 type timeline struct {
 	chunks  []*chunk
-	callers interned[caller]
-	senders interned[source.NodeID]
-	nodes   []*source.Node
+	callers callers
+	senders []source.NodeID
+	// senderPlaces holds the place of each in senders.
+	senderPlaces map[source.NodeID]int32
+	// ids holds each node's.
+	ids []source.NodeID
 	// busy holds the running time in each of the log's last minutes.
 	busy minutes
+}
+
+func newTimeline(g *graph.Graph) timeline {
+	t := timeline{
+		callers:      callers{places: map[caller]int32{}, lastOf: map[string]int32{}},
+		senderPlaces: map[source.NodeID]int32{},
+	}
+	for _, n := range g.Nodes {
+		t.ids = append(t.ids, n.ID)
+	}
+	return t
 }
 
 type span struct {
@@ -63,6 +76,8 @@ type span struct {
 	label
 	extras
 }
+
+func (s *span) running() time.Duration { return redshiftquirks.Microseconds(s.end - s.start) }
 
 // extras is what most statements lack.
 type extras struct {
@@ -83,27 +98,31 @@ type caller struct {
 	onScalingCluster         bool
 }
 
-// interned numbers each distinct value.
-type interned[T comparable] struct {
-	values []T
-	places map[T]int32
-	last   int32
+// callers numbers each distinct caller.
+type callers struct {
+	values []caller
+	places map[caller]int32
+	// lastOf holds the place of each user's last, which is nearly always that of the next.
+	lastOf map[string]int32
 }
 
-func (n *interned[T]) placeOf(value T) int32 {
-	if len(n.values) > 0 && n.values[n.last] == value {
-		return n.last
+func (all *callers) placeOf(c caller) int32 {
+	if last, known := all.lastOf[c.user]; known && all.values[last] == c {
+		return last
 	}
-	place, known := n.places[value]
+	place := placeOf(&all.values, all.places, c)
+	all.lastOf[c.user] = place
+	return place
+}
+
+// placeOf finds a value in a list, or adds it.
+func placeOf[T comparable](list *[]T, places map[T]int32, value T) int32 {
+	place, known := places[value]
 	if !known {
-		if n.places == nil {
-			n.places = map[T]int32{}
-		}
-		place = int32(len(n.values))
-		n.places[value] = place
-		n.values = append(n.values, value)
+		place = int32(len(*list))
+		places[value] = place
+		*list = append(*list, value)
 	}
-	n.last = place
 	return place
 }
 
@@ -129,7 +148,7 @@ func (t *timeline) write(s *match.Logged, l label) {
 		extras: extras{queued: queued.Microseconds(), lockWait: (waits - queued).Microseconds()},
 	}
 	if s.Comment.NodeID != "" {
-		added.sender = 1 + t.senders.placeOf(source.NodeID(s.Comment.NodeID))
+		added.sender = 1 + placeOf(&t.senders, t.senderPlaces, source.NodeID(s.Comment.NodeID))
 	}
 	for i := range s.Segments {
 		added.spilled += s.Segments[i].SpilledBytes
@@ -141,7 +160,7 @@ func (t *timeline) senderOf(s *span) source.NodeID {
 	if s.sender == 0 {
 		return ""
 	}
-	return t.senders.values[s.sender-1]
+	return t.senders[s.sender-1]
 }
 
 func (t *timeline) compare(a, b span) int {
@@ -157,87 +176,31 @@ func (t *timeline) compare(a, b span) int {
 }
 
 // Spans yields the same as Timeline in no particular order, which is quicker.
-func (u *Usage) Spans() iter.Seq[Span] {
-	return func(yield func(Span) bool) {
-		for _, c := range u.timeline.chunks {
-			for rest := c.settledSpans(); !rest.isEmpty(); {
-				if !yield(u.timeline.public(rest.next())) {
-					return
-				}
-			}
-		}
-	}
-}
+func (u *Usage) Spans() iter.Seq[Span] { return u.timeline.public(spansOf(u.timeline.chunks)) }
 
 // Timeline yields the running time of every statement, in order of start.
-func (u *Usage) Timeline() iter.Seq[Span] {
+func (u *Usage) Timeline() iter.Seq[Span] { return u.timeline.public(u.timeline.inOrder) }
+
+func (t *timeline) public(spans iter.Seq[*span]) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		t := &u.timeline
-		m := &merge{timeline: t}
-		for _, c := range t.chunks {
-			m.rests = append(m.rests, &rest{head: c.earliest, unopened: c})
-		}
-		heap.Init(m)
-		for m.Len() > 0 {
-			if !yield(t.public(m.next())) {
+		for s := range spans {
+			who := &t.callers.values[s.caller]
+			isWanted := yield(Span{
+				Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(),
+				Model: t.idOf(s.node), Partner: t.idOf(s.partner), Sender: t.senderOf(s), Role: s.role,
+				User: who.user, Application: who.application, Queue: who.queue, OnScalingCluster: who.onScalingCluster,
+				Queued: redshiftquirks.Microseconds(s.queued), LockWait: redshiftquirks.Microseconds(s.lockWait), SpilledBytes: s.spilled,
+			})
+			if !isWanted {
 				return
 			}
 		}
 	}
 }
 
-func (t *timeline) public(s span) Span {
-	who := &t.callers.values[s.caller]
-	out := Span{
-		Start: time.UnixMicro(s.start).UTC(), End: time.UnixMicro(s.end).UTC(), User: who.user, Application: who.application, Role: s.role,
-		Sender: t.senderOf(&s), Queued: redshiftquirks.Microseconds(s.queued), LockWait: redshiftquirks.Microseconds(s.lockWait),
-		Queue: who.queue, OnScalingCluster: who.onScalingCluster, SpilledBytes: s.spilled,
+func (t *timeline) idOf(node graph.Node) source.NodeID {
+	if node == graph.None {
+		return ""
 	}
-	if s.node != graph.None {
-		out.Model = t.nodes[s.node].ID
-	}
-	if s.partner != graph.None {
-		out.Partner = t.nodes[s.partner].ID
-	}
-	return out
-}
-
-// merge is a heap of what is left of each chunk. It needs no copy of the spans, and can stop at any.
-type merge struct {
-	*timeline
-	rests []*rest
-}
-
-type rest struct {
-	head span
-	tail packedSpans
-	// unopened is the chunk, until its tail is needed.
-	unopened *chunk
-}
-
-func (m *merge) next() span {
-	top := m.rests[0]
-	first := top.head
-	if top.unopened != nil {
-		top.tail = top.unopened.sortedSpans(m.compare)
-		top.tail.next()
-		top.unopened = nil
-	}
-	if top.tail.isEmpty() {
-		heap.Pop(m)
-		return first
-	}
-	top.head = top.tail.next()
-	heap.Fix(m, 0)
-	return first
-}
-
-func (m *merge) Len() int           { return len(m.rests) }
-func (m *merge) Less(i, j int) bool { return m.compare(m.rests[i].head, m.rests[j].head) < 0 }
-func (m *merge) Swap(i, j int)      { m.rests[i], m.rests[j] = m.rests[j], m.rests[i] }
-func (m *merge) Push(x any)         { m.rests = append(m.rests, x.(*rest)) }
-
-func (m *merge) Pop() any {
-	m.rests = m.rests[:len(m.rests)-1]
-	return nil
+	return t.ids[node]
 }

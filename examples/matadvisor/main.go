@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"unicode"
@@ -65,12 +64,9 @@ type usageError struct{ error }
 
 func wrongCall(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// gcPercent keeps a million statements within 400 MB. Half of the heap is an index that costs nothing to collect.
-const gcPercent = 75
-
 func main() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		paceCollector()
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, os.Args[1:], os.Stdout, os.Stderr)

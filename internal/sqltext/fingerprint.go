@@ -5,23 +5,30 @@ import (
 	"strings"
 )
 
+// Fingerprinter reads statements one after another, reusing its memory. The zero value is ready.
+type Fingerprinter struct {
+	tokens Tokens
+	text   []byte
+}
+
 // Fingerprint is the same for two runs of one model's SQL. It leaves out comments, spacing, the digits of dbt's
 // working names, and strings that hold a date or an id, which Jinja may write anew at each run.
-func Fingerprint(sql string) uint64 {
+func (f *Fingerprinter) Fingerprint(sql string) uint64 {
 	const fewestDigitsOfADate = 8
-	text := make([]byte, 0, len(sql))
-	for _, t := range Lex(sql) {
+	f.tokens = lex(f.tokens[:0], sql, false)
+	f.text = f.text[:0]
+	for _, t := range f.tokens {
 		switch {
 		case t.IsName():
 			name, _, _ := strings.Cut(t.Text, "__dbt_tmp")
-			text = append(text, name...)
+			f.text = append(f.text, name...)
 		case t.Kind != String || digitsIn(t.Text) < fewestDigitsOfADate:
-			text = append(text, t.Text...)
+			f.text = append(f.text, t.Text...)
 		}
-		text = append(text, ' ')
+		f.text = append(f.text, ' ')
 	}
 	hash := fnv.New64a()
-	hash.Write(text)
+	hash.Write(f.text)
 	return hash.Sum64()
 }
 

@@ -33,7 +33,7 @@ type Assembler struct {
 
 // take cuts n elements off a store, which it renews when too few are left.
 func take[T any](store *[]T, n int) []T {
-	const atOnce = 256
+	const atOnce = 255 // with the allocator's own header, 256 would take the next size up
 	if len(*store) < n {
 		*store = make([]T, max(n, atOnce))
 	}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/longrun"
-	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 )
@@ -68,11 +67,11 @@ func (l *Log) fingerprintOf(text string, node graph.Node) uint64 {
 	case text == "":
 		return 0
 	case node == graph.None:
-		return sqltext.Fingerprint(text)
+		return l.texts.Fingerprint(text)
 	}
 	last := &l.Nodes[node].lastBuild
 	if last.text != text {
-		last.text, last.fingerprint = text, sqltext.Fingerprint(text)
+		last.text, last.fingerprint = text, l.texts.Fingerprint(text)
 	}
 	return last.fingerprint
 }

@@ -25,6 +25,7 @@ type Log struct {
 	// Elsewhere holds the first few relations into which dbt built the manifest's models instead.
 	Elsewhere match.Examples
 
+	texts    sqltext.Fingerprinter
 	sessions sessions
 	pending  []pendingBuild
 	upserts  []upsertHalf
