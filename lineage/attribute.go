@@ -75,8 +75,8 @@ func newAttribution(g *graph.Graph, w Windows) *attribution {
 	return a
 }
 
-// At most 4 batches of 2,048 statements are in flight. Long batches let each stage keep its tables in a processor's cache.
-const batches, batchSize = 4, 2048
+// At most 6 batches of 2,048 statements are in flight. Long batches let each stage keep its tables in a processor's cache.
+const batches, batchSize = 6, 2048
 
 // readAll reads the texts on one processor, and adds the statements on another.
 func (a *attribution) readAll(ctx context.Context, log iter.Seq2[source.Statement, error]) error {
@@ -110,8 +110,10 @@ func (a *attribution) readTexts(ctx context.Context, log iter.Seq2[source.Statem
 		if !inViews && !inTables {
 			continue
 		}
-		batch = append(batch, match.Logged{Statement: s, InViews: inViews, InTables: inTables})
-		reader.Read(&batch[len(batch)-1])
+		batch = batch[:len(batch)+1]
+		logged := &batch[len(batch)-1]
+		logged.Statement, logged.InViews, logged.InTables = s, inViews, inTables
+		reader.Read(logged)
 		if len(batch) == batchSize {
 			full <- batch
 			batch = <-free

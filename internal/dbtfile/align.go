@@ -42,7 +42,9 @@ func align(code, sql string) (*alignment, bool) {
 		if len(a.pieces) > 0 && a.pieces[0].Is("with") {
 			a.pieces = a.pieces[1:]
 		}
-		a.pieces = slices.Insert(a.pieces, 0, piece{Token: sqltext.Token{Pos: -1}, stands: anySQL})
+		ephemerals := piece{stands: anySQL}
+		ephemerals.Pos = -1
+		a.pieces = slices.Insert(a.pieces, 0, ephemerals)
 	}
 	return a, a.match()
 }

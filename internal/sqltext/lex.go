@@ -20,13 +20,20 @@ const (
 // Token is one piece of a statement.
 type Token struct {
 	// Text is in lower case for a Word, unquoted and in lower case for a Quoted, and else as written.
-	Text     string
-	Pos, End int32
-	// reach is how many tokens after an opening parenthesis its closing one comes.
-	reach int32
-	Kind  Kind
+	Text string
+	// The compiler keeps a struct in registers only if it has at most four fields.
+	extent
+	form
+}
+
+type extent struct{ Pos, End int32 }
+
+type form struct {
+	Kind Kind
 	// Open marks a string, quoted name or comment that the text ends inside.
 	Open bool
+	// reach is how many tokens after an opening parenthesis its closing one comes.
+	reach int32
 }
 
 // Is reports whether the token is this unquoted word or this symbol.
@@ -165,33 +172,44 @@ var classes = func() (c [256]uint8) {
 }()
 
 func lex(ts Tokens, sql string, comments bool) Tokens {
-	for i := 0; i < len(sql); {
-		class := classes[sql[i]]
-		if class&blank != 0 {
-			i++
+	for start, end := 0, 0; start < len(sql); start = end {
+		class := classes[sql[start]]
+		end = start + 1
+		kind, open := Symbol, false
+		switch {
+		case class&blank != 0:
+			continue
+		case class&letter != 0:
+			kind = Word
+			end, class = scanWord(sql, start)
+		case class&lone == 0:
+			kind, end, open = scan(sql, start)
+		}
+		if kind == Comment && !comments {
 			continue
 		}
-		start, kind, open := i, Symbol, false
-		switch {
-		case class&letter != 0:
-			for kind, i = Word, i+1; i < len(sql) && classes[sql[i]]&(letter|digit|dollar) != 0; i++ {
-				class |= classes[sql[i]]
-			}
-		case class&lone != 0:
-			i++
-		default:
-			if kind, i, open = scan(sql, i); kind == Comment && !comments {
-				continue
-			}
+		t := Token{sql[start:end], extent{int32(start), int32(end)}, form{Kind: kind, Open: open}}
+		if kind == Quoted {
+			t.Text = unquote(t)
 		}
-		ts = append(ts, Token{sql[start:i], int32(start), int32(i), 0, kind, open})
-		if t := &ts[len(ts)-1]; class&foldable != 0 {
+		if kind == Quoted || class&foldable != 0 {
 			t.Text = strings.ToLower(t.Text)
-		} else if kind == Quoted {
-			t.Text = strings.ToLower(unquote(*t))
 		}
+		ts = append(ts, t)
 	}
 	return ts.pair()
+}
+
+// scanWord also returns the classes of all the word's bytes.
+func scanWord(sql string, i int) (end int, met uint8) {
+	for end = i; end < len(sql); end++ {
+		class := classes[sql[end]]
+		if class&(letter|digit|dollar) == 0 {
+			break
+		}
+		met |= class
+	}
+	return end, met
 }
 
 // unquote returns the content of a string or quoted name as written.

@@ -55,40 +55,44 @@ func (a *Assembler) Segments(rows []StepRow) []source.Segment {
 		rows = n.order(rows)
 	}
 	steps := take(&a.steps, len(rows))
-	segments := take(&a.segments, countSegments(rows))[:0]
-	from := 0
 	for i := range rows {
-		r, step := &rows[i], &steps[i]
-		step.Kind = n.Kinds[r.Kind]
-		if r.Relation != 0 {
-			step.Relation = n.Relations[r.Relation]
+		n.fillStep(&steps[i], &rows[i])
+	}
+	segments := take(&a.segments, countSegments(rows))
+	from := 0
+	for i := range segments {
+		to := from + 1
+		for to < len(rows) && sameSegment(&rows[from], &rows[to]) {
+			to++
 		}
-		step.RowsIn, step.RowsOut, step.Bytes = r.RowsIn, r.RowsOut, r.Bytes
-		step.PlanNode, step.PlanParent = int32(r.PlanNode), int32(r.PlanParent)
-		if endsSegment := i+1 == len(rows) || !sameSegment(r, &rows[i+1]); endsSegment {
-			segments = append(segments, segmentOf(&rows[from], steps[from:i+1:i+1]))
-			if isContinued := from > 0 && compareSegments(&rows[from-1], r) == 0; isContinued {
-				segments[len(segments)-1].SpilledBytes = 0 // its first part has them
-			}
-			from = i + 1
+		segment := &segments[i]
+		fillSegment(segment, &rows[from])
+		segment.Steps = steps[from:to:to]
+		isContinued := from > 0 && compareSegments(&rows[from-1], &rows[from]) == 0
+		if isContinued {
+			segment.SpilledBytes = 0 // its first part has them
 		}
+		from = to
 	}
 	return segments
 }
 
-func segmentOf(first *StepRow, steps []source.Step) source.Segment {
-	segment := source.Segment{
-		Duration: redshiftquirks.Microseconds(first.Duration),
-		Child:    int32(max(first.Child, 0)),
-		Stream:   int32(max(first.Stream, 0)),
-		Steps:    steps,
-
-		SpilledBytes: redshiftquirks.BlockBytes(first.Spilled),
+func (n *Names) fillStep(step *source.Step, r *StepRow) {
+	step.Kind = n.Kinds[r.Kind]
+	if r.Relation != 0 {
+		step.Relation = n.Relations[r.Relation]
 	}
+	step.RowsIn, step.RowsOut, step.Bytes = r.RowsIn, r.RowsOut, r.Bytes
+	step.PlanNode, step.PlanParent = int32(r.PlanNode), int32(r.PlanParent)
+}
+
+func fillSegment(segment *source.Segment, first *StepRow) {
 	if first.Start != 0 {
 		segment.Start = time.UnixMicro(first.Start).UTC()
 	}
-	return segment
+	segment.Duration = redshiftquirks.Microseconds(first.Duration)
+	segment.Child, segment.Stream = int32(max(first.Child, 0)), int32(max(first.Stream, 0))
+	segment.SpilledBytes = redshiftquirks.BlockBytes(first.Spilled)
 }
 
 func hasSpill(rows []StepRow) bool {

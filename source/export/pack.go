@@ -83,7 +83,7 @@ func (k *packer) add(s *sysview.StepRow) {
 func (k *packer) next() *group { return (*group)(k.data[k.length:]) }
 
 func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) bool) []sysview.StepRow {
-	var s sysview.StepRow
+	var child, stream, segment, duration, start int64
 	var isOurs bool
 	var length int
 	for data[0] != endOfRun {
@@ -91,20 +91,23 @@ func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) boo
 		data = data[1:]
 		if marker&hasSegment != 0 {
 			var change int64
-			s.Child, s.Stream, s.Segment, s.Duration, change, _, length = (*group)(data).read()
+			child, stream, segment, duration, change, _, length = (*group)(data).read()
 			data = data[length:]
-			s.Start ^= change
-			isOurs = owned(s.Start)
+			start ^= change
+			isOurs = owned(start)
 		}
-		s.PlanNode, s.PlanParent, s.Spilled = 0, 0, 0
+		steps = append(steps, sysview.StepRow{})
+		s := &steps[len(steps)-1]
+		s.Child, s.Stream, s.Segment = child, stream, segment
+		s.Start, s.Duration = start, duration
 		if marker&hasPlanOrSpill != 0 {
 			s.PlanNode, s.PlanParent, s.Spilled, _, _, _, length = (*group)(data).read()
 			data = data[length:]
 		}
 		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = (*group)(data).read()
 		data = data[length:]
-		if isOurs {
-			steps = append(steps, s)
+		if !isOurs {
+			steps = steps[:len(steps)-1]
 		}
 	}
 	return steps

@@ -32,8 +32,9 @@ func RowsIn(s *source.Step) int64 { return cmp.Or(s.RowsIn, s.RowsOut) }
 
 // Build fills a tree with a statement's work.
 func (b *Builder) Build(t *Tree, s *source.Statement, resolve Resolver) {
-	*t = Tree{Steps: t.Steps[:0], Streams: t.Streams[:0], Broadcast: t.Broadcast[:0]}
-	*b = Builder{tree: t, clock: newClock(s.Segments), flow: noRows, waiting: b.waiting[:0], planned: b.planned[:0]}
+	t.clear()
+	b.tree, b.clock, b.planned = t, newClock(s.Segments), b.planned[:0]
+	b.flow = noRows
 	for i := range s.Segments {
 		if i > 0 && s.Segments[i].Child != s.Segments[i-1].Child {
 			b.endChild()
@@ -139,6 +140,8 @@ func (b *Builder) addStep(s *source.Step, table graph.Relation, opensSegment boo
 	}
 }
 
+var unlinked = Step{Relation: graph.None, Next: graph.None, Origin: graph.None}
+
 // push adds a step that takes the flow.
 func (b *Builder) push(op Operator, s *source.Step) *Step {
 	t := b.tree
@@ -148,9 +151,12 @@ func (b *Builder) push(op Operator, s *source.Step) *Step {
 		t.Steps[b.flow.from].Next = place
 		in = b.flow.rows
 	}
-	t.Steps = append(t.Steps, Step{In: in, Out: s.RowsOut, Relation: graph.None, Stream: t.lastStream(), Next: graph.None, Origin: graph.None, Op: op})
+	t.Steps = append(t.Steps, unlinked)
+	added := &t.Steps[place]
+	added.Op, added.Stream = op, t.lastStream()
+	added.In, added.Out = in, s.RowsOut
 	b.flow = result{from: place, rows: s.RowsOut}
-	return &t.Steps[place]
+	return added
 }
 
 // pass lets the flow through a step that weighs nothing. Such a step may filter, but a count of 0 only means that it keeps none.

@@ -1,7 +1,6 @@
 package steps
 
 import (
-	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/source"
@@ -22,7 +21,12 @@ type clock struct {
 }
 
 func newClock(segments []source.Segment) clock {
-	return clock{hasIDs: slices.ContainsFunc(segments, func(s source.Segment) bool { return s.Stream > 0 })}
+	for i := range segments {
+		if segments[i].Stream > 0 {
+			return clock{hasIDs: true}
+		}
+	}
+	return clock{}
 }
 
 // runsAlong reports whether a segment runs at the same time as those before it.

@@ -65,6 +65,12 @@ type Tree struct {
 	IsDoubtful bool
 }
 
+// clear empties the tree, and keeps its memory.
+func (t *Tree) clear() {
+	t.Steps, t.Streams, t.Broadcast = t.Steps[:0], t.Streams[:0], t.Broadcast[:0]
+	t.Overhead, t.IsDoubtful = 0, false
+}
+
 // ByStream yields the bounds of each stream's steps.
 func ByStream(steps []Step) iter.Seq2[int, int] {
 	return func(yield func(from, to int) bool) {

@@ -103,7 +103,8 @@ type turn struct {
 // split returns each step's owner. A view owns the scans of its terminals, and the joins, aggregates
 // and windows that are fed by nothing else, as far as its SQL has them. It spends the claimants' budgets.
 func (sp *splitter) split(list []steps.Step, claimants []claimant) []owner {
-	*sp = splitter{steps: list, claimants: claimants, owners: sp.owners[:0], turns: sp.turns[:0], sums: sp.sums[:0]}
+	sp.steps, sp.claimants, sp.guessed = list, claimants, false
+	sp.owners, sp.turns, sp.sums = sp.owners[:0], sp.turns[:0], sp.sums[:0]
 	for range list {
 		sp.owners = append(sp.owners, unfed)
 	}
