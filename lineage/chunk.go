@@ -27,8 +27,14 @@ type chunk struct {
 type packedSpans struct {
 	numbers []byte
 	nodes   []graph.Node
-	// start is that of the span before the first.
-	start int64
+}
+
+// spanReader reads packed spans from their first.
+type spanReader struct {
+	packedSpans
+	// count and length are those of the spans and the bytes read, and start is that of the last span.
+	count, length int
+	start         int64
 }
 
 func newChunk() *chunk {
@@ -78,22 +84,22 @@ func (c *chunk) put(numbers ...int64) {
 }
 
 // spans may be called while another goroutine sorts the chunk.
-func (c *chunk) spans() packedSpans {
+func (c *chunk) spans() spanReader {
 	c.sorting.Lock()
 	defer c.sorting.Unlock()
-	return c.packedSpans
+	return spanReader{packedSpans: c.packedSpans}
 }
 
-// sortedSpans sorts the chunk at its first call, into new memory. Several goroutines may call it.
-func (c *chunk) sortedSpans(compare func(a, b span) int) packedSpans {
+// sort sorts the chunk at its first call, into new memory. Several goroutines may call it.
+func (c *chunk) sort(compare func(a, b span) int) {
 	c.sorting.Lock()
 	defer c.sorting.Unlock()
 	if c.isSorted {
-		return c.packedSpans
+		return
 	}
-	all, rest := make([]span, len(c.nodes)), c.packedSpans
+	all, unsorted := make([]span, len(c.nodes)), spanReader{packedSpans: c.packedSpans}
 	for i := range all {
-		rest.next(&all[i])
+		unsorted.read(&all[i])
 	}
 	slices.SortFunc(all, compare)
 	sorted := newChunk()
@@ -102,29 +108,35 @@ func (c *chunk) sortedSpans(compare func(a, b span) int) packedSpans {
 		sorted.write(&s)
 	}
 	c.packedSpans, c.isSorted = sorted.packedSpans, true
-	return c.packedSpans
 }
 
-func (p *packedSpans) isEmpty() bool { return len(p.nodes) == 0 }
-
-// next moves the first span into s.
-func (p *packedSpans) next(s *span) {
-	p.start += p.number()
-	*s = span{start: p.start, node: p.nodes[0]}
-	s.end = s.start + p.number()
-	s.caller = int32(p.number())
-	flags := p.number()
-	s.role, s.partner = Role(flags&roleBits), graph.None
+// read sets s to the next span, and reports whether there was one.
+func (r *spanReader) read(s *span) bool {
+	if r.count == len(r.nodes) {
+		return false
+	}
+	r.start += r.number()
+	s.start, s.end = r.start, r.start+r.number()
+	s.node, s.caller = r.nodes[r.count], int32(r.number())
+	flags := r.number()
+	s.role, s.partner, s.extras = Role(flags&roleBits), graph.None, extras{}
 	if flags&hasPartner != 0 {
-		s.partner = graph.Node(p.number())
+		s.partner = graph.Node(r.number())
 	}
 	if flags&hasExtras != 0 {
-		s.sender = int32(p.number())
-		s.queued = p.number()
-		s.lockWait = p.number()
-		s.spilled = p.number()
+		s.sender = int32(r.number())
+		s.queued = r.number()
+		s.lockWait = r.number()
+		s.spilled = r.number()
 	}
-	p.nodes = p.nodes[1:]
+	r.count++
+	return true
+}
+
+func (r *spanReader) number() int64 {
+	n, length := binary.Varint(r.numbers[r.length:])
+	r.length += length
+	return n
 }
 
 // spansOf yields the spans of some chunks. Each is valid until the next.
@@ -132,18 +144,12 @@ func spansOf(chunks []*chunk) iter.Seq[*span] {
 	return func(yield func(*span) bool) {
 		var s span
 		for _, c := range chunks {
-			for rest := c.spans(); !rest.isEmpty(); {
-				rest.next(&s)
+			spans := c.spans()
+			for spans.read(&s) {
 				if !yield(&s) {
 					return
 				}
 			}
 		}
 	}
-}
-
-func (p *packedSpans) number() int64 {
-	n, length := binary.Varint(p.numbers)
-	p.numbers = p.numbers[length:]
-	return n
 }

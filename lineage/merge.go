@@ -12,7 +12,8 @@ func (t *timeline) inOrder(yield func(*span) bool) {
 	for m.Len() > 0 {
 		top := m.rests[0]
 		if top.unopened != nil {
-			top.tail, top.unopened = top.unopened.sortedSpans(t.compare), nil
+			top.unopened.sort(t.compare)
+			top.tail, top.unopened = top.unopened.spans(), nil
 		} else if !yield(&top.head) {
 			return
 		}
@@ -28,7 +29,7 @@ type merge struct {
 
 type rest struct {
 	head span
-	tail packedSpans
+	tail spanReader
 	// unopened is the chunk until its first span is needed. The head then has nothing but its start.
 	unopened *chunk
 }
@@ -36,12 +37,11 @@ type rest struct {
 // advance replaces the least head by the next of its chunk.
 func (m *merge) advance() {
 	top := m.rests[0]
-	if top.tail.isEmpty() {
+	if top.tail.read(&top.head) {
+		heap.Fix(m, 0)
+	} else {
 		heap.Pop(m)
-		return
 	}
-	top.tail.next(&top.head)
-	heap.Fix(m, 0)
 }
 
 // Less opens a chunk before it takes any span that starts with it.

@@ -118,18 +118,19 @@ func (s *Summarizer) Summarize(sql string) *Summary {
 
 // name reads the dotted name at i, and returns the index after it.
 func (ts Tokens) name(i int) (Name, int) {
-	var n Name
+	var database, schema, name string
 	if ts.At(i).Is("#") {
 		i++
 	}
-	for i < len(ts) && ts[i].IsName() {
-		n = Name{n.Schema, n.Name, ts[i].Text}
-		if i++; !ts.At(i).Is(".") {
+	for ts.At(i).IsName() {
+		database, schema, name = schema, name, ts[i].Text
+		i++
+		if !ts.At(i).Is(".") {
 			break
 		}
 		i++
 	}
-	return n, i
+	return Name{database, schema, name}, i
 }
 
 func (ts Tokens) lastName() string {

@@ -9,8 +9,11 @@ import (
 	"strings"
 )
 
-// Eight bytes are read as one word, the first lowest. Taken with zeros by exclusive or, digits become their values.
-const zeros = 0x3030303030303030
+// wordAt reads eight bytes as one word, the first lowest, in which digits have become their values.
+func wordAt(b []byte) uint64 {
+	const zeros = 0x3030303030303030
+	return binary.LittleEndian.Uint64(b) ^ zeros
+}
 
 var tens = [16]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
 
@@ -25,18 +28,22 @@ func valueOf(w uint64, n uint) uint64 {
 	return (pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
 }
 
-// number reads a field of plain digits, as nearly all are, and leaves any other to formatted.
+// number reads a field of up to 16 plain digits, as nearly all are, and leaves any other to formatted.
 func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
 	b := r.field(i)
-	if len(b) == 1 && b[0]-'0' <= 9 {
-		return int64(b[0] - '0')
-	}
-	if n := uint(len(b)); n-1 < 8 && cap(b) >= 8 {
-		if w := binary.LittleEndian.Uint64(b[:8]) ^ zeros; leadingDigits(w) >= n {
-			return int64(valueOf(w, n))
+	switch n := uint(len(b)); {
+	case n == 0:
+	case n == 1:
+		if digit := b[0] - '0'; digit <= 9 {
+			return int64(digit)
 		}
-	} else if n-9 < 8 {
-		if high, low := binary.LittleEndian.Uint64(b)^zeros, binary.LittleEndian.Uint64(b[n-8:])^zeros; leadingDigits(high)+leadingDigits(low) == 16 {
+	case n <= 8 && cap(b) >= 8:
+		if word := wordAt(b[:8]); leadingDigits(word) >= n {
+			return int64(valueOf(word, n))
+		}
+	case n > 8 && n <= 16:
+		high, low := wordAt(b), wordAt(b[n-8:])
+		if leadingDigits(high) == 8 && leadingDigits(low) == 8 {
 			return int64(valueOf(high, n-8)*1e8 + valueOf(low, 8))
 		}
 	}

@@ -53,7 +53,7 @@ func (c *clock) read(b []byte) (micros int64, ok bool) {
 	if len(b) == 19 {
 		return micros, ok
 	}
-	fraction, places := binary.LittleEndian.Uint64(text[20:])^zeros, uint(len(b)-20)
+	fraction, places := wordAt(text[20:]), uint(len(b)-20)
 	return micros + int64(valueOf(fraction, places)*tens[(6-places)%16]), ok && text[19] == '.' && places > 0 && leadingDigits(fraction) >= places
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 // blockSize is small enough for a block to be read and decoded within a processor's own cache.
-const blockSize = 1 << 17
+const blockSize = 1 << 18
 
 // block is a run of whole records of one file.
 type block struct {

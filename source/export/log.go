@@ -75,18 +75,20 @@ func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]
 				dropped = dropped[1:]
 				return
 			}
-			var st source.Statement
-			r.Statement(&st)
+			place := len(*batch)
+			*batch = append(*batch, source.Statement{})
+			st := &(*batch)[place]
+			r.Statement(st)
 			isStray := st.Start.Before(x.coverage.First) || st.Start.After(x.coverage.Last)
 			if isStray || !w.Contains(st.Start) {
+				*batch = (*batch)[:place]
 				return
 			}
-			owner := x.ownerOf(&st)
+			owner := x.ownerOf(st)
 			steps, hint = x.steps.unpack(steps[:0], st.QueryID, hint, owner.owns)
 			st.Segments = assembler.Segments(steps)
-			st.Application = x.sessions.Application(&st)
-			x.texts.Complete(&st, owner.owns)
-			*batch = append(*batch, st)
+			st.Application = x.sessions.Application(st)
+			x.texts.Complete(st, owner.owns)
 		})
 	}
 }

@@ -31,7 +31,7 @@ func scan[T any](ctx context.Context, s *Source, v *sysview.View, files []file, 
 	defer wg.Wait()
 	defer cancel()
 	decoders := min(runtime.GOMAXPROCS(0), maxDecoders)
-	queue := make(chan chan outcome[T], 8*decoders)
+	queue := make(chan chan outcome[T], 4*decoders)
 	var mu sync.Mutex
 	var readErr error
 	read := func(buffer []byte, done chan outcome[T]) (b block, ok bool) {

@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // maxColumns is Redshift's limit on a table's columns. It bounds what misread text can add.
@@ -56,16 +57,23 @@ func (r *Reads) isOn(s *Statement, u use, n Named) bool {
 }
 
 func (r *Reads) hasColumn(relation graph.Relation, name columnName) bool {
-	if relation == graph.None || r.graph.Relations[relation].Table == nil {
+	if relation == graph.None {
 		return false
 	}
 	sum := &r.Tables[relation]
 	if sum.columns == nil {
-		for _, column := range r.graph.Relations[relation].Table.Columns {
-			sum.columns = append(sum.columns, unique.Make(strings.ToLower(column.Name)))
-		}
+		sum.columns = columnNames(r.graph.Relations[relation].Table)
 	}
 	return slices.Contains(sum.columns, name)
+}
+
+// columnNames never returns nil. The table may be.
+func columnNames(table *source.Table) []columnName {
+	names := []columnName{}
+	for _, column := range cmp.Or(table, &source.Table{}).Columns {
+		names = append(names, unique.Make(strings.ToLower(column.Name)))
+	}
+	return names
 }
 
 // settleColumns puts the costliest uses first, and passes those of a view that only renames on to its parent.
