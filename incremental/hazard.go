@@ -115,7 +115,12 @@ var kinds = []Hazard{
 }
 
 func kindOf(code source.Code) int {
-	return slices.IndexFunc(kinds, func(h Hazard) bool { return h.Code == code })
+	for i := range kinds {
+		if kinds[i].Code == code {
+			return i
+		}
+	}
+	return -1
 }
 
 func hazardsOf(failures []proof.Failure) (hazards []Hazard) {

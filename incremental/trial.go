@@ -234,7 +234,10 @@ func withLayout(s Spec, t Table) Spec {
 }
 
 func strategy(t Table, c Config, hasFilter bool) Strategy {
-	rows := cmp.Or(t.Rows, measure(t, c).RowsAtEnd)
+	rows := t.Rows
+	if rows == nil {
+		rows = measure(t, c).RowsAtEnd
+	}
 	large := rows != nil && *rows > c.LargeRows || t.Bytes != nil && redshiftquirks.GB(*t.Bytes) > c.LargeGB
 	switch {
 	case len(t.Key.Columns) == 0:
