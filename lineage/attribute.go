@@ -51,7 +51,7 @@ func (a *attribution) settle(ctx context.Context) (*Usage, error) {
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return nil, err
 	}
-	return a.result(sums), nil
+	return a.result(ctx, sums)
 }
 
 // attribution hands each statement to the sums that it belongs in.

@@ -2,17 +2,19 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/work"
 	"github.com/matadvisor/matadvisor/source"
 )
 
 // result turns the settled sums into the public records.
-func (a *attribution) result(sums *timeSums) *Usage {
+func (a *attribution) result(ctx context.Context, sums *timeSums) (*Usage, error) {
 	u, w := a.usage, a.usage.Windows
 	u.ViewDays = max(w.Coverage.Days(w.Views), 1)
 	u.TableDays = max(w.Coverage.Days(w.Tables), 1)
@@ -20,9 +22,14 @@ func (a *attribution) result(sums *timeSums) *Usage {
 	u.Rates = Rates{Read: Range(rates.Read), Write: Range(rates.Write), Overhead: rates.Overhead, Assumed: rates.Assumed}
 
 	u.timeline.busy = sums.busy
-	u.Nodes = make(map[source.NodeID]*NodeUsage, len(sums.byNode))
+	usages := make([]*NodeUsage, len(sums.byNode))
+	err := longrun.Each(ctx, len(usages), func(i int) { usages[i] = a.nodeUsage(graph.Node(i), &sums.byNode[i]) })
+	if err != nil {
+		return nil, err
+	}
+	u.Nodes = make(map[source.NodeID]*NodeUsage, len(usages))
 	for i, n := range a.graph.Nodes {
-		u.Nodes[n.ID] = a.nodeUsage(graph.Node(i), &sums.byNode[i])
+		u.Nodes[n.ID] = usages[i]
 		u.Matched += sums.byNode[i].time
 	}
 	u.Elapsed = u.Matched + sums.unmatched
@@ -36,7 +43,7 @@ func (a *attribution) result(sums *timeSums) *Usage {
 		u.Failures = append(u.Failures, Failure{f.Code, f.Node, a.failures[f]})
 	}
 	u.Warnings = a.warnings()
-	return u
+	return u, nil
 }
 
 func (a *attribution) nodeUsage(node graph.Node, sums *nodeSums) *NodeUsage {

@@ -14,7 +14,8 @@ import (
 func Each(ctx context.Context, n int, fn func(i int)) error {
 	var next atomic.Int64
 	var wg sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), n) {
+	workers := 2 * runtime.GOMAXPROCS(0) // one that waits for a lock then leaves no processor idle
+	for range min(workers, n) {
 		wg.Go(func() {
 			for i := int(next.Add(1) - 1); i < n && ctx.Err() == nil; i = int(next.Add(1) - 1) {
 				fn(i)

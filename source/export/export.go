@@ -92,12 +92,13 @@ func judge(v *sysview.View, files []file, rows map[string]int) (warnings []sourc
 func (s *Source) each(ctx context.Context, l *listing, v *sysview.View, fn func(*sysview.Row)) ([]source.Warning, error) {
 	files := l.files[v]
 	rows := map[string]int{}
-	detach := func(p *parser) (*block, error) {
-		p.data = slices.Clone(p.data)
-		return p.block, nil
+	detach := func(p *parser, b *block) error {
+		*b = *p.block
+		b.data = slices.Clone(p.data)
+		return nil
 	}
 	p := s.parser(v)
-	err := scan(ctx, s, v, files, func() decoder[*block] { return detach }, func(b *block) error {
+	err := scan(ctx, s, v, files, func() decoder[block] { return detach }, func(b *block) error {
 		p.block = b
 		return p.rows(func(r *sysview.Row) {
 			rows[b.file.name]++

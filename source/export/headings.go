@@ -31,26 +31,21 @@ type headings struct {
 	warehouses       []string
 }
 
-func headingReader() decoder[*headings] {
-	var entries []entry
-	return func(p *parser) (*headings, error) {
-		out := &headings{tally: tallyOf(p.block)}
-		entries, p.briefText = entries[:0], true
-		err := p.rows(func(r *sysview.Row) {
-			h := r.Heading()
-			e := entry{h.QueryID, h.Start, h.Elapsed, int32(h.Session), h.Final, position{int32(p.number), int32(out.rows)}}
-			out.rows++
-			if h.Ignored {
-				out.ignored = append(out.ignored, e)
-				return
-			}
-			entries = append(entries, e)
-			out.users = addUpToTwo(out.users, h.User)
-			out.warehouses = addUpToTwo(out.warehouses, h.Warehouse)
-		})
-		out.entries = slices.Clone(entries)
-		return out, err
-	}
+func readHeadings(p *parser, out *headings) error {
+	*out = headings{tally: tallyOf(p.block), entries: out.entries[:0]}
+	p.briefText = true
+	return p.rows(func(r *sysview.Row) {
+		h := r.Heading()
+		e := entry{h.QueryID, h.Start, h.Elapsed, int32(h.Session), h.Final, position{int32(p.number), int32(out.rows)}}
+		out.rows++
+		if h.Ignored {
+			out.ignored = append(out.ignored, e)
+			return
+		}
+		out.entries = append(out.entries, e)
+		out.users = addUpToTwo(out.users, h.User)
+		out.warehouses = addUpToTwo(out.warehouses, h.Warehouse)
+	})
 }
 
 // addUpToTwo collects enough values, other than the zero one, to tell whether there is more than one.
@@ -95,7 +90,7 @@ func (s *Source) indexHistory(ctx context.Context, files []file, count func(tall
 func (s *Source) sortHistory(ctx context.Context, files []file, x *historyIndex, count func(tally)) error {
 	var parts [][]entry
 	err := s.scanHistory(ctx, files, x, count, func(entries []entry) error {
-		parts = append(parts, entries)
+		parts = append(parts, slices.Clone(entries))
 		return nil
 	})
 	if err != nil {
@@ -114,7 +109,8 @@ func (s *Source) sortHistory(ctx context.Context, files []file, x *historyIndex,
 }
 
 func (s *Source) scanHistory(ctx context.Context, files []file, x *historyIndex, count func(tally), use func([]entry) error) error {
-	return scan(ctx, s, sysview.History, files, headingReader, func(h *headings) error {
+	newDecoder := func() decoder[headings] { return readHeadings }
+	return scan(ctx, s, sysview.History, files, newDecoder, func(h *headings) error {
 		for _, e := range h.ignored {
 			x.drop(e)
 			x.sample.add(e.queryID, sysview.Span{})

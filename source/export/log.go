@@ -5,7 +5,6 @@ import (
 	"errors"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/source"
@@ -44,10 +43,8 @@ func (s *Source) statements(ctx context.Context, w source.Window, yield func(sou
 		defer stream.stop()
 		addSteps = func(batch []source.Statement) error { return x.addStreamedSteps(batch, stream) }
 	}
-	idle := &sync.Pool{New: func() any { return new([]source.Statement) }}
-	newReader := func() decoder[*[]source.Statement] { return x.statementReader(w, idle) }
+	newReader := func() decoder[[]source.Statement] { return x.statementReader(w) }
 	return scan(ctx, s, sysview.History, x.historyFiles, newReader, func(batch *[]source.Statement) error {
-		defer idle.Put(batch)
 		if err := addSteps(*batch); err != nil {
 			return err
 		}
@@ -61,15 +58,14 @@ func (s *Source) statements(ctx context.Context, w source.Window, yield func(sou
 }
 
 // statementReader makes the statements of a block. Only the list is reused, as each statement is yielded by value.
-func (x *logIndex) statementReader(w source.Window, idle *sync.Pool) decoder[*[]source.Statement] {
+func (x *logIndex) statementReader(w source.Window) decoder[[]source.Statement] {
 	var steps []sysview.StepRow
 	assembler := sysview.Assembler{Names: x.steps.names}
-	return func(p *parser) (*[]source.Statement, error) {
-		batch := idle.Get().(*[]source.Statement)
+	return func(p *parser, batch *[]source.Statement) error {
 		*batch = (*batch)[:0]
 		dropped := x.history.dropped[int32(p.number)]
 		row, hint := int32(-1), 0
-		return batch, p.rows(func(r *sysview.Row) {
+		return p.rows(func(r *sysview.Row) {
 			row++
 			if len(dropped) > 0 && dropped[0] == row {
 				dropped = dropped[1:]

@@ -16,39 +16,45 @@ const (
 
 // packedSteps is the steps of one block.
 type packedSteps struct {
-	tally
 	data []byte
 	runs []run
-	// leads describes the first step of each run.
-	leads []lead
 }
-
-type lead struct{ start, relation int64 }
 
 // packer packs one block after another, and reuses its memory.
 type packer struct {
-	packedSteps
-	block  int32
+	tally
+	block int32
+	// data is in use up to length.
+	data   []byte
 	length int
+	runs   []run
+	// leads describes the first step of each run.
+	leads []lead
 	// last is the step that began the current segment.
 	last sysview.StepRow
 }
 
-func (x *stepIndex) newPacker() decoder[*packedSteps] {
-	reader, k := x.names.Reader(), &packer{}
-	return func(p *parser) (*packedSteps, error) {
+type lead struct{ start, relation int64 }
+
+func (x *stepIndex) newPacker() decoder[packer] {
+	reader := x.names.Reader()
+	return func(p *parser, k *packer) error {
 		k.tally, k.block = tallyOf(p.block), int32(p.number)
 		k.runs, k.leads, k.length = k.runs[:0], k.leads[:0], 0
 		var s sysview.StepRow
-		err := p.rows(func(r *sysview.Row) {
+		return p.rows(func(r *sysview.Row) {
 			k.rows++
 			if reader.Read(r, &s) {
 				k.add(&s)
 			}
 		})
-		var end group // starts with endOfRun
-		return &packedSteps{k.tally, slices.Concat(k.data[:k.length], end[:]), slices.Clone(k.runs), slices.Clone(k.leads)}, err
 	}
+}
+
+// packed returns a copy of what has been packed.
+func (k *packer) packed() *packedSteps {
+	var end group // starts with endOfRun
+	return &packedSteps{data: slices.Concat(k.data[:k.length], end[:]), runs: slices.Clone(k.runs)}
 }
 
 func (k *packer) add(s *sysview.StepRow) {

@@ -35,20 +35,21 @@ func (s *Source) indexSteps(ctx context.Context, files []file, budget int, count
 	x := &stepIndex{names: sysview.NewNames(), rows: map[string]int{}}
 	var runs [][]run
 	held, isInOrder, lastID := 0, true, int64(math.MinInt64)
-	err := scan(ctx, s, sysview.Detail, files, x.newPacker, func(p *packedSteps) error {
-		count(p.tally)
-		x.describe(p)
-		for _, r := range p.runs {
+	err := scan(ctx, s, sysview.Detail, files, x.newPacker, func(k *packer) error {
+		count(k.tally)
+		x.describe(k)
+		for _, r := range k.runs {
 			isInOrder = isInOrder && r.queryID >= lastID
 			lastID = r.queryID
 		}
-		held += len(p.data)
+		held += k.length
 		switch {
 		case x.isStreamed && !isInOrder:
 			return errOutOfOrder
 		case held > budget && isInOrder:
 			x.isStreamed, x.blocks, runs = true, nil, nil
 		default:
+			p := k.packed()
 			x.blocks, runs = append(x.blocks, p.data), append(runs, p.runs)
 		}
 		return nil
@@ -64,10 +65,10 @@ func (s *Source) indexSteps(ctx context.Context, files []file, budget int, count
 }
 
 // describe notes what the cross-checks need.
-func (x *stepIndex) describe(p *packedSteps) {
-	x.rows[p.file] += p.rows
-	for i, lead := range p.leads {
-		x.sample.add(p.runs[i].queryID, lead)
+func (x *stepIndex) describe(k *packer) {
+	x.rows[k.file] += k.rows
+	for i, lead := range k.leads {
+		x.sample.add(k.runs[i].queryID, lead)
 		if lead.start != 0 {
 			x.first = min(cmp.Or(x.first, lead.start), lead.start)
 			x.last = max(x.last, lead.start)

@@ -19,8 +19,8 @@ type stepStream struct {
 
 func (s *Source) streamSteps(ctx context.Context, x *logIndex) *stepStream {
 	blocks := func(yield func(*packedSteps, error) bool) {
-		err := scan(ctx, s, sysview.Detail, x.detailFiles, x.steps.newPacker, func(p *packedSteps) error {
-			if len(p.runs) > 0 && !yield(p, nil) {
+		err := scan(ctx, s, sysview.Detail, x.detailFiles, x.steps.newPacker, func(k *packer) error {
+			if len(k.runs) > 0 && !yield(k.packed(), nil) {
 				return errStopped
 			}
 			return nil
