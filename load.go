@@ -131,7 +131,8 @@ func watch(log iter.Seq2[source.Statement, error], c *Config, total int64) iter.
 	return func(yield func(source.Statement, error) bool) {
 		var done int64
 		for s, err := range log {
-			if done++; done%1024 == 1 {
+			done++
+			if done%1024 == 1 {
 				c.progress("reading the log", done, total)
 			}
 			if !yield(s, err) {

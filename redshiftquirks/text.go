@@ -29,7 +29,8 @@ func Unpad(s string) string { return strings.TrimSpace(s) }
 // spaces, which pasted SQL has, become spaces.
 func QueryText[Stored string | []byte](stored Stored) (text string, cut bool) {
 	raw := bytes.TrimRight([]byte(stored), " ")
-	if text = unescape(raw); !utf8.ValidString(text) {
+	text = unescape(raw)
+	if !utf8.ValidString(text) {
 		text = strings.ToValidUTF8(text, "\uFFFD")
 	}
 	if strings.IndexByte(text, noBreakSpace[0]) >= 0 {

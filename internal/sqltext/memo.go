@@ -34,17 +34,29 @@ func (m *Memo[T]) Get(scope, sql string, derive func(*Summary) T) T {
 	if value, ok := m.values[key]; ok {
 		return value
 	}
-	sum, seen := m.summarizer.Summarize(sql), &m.seen[key%memoSeen]
-	kept := *seen == uint32(key>>32) && !strings.Contains(sql, "$") && !slices.ContainsFunc(m.summarizer.tokens, isNumberedName)
-	*seen, sum.QueryPos = uint32(key>>32), 0
+	sum := m.summarizer.Summarize(sql)
+	sum.QueryPos = 0
 	value := derive(sum)
-	if kept {
+	if m.see(key) && !m.numbersMatter(sql) {
 		if len(m.values) == memoValues {
 			clear(m.values)
 		}
 		m.values[key] = value
 	}
 	return value
+}
+
+// see notes a text's key, and reports whether it had come before.
+func (m *Memo[T]) see(key uint64) (isRepeat bool) {
+	slot, mark := &m.seen[key%memoSeen], uint32(key>>32)
+	isRepeat = *slot == mark
+	*slot = mark
+	return isRepeat
+}
+
+// numbersMatter reports whether other numbers could give the text just summarized another meaning.
+func (m *Memo[T]) numbersMatter(sql string) bool {
+	return strings.Contains(sql, "$") || slices.ContainsFunc(m.summarizer.tokens, isNumberedName)
 }
 
 // startsNumber reports whether a digit after this byte cannot be part of a plain name.

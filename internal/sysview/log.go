@@ -78,7 +78,8 @@ func (r *Row) Statement(s *source.Statement) {
 	s.LockWait = redshiftquirks.Microseconds(max(r.int(hLockWait), 0))
 	s.ServiceClass, s.ServiceClassID = r.text(hServiceClass), int32(max(r.int(hServiceClassID), 0))
 	s.ComputeType = r.folded(hComputeType, strings.ToLower)
-	if s.User = r.text(hUsername); s.User == "" {
+	s.User = r.text(hUsername)
+	if s.User == "" {
 		s.User = r.text(hUser)
 	}
 	s.Text, s.TextCut = redshiftquirks.QueryText(r.value(hText))
@@ -94,7 +95,8 @@ type Span struct{ Start, End int64 }
 func Owner(spans []Span, stepStart int64) int {
 	best, nearest := 0, int64(math.MaxInt64)
 	for i, s := range spans {
-		if distance := max(s.Start-stepStart, stepStart-s.End, 0); distance < nearest {
+		distance := max(s.Start-stepStart, stepStart-s.End, 0)
+		if distance < nearest {
 			best, nearest = i, distance
 		}
 	}

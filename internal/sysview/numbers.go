@@ -15,17 +15,20 @@ func wordAt(b []byte) uint64 {
 	return binary.LittleEndian.Uint64(b) ^ zeros
 }
 
-var tens = [16]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8}
+var tens = [...]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6}
 
 // leadingDigits counts the values from 0 to 9 that lead a word.
 func leadingDigits(w uint64) uint {
-	return uint(bits.TrailingZeros64((w|(w+0x0606060606060606))&0xf0f0f0f0f0f0f0f0)) / 8
+	overNine := (w | (w + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0
+	return uint(bits.TrailingZeros64(overNine)) / 8
 }
 
 // valueOf returns the number that a word's first n values spell.
 func valueOf(w uint64, n uint) uint64 {
-	pairs := w << (64 - 8*n) * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	return (pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff) * (10000<<32 + 1) >> 32
+	digits := w << (64 - 8*n)
+	pairs := digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	fours := pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return fours * (10000<<32 + 1) >> 32
 }
 
 // number reads a field of up to 16 plain digits, as nearly all are, and leaves any other to formatted.
@@ -96,7 +99,9 @@ func (r *Row) formattedInt(i int) int64 {
 
 func (r *Row) formattedID(i int) int64 {
 	n := r.formattedInt(i)
-	if mantissa, _, ok := strings.Cut(strings.ToLower(string(r.present(i))), "e"); ok && len(ungroup(strings.ReplaceAll(mantissa, ",", "."))) < len(strconv.FormatInt(n, 10)) {
+	mantissa, _, hasExponent := strings.Cut(strings.ToLower(string(r.present(i))), "e")
+	digitsGiven := len(ungroup(strings.ReplaceAll(mantissa, ",", ".")))
+	if hasExponent && digitsGiven < len(strconv.FormatInt(n, 10)) {
 		r.fail(i, "must be exact, and a spreadsheet rounded it: export the file again, and do not save it from a spreadsheet")
 	}
 	return n

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Row is one row of a view as text. Its readers keep the first bad value for Err.
@@ -39,11 +40,13 @@ func (r *Row) fail(i int, problem string) {
 }
 
 func trim(b []byte) []byte {
-	if n := len(b); n == 0 || b[0] > ' ' && b[0] < 0x80 && b[n-1] > ' ' && b[n-1] < 0x80 {
+	if len(b) == 0 || isVisibleASCII(b[0]) && isVisibleASCII(b[len(b)-1]) {
 		return b
 	}
 	return bytes.TrimSpace(b)
 }
+
+func isVisibleASCII(c byte) bool { return c > ' ' && c < utf8.RuneSelf }
 
 // value returns a field without padding, and nothing for NULL.
 func (r *Row) value(i int) []byte {
@@ -79,9 +82,24 @@ func (r *Row) name(i int) string {
 // text reads a value that many rows repeat, sharing one copy.
 func (r *Row) text(i int) string { return r.folded(i, nil) }
 
+// repeated is a value that a column has had.
 type repeated struct {
-	key       uint64
+	// lead is the first eight bytes of raw. They tell most values apart, and are the whole of a short one.
+	lead      uint64
 	raw, text string
+}
+
+// maxRepeated is how many values of a column are remembered.
+const maxRepeated = 32
+
+func leadOf(raw []byte) uint64 {
+	padded := slices.Grow(raw, max(8-len(raw), 0))[:8]
+	ownBytes := uint64(1)<<(8*len(raw)) - 1
+	return binary.LittleEndian.Uint64(padded) & ownBytes
+}
+
+func (v *repeated) is(raw []byte, lead uint64) bool {
+	return v.lead == lead && len(v.raw) == len(raw) && (len(raw) <= 8 || v.raw == string(raw))
 }
 
 // folded is text passed through fold, which must be the same at every call for a column.
@@ -90,19 +108,18 @@ func (r *Row) folded(i int, fold func(string) string) string {
 	if len(raw) == 0 {
 		return ""
 	}
-	// The key tells most values apart, and is the whole of a short one.
-	key, known := binary.LittleEndian.Uint64(slices.Grow(raw, max(8-len(raw), 0))[:8])&(1<<(8*len(raw))-1), r.texts[i]
+	lead, known := leadOf(raw), r.texts[i]
 	for j := range known {
-		if k := &known[j]; k.key == key && len(k.raw) == len(raw) && (len(raw) <= 8 || k.raw == string(raw)) {
-			return k.text
+		if known[j].is(raw, lead) {
+			return known[j].text
 		}
 	}
 	text := strings.ToValidUTF8(string(r.value(i)), "\uFFFD")
 	if fold != nil {
 		text = fold(text)
 	}
-	if len(known) < 32 {
-		r.texts[i] = append(known, repeated{key, string(raw), text})
+	if len(known) < maxRepeated {
+		r.texts[i] = append(known, repeated{lead, string(raw), text})
 	}
 	return text
 }

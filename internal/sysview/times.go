@@ -25,36 +25,63 @@ func (r *Row) micros(i int) int64 {
 
 // clock reads the server's own form of time, which nearly every value has.
 type clock struct {
-	// days holds the dates last read, by their day of the month, with their midnights.
-	days [32]struct {
-		date     [10]byte
-		midnight int64
-	}
+	// days holds the dates last read, by their day of the month.
+	days [32]knownDay
 }
 
+type knownDay struct {
+	date [len(time.DateOnly)]byte
+	// midnight is in seconds since 1970.
+	midnight int64
+}
+
+// The places in 2026-01-31 23:59:59.999999.
+const (
+	timeOfDayAt = len(time.DateOnly) + 1
+	pointAt     = len(time.DateTime)
+	fractionAt  = pointAt + 1
+	microPlaces = 6
+)
+
 func (c *clock) read(b []byte) (micros int64, ok bool) {
-	if len(b) < 19 || len(b) > 26 || cap(b) < 28 || b[10] != ' ' && b[10] != 'T' {
+	const wholeWords = fractionAt + 8
+	if len(b) < pointAt || len(b) > fractionAt+microPlaces || cap(b) < wholeWords {
 		return 0, false
 	}
-	text := (*[28]byte)(b[:28])
-	day := &c.days[(text[8]*10+text[9])%32]
-	if [10]byte(text[:]) != day.date || day.midnight == 0 {
-		t, err := time.Parse(time.DateOnly, string(text[:10]))
-		if err != nil {
-			return 0, false
-		}
-		day.date, day.midnight = [10]byte(text[:]), t.Unix()
-	}
-	// The time of day, taken with 00:00:00 by exclusive or, is digits with nothing between them.
-	w := binary.LittleEndian.Uint64(text[11:]) ^ 0x30303a30303a3030
-	pairs := w*10 + w>>8
-	h, m, s := int64(pairs&0xff), int64(pairs>>24&0xff), int64(pairs>>48&0xff)
-	micros, ok = (day.midnight+h*3600+m*60+s)*1e6, leadingDigits(w) == 8 && w&0xff0000ff0000 == 0 && h < 24 && m < 60 && s < 60
-	if len(b) == 19 {
+	text := (*[wholeWords]byte)(b[:wholeWords])
+	midnight, isDate := c.midnightOf([len(time.DateOnly)]byte(text[:]))
+	seconds, isTime := secondsOf(binary.LittleEndian.Uint64(text[timeOfDayAt:]))
+	isJoined := text[timeOfDayAt-1] == ' ' || text[timeOfDayAt-1] == 'T'
+	micros, ok = (midnight+seconds)*1e6, isDate && isJoined && isTime
+	if len(b) == pointAt {
 		return micros, ok
 	}
-	fraction, places := wordAt(text[20:]), uint(len(b)-20)
-	return micros + int64(valueOf(fraction, places)*tens[(6-places)%16]), ok && text[19] == '.' && places > 0 && leadingDigits(fraction) >= places
+	fraction, places := wordAt(text[fractionAt:]), uint(len(b)-fractionAt)
+	isFraction := text[pointAt] == '.' && places > 0 && leadingDigits(fraction) >= places
+	return micros + int64(valueOf(fraction, places)*tens[microPlaces-places]), ok && isFraction
+}
+
+func (c *clock) midnightOf(date [len(time.DateOnly)]byte) (seconds int64, ok bool) {
+	day := &c.days[(date[8]*10+date[9])%32]
+	if date == day.date && day.midnight != 0 {
+		return day.midnight, true
+	}
+	t, err := time.Parse(time.DateOnly, string(date[:]))
+	if err != nil {
+		return 0, false
+	}
+	*day = knownDay{date, t.Unix()}
+	return day.midnight, true
+}
+
+// secondsOf reads the eight bytes of a time of day.
+func secondsOf(word uint64) (seconds int64, ok bool) {
+	const midnight, colons = 0x30303a30303a3030, 0x0000ff0000ff0000
+	values := word ^ midnight // its colons become 0
+	pairs := values*10 + values>>8
+	h, m, s := int64(pairs&0xff), int64(pairs>>24&0xff), int64(pairs>>48&0xff)
+	hasForm := leadingDigits(values) == 8 && values&colons == 0
+	return h*3600 + m*60 + s, hasForm && h < 24 && m < 60 && s < 60
 }
 
 var dayAndMonth = regexp.MustCompile(`^\d{1,2}[/-]\d{1,2}[/-]\d{2,4}`)

@@ -10,8 +10,8 @@ import (
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
-// blockSize is small enough for a block to be read and decoded within a processor's own cache.
-const blockSize = 1 << 18
+// usualBlockSize is small enough for a block to be read and decoded within a processor's own cache.
+const usualBlockSize = 1 << 18
 
 // block is a run of whole records of one file.
 type block struct {

@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
@@ -29,38 +30,47 @@ func (d dialect) escapes(c byte) bool {
 
 // endsWrapped reports whether a quote that is followed by rest closes its field.
 func (d dialect) endsWrapped(rest []byte) bool {
-	if len(rest) == 0 || rest[0] == '\n' || rest[0] == '\r' {
+	endsLine := func(text []byte) bool { return len(text) == 0 || text[0] == '\n' || text[0] == '\r' }
+	if endsLine(rest) {
 		return true
 	}
-	return rest[0] == d.separator && (len(rest) == 1 || rest[1] == '"' || rest[1] == '\n' || rest[1] == '\r' ||
-		rest[1] == d.separator && bytes.HasPrefix(bytes.TrimLeft(rest, string(d.separator)), []byte(`"`)))
+	if rest[0] != d.separator {
+		return false
+	}
+	afterNulls := bytes.TrimLeft(rest, string(d.separator))
+	return endsLine(rest[1:]) || bytes.HasPrefix(afterNulls, []byte(`"`))
 }
 
 // lastRecordEnd returns the length of the whole records at the start of data.
 func (d dialect) lastRecordEnd(data []byte) int {
 	end := bytes.LastIndexByte(data, '\n')
-	quotes := 0
-	if d.quoting == doubled && end >= 0 {
-		quotes = bytes.Count(data[:end], []byte{'"'})
-	}
+	quotes := d.pairedQuotes(data[:end+1])
 	for end >= 0 {
-		line := data[:end]
-		if quotes%2 == 0 && (d.quoting != escaped || (len(line)-len(bytes.TrimRight(line, `\`)))%2 == 0) {
+		before := data[:end]
+		backslashes := len(before) - len(bytes.TrimRight(before, `\`))
+		isEscaped := d.quoting == escaped && backslashes%2 == 1
+		isQuoted := quotes%2 == 1
+		if !isQuoted && !isEscaped {
 			break
 		}
-		if end = bytes.LastIndexByte(line, '\n'); d.quoting == doubled {
-			quotes -= bytes.Count(line[end+1:], []byte{'"'})
-		}
+		end = bytes.LastIndexByte(before, '\n')
+		quotes -= d.pairedQuotes(before[end+1:])
 	}
 	return end + 1
 }
 
+// pairedQuotes counts the quotes in the one dialect where each has a partner.
+func (d dialect) pairedQuotes(text []byte) int {
+	if d.quoting != doubled {
+		return 0
+	}
+	return bytes.Count(text, []byte{'"'})
+}
+
 // chooseQuoting returns the quoting under which most leading records of a sample have the header's width.
 func (d dialect) chooseQuoting(sample []byte, width int) quoting {
-	// Where a field opens with a quote, reading it bare would take a damaged CSV for a sound file.
 	candidates := []quoting{doubled, wrapped}
-	if d.quoting != wrapped && bytes.IndexByte(sample, '"') >= 0 && !bytes.Contains(sample, []byte{d.separator, '"'}) &&
-		!bytes.Contains(sample, []byte{d.separator, ' ', '"'}) && !bytes.Contains(sample, []byte("\n\"")) && sample[0] != '"' && d.separator != ',' {
+	if d.looksBare(sample) {
 		candidates = []quoting{bare}
 	}
 	if d.looksEscaped(sample) {
@@ -68,17 +78,35 @@ func (d dialect) chooseQuoting(sample []byte, width int) quoting {
 	}
 	best, furthest := doubled, -1
 	for _, q := range candidates {
-		s := splitter{dialect: dialect{d.separator, q}, data: sample}
-		var fields sysview.Fields
-		reached := 0
-		for s.pos < len(sample) && s.next(&fields) == nil && (fields.Len() == width || isFiller(&fields)) {
-			reached = s.pos
-		}
-		if reached > furthest {
+		if reached := (dialect{d.separator, q}).soundLength(sample, width); reached > furthest {
 			best, furthest = q, reached
 		}
 	}
 	return best
+}
+
+// soundLength returns the length of the leading records that have a width, or are fillers.
+func (d dialect) soundLength(sample []byte, width int) (length int) {
+	s := splitter{dialect: d, data: sample}
+	var fields sysview.Fields
+	for s.pos < len(sample) && s.next(&fields) == nil {
+		if fields.Len() != width && !isFiller(&fields) {
+			break
+		}
+		length = s.pos
+	}
+	return length
+}
+
+// looksBare reports whether the sample has quotes, and none opens a field. If one did, reading the file bare
+// would take a damaged CSV for a sound one.
+func (d dialect) looksBare(sample []byte) bool {
+	if d.quoting == wrapped || d.separator == ',' || bytes.IndexByte(sample, '"') < 0 {
+		return false
+	}
+	openings := [][]byte{{d.separator, '"'}, {d.separator, ' ', '"'}, {'\n', '"'}}
+	opensField := slices.ContainsFunc(openings, func(opening []byte) bool { return bytes.Contains(sample, opening) })
+	return !opensField && sample[0] != '"'
 }
 
 // looksEscaped reports whether the sample has backslashes, and each escapes what UNLOAD escapes.
@@ -88,10 +116,12 @@ func (d dialect) looksEscaped(sample []byte) (found bool) {
 		if i < 0 || i+1 == len(sample) {
 			return found
 		}
-		if c := sample[i+1]; c != 'N' {
-			if found = true; !d.escapes(c) {
-				return false
-			}
+		switch c := sample[i+1]; {
+		case c == 'N':
+		case d.escapes(c):
+			found = true
+		default:
+			return false
 		}
 		sample = sample[i+2:]
 	}

@@ -32,6 +32,7 @@ type Source struct {
 	options Options
 	// stepBudget is how many bytes of packed steps are held, rather than read a second time.
 	stepBudget int
+	blockSize  int
 
 	// indexing is a lock on log that a cancelled caller need not wait for.
 	indexing chan struct{}
@@ -45,7 +46,7 @@ func New(fsys fs.FS, options Options) *Source {
 
 // NewAt reads the export in a folder or a zip file of fsys.
 func NewAt(fsys fs.FS, name string, options Options) *Source {
-	return &Source{fsys: fsys, root: name, options: options, stepBudget: 160 << 20, indexing: make(chan struct{}, 1)}
+	return &Source{fsys: fsys, root: name, options: options, stepBudget: 160 << 20, blockSize: usualBlockSize, indexing: make(chan struct{}, 1)}
 }
 
 // Sources offers the export for all that it holds. The caller adds the Manifest.

@@ -199,6 +199,9 @@ func TestStepsThatAreStreamedEqualThoseThatAreHeld(t *testing.T) {
 	}{{history, steps, 1 << 30, false}, {history, steps, 1000, true}, {lastFirst(history), steps, 1000, false}, {history, lastFirst(steps), 1000, false}} {
 		s := open(files{".csv": header + strings.Join(c.history, ""), "sys_query_detail.csv": stepHeader + strings.Join(c.steps, "")})
 		s.stepBudget = c.budget
+		if want != nil {
+			s.blockSize = 2048 // so many blocks that each slot of a scan is used again
+		}
 		var got []source.Statement
 		for st, err := range s.Statements(t.Context(), source.Window{}) {
 			if err != nil {

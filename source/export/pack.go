@@ -59,7 +59,7 @@ func (k *packer) packed() *packedSteps {
 
 func (k *packer) add(s *sysview.StepRow) {
 	if len(k.data)-k.length < 4*len(group{}) {
-		k.data = append(k.data, make([]byte, blockSize/4)...)
+		k.data = append(k.data, make([]byte, usualBlockSize/4)...)
 	}
 	last := &k.last
 	startsRun := k.length == 0 || s.QueryID != last.QueryID

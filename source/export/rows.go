@@ -33,27 +33,21 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 	if p.json {
 		return p.objects(fn)
 	}
-	row, s := p.row, splitter{dialect: p.dialect, data: p.data, scratch: p.scratch}
-	if p.briefText && p.places != nil {
-		s.brief = p.places[sysview.TextColumn] + 1
-	}
-	if p.quoteless {
-		s.quote = len(s.data)
-	}
-	for row.Places = p.places; s.pos < len(s.data); {
+	row, s := p.row, p.splitter()
+	row.Places = p.places
+	for s.pos < len(s.data) {
 		start := s.pos
 		if err := s.next(&row.Fields); err != nil {
 			return p.errorAt(start, err)
 		}
 		// Most records start with a number, which no header or filler does.
-		if n := row.Len(); n != p.width || row.Starts[1] == 1 || row.Text[0]-'0' > 9 {
-			if isFiller(&row.Fields) {
-				continue
+		startsWithDigit := row.Starts[1] > 1 && row.Text[0]-'0' <= 9
+		if !startsWithDigit || row.Len() != p.width {
+			isData, err := p.isData(row)
+			if err != nil {
+				return p.errorAt(start, err)
 			}
-			if n != p.width && (n != p.width+1 || len(row.At(n-1)) > 0 || p.separator == '|') {
-				return p.errorAt(start, fmt.Errorf("%d fields where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)", n, p.width))
-			}
-			if p.isHeader(row.View, &row.Fields) {
+			if !isData {
 				continue
 			}
 		}
@@ -68,6 +62,30 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 	}
 	p.scratch = s.scratch
 	return nil
+}
+
+func (p *parser) splitter() splitter {
+	s := splitter{dialect: p.dialect, data: p.data, scratch: p.scratch}
+	if p.briefText && p.places != nil {
+		s.brief = p.places[sysview.TextColumn] + 1
+	}
+	if p.quoteless {
+		s.quote = len(s.data)
+	}
+	return s
+}
+
+// isData tells a row from a filler or a repeated header. It fails for a record of the wrong width.
+func (p *parser) isData(row *sysview.Row) (bool, error) {
+	if isFiller(&row.Fields) {
+		return false, nil
+	}
+	n := row.Len()
+	endsWithSeparator := n == p.width+1 && len(row.At(n-1)) == 0 && p.separator != '|'
+	if n != p.width && !endsWithSeparator {
+		return false, fmt.Errorf("%d fields where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)", n, p.width)
+	}
+	return !p.isHeader(row.View, &row.Fields), nil
 }
 
 // widen calls fn with the current record and the values of its partition.

@@ -74,7 +74,7 @@ func newScanner[T any](in *cutter, slots int) *scanner[T] {
 
 // decodeAll reads each block that it then decodes, which finds it in the processor's cache.
 func (sc *scanner[T]) decodeAll(ctx context.Context, p *parser, decode decoder[T]) {
-	buffer := make([]byte, blockSize)
+	buffer := make([]byte, sc.in.source.blockSize)
 	for {
 		b, into := sc.read(ctx, buffer)
 		if into == nil {
