@@ -204,6 +204,36 @@ func TestTheTimelineIsInOrderOverManyChunks(t *testing.T) {
 	}
 }
 
+func TestDaysAndReadersAreSummedOverManyChunks(t *testing.T) {
+	const each = chunkSize / 2 // reads by one user on one day
+	var log []source.Statement
+	for i := range 6 * each {
+		s := run(source.Select, "select 1 from s.t", "scan:s.t")
+		s.Start, s.User = epoch.AddDate(0, 0, 2-i%3), []string{"ann", "bob"}[i%2]
+		s.Elapsed = time.Duration(1+i%2) * time.Second
+		log = append(log, s, source.Statement{Start: epoch, Elapsed: time.Second})
+	}
+	g, err := NewGraph(&source.Project{Nodes: []source.Node{node("t", source.AsTable)}}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	u, err := Attribute(g, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var wantDays []Day
+	for day := range 3 {
+		wantDays = append(wantDays, Day{Start: epoch.AddDate(0, 0, day), Read: 3 * each * time.Second, Reads: 2 * each})
+	}
+	wantReaders := []Reader{{User: "bob", Reads: 3 * each, Time: 6 * each * time.Second}, {User: "ann", Reads: 3 * each, Time: 3 * each * time.Second}}
+	if got := u.Node("model.t"); !slices.Equal(got.Days, wantDays) || !slices.Equal(got.Readers, wantReaders) {
+		t.Errorf("days %+v, readers %+v", got.Days, got.Readers)
+	}
+	if u.Matched != 9*each*time.Second || u.Elapsed != 15*each*time.Second {
+		t.Errorf("%v of %v is matched", u.Matched, u.Elapsed)
+	}
+}
+
 func TestARepeatedTextIsReadInItsOwnDatabase(t *testing.T) {
 	var log []source.Statement
 	for i := range 12 {
