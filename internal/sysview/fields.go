@@ -17,6 +17,16 @@ func (f *Fields) Add(value []byte) {
 	f.Starts = append(f.Starts, int32(len(f.Text)))
 }
 
+// AddRun appends a copy of another's values, from one index up to another.
+func (f *Fields) AddRun(other *Fields, from, to int) {
+	first, end := other.Starts[from], other.Starts[to]
+	shift := int32(len(f.Text)) - first
+	f.Text = append(f.Text, other.Text[first:end]...)
+	for _, start := range other.Starts[from+1 : to+1] {
+		f.Starts = append(f.Starts, start+shift)
+	}
+}
+
 // Len returns the number of values.
 func (f *Fields) Len() int { return len(f.Starts) - 1 }
 

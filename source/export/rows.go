@@ -13,7 +13,7 @@ type parser struct {
 	*block
 	row     *sysview.Row
 	scratch []byte
-	// widened holds a record with the values of its partition.
+	// widened holds a record, or a table's rows, with the values of its partition.
 	widened sysview.Fields
 	// briefText says that only the lead of query_text is wanted.
 	briefText bool

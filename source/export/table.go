@@ -2,6 +2,7 @@ package export
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -33,21 +34,31 @@ func tableLayout(v *sysview.View, has func(column int) bool, f file) (layout, er
 	return l, missing(v, l.places)
 }
 
-// tableRows calls fn for each row of the block's table.
+// tableRows calls fn for each row of the block's table. The values stay in the order of their columns,
+// and a row's places pick its own.
 func (p *parser) tableRows(fn func(*sysview.Row)) error {
 	row, t := p.row, p.table
-	row.Fields, row.Places = sysview.Fields{}, p.places
-	for i := t.from; i < t.to; i++ {
-		row.Reset()
-		for c := range t.columns {
-			row.Add(t.columns[c].At(i))
+	count := t.to - t.from
+	p.widened.Reset()
+	for c := range t.columns {
+		p.widened.AddRun(&t.columns[c], t.from, t.to)
+	}
+	for _, partition := range p.added {
+		for range count {
+			p.widened.Add(partition.value)
 		}
-		for _, partition := range p.added {
-			row.Add(partition.value)
+	}
+	row.Fields, row.Places = p.widened, slices.Clone(p.places)
+	defer func() { row.Fields = sysview.Fields{} }() // a delimited file must not write into them
+	for i := range count {
+		for column, place := range p.places {
+			if place >= 0 {
+				row.Places[column] = place*count + i
+			}
 		}
 		fn(row)
 		if row.Err() != nil {
-			return fmt.Errorf("%s: row %d: %w", p.file.name, p.line+i-t.from, row.Err())
+			return fmt.Errorf("%s: row %d: %w", p.file.name, p.line+i, row.Err())
 		}
 	}
 	return nil
