@@ -44,7 +44,8 @@ func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statem
 func (a *attribution) settle(ctx context.Context) (*Usage, error) {
 	var others sync.WaitGroup
 	others.Go(func() { a.reads.Settle(ctx) })
-	a.writes.Settle(ctx) // the work and the timeline need the builds that it decides
+	a.writes.Decide(ctx) // the work and the timeline need all builds
+	others.Go(func() { a.writes.Settle(ctx) })
 	others.Go(func() { a.work.Settle(ctx) })
 	sums, err := a.usage.timeline.sum(ctx, a.usage.Last)
 	others.Wait()
@@ -75,8 +76,8 @@ func newAttribution(g *graph.Graph, w Windows) *attribution {
 	return a
 }
 
-// At most 6 batches of 2,048 statements are in flight. Long batches let each stage keep its tables in a processor's cache.
-const batches, batchSize = 6, 2048
+// At most 8 batches of 512 statements are in flight. More would only give the garbage collector more to trace.
+const batches, batchSize = 8, 512
 
 // readAll reads the texts on one processor, and adds the statements on another.
 func (a *attribution) readAll(ctx context.Context, log iter.Seq2[source.Statement, error]) error {

@@ -78,9 +78,11 @@ func (c *chunk) write(s *span) {
 }
 
 func (c *chunk) put(numbers ...int64) {
+	packed := c.numbers
 	for _, n := range numbers {
-		c.numbers = binary.AppendVarint(c.numbers, n)
+		packed = binary.AppendVarint(packed, n)
 	}
+	c.numbers = packed
 }
 
 // spans may be called while another goroutine sorts the chunk.

@@ -1,6 +1,7 @@
 package sysview
 
 import (
+	"bytes"
 	"hash/maphash"
 	"strings"
 	"sync"
@@ -101,6 +102,13 @@ type StepReader struct {
 	kinds     []knownKind
 	relations map[uint64]int64
 	seed      maphash.Seed
+	// lastStart is that of the step before, which the other steps of its segment repeat.
+	lastStart knownTime
+}
+
+type knownTime struct {
+	text   []byte
+	micros int64
 }
 
 type knownKind struct {
@@ -135,7 +143,7 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 	if len(r.field(dPlanNode)) > 0 {
 		s.PlanNode, s.PlanParent = max(r.int(dPlanNode), 0), max(r.int(dPlanParent), 0)
 	}
-	s.Start, s.Duration = r.micros(dStart), r.count(dDuration)
+	s.Start, s.Duration = sr.start(r), r.count(dDuration)
 	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
 	s.Kind, s.Relation = sr.kind(r), sr.relation(r)
 	return true
@@ -147,6 +155,15 @@ func (r *Row) blocks(i int) int64 {
 		return 0
 	}
 	return max(r.int(i), 0)
+}
+
+func (sr *StepReader) start(r *Row) int64 {
+	text, last := r.field(dStart), &sr.lastStart
+	if !bytes.Equal(text, last.text) {
+		last.text = append(last.text[:0], text...)
+		last.micros = r.micros(dStart)
+	}
+	return last.micros
 }
 
 func (sr *StepReader) kind(r *Row) int64 {

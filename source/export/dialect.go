@@ -87,7 +87,7 @@ func (d dialect) chooseQuoting(sample []byte, width int) quoting {
 
 // soundLength returns the length of the leading records that have a width, or are fillers.
 func (d dialect) soundLength(sample []byte, width int) (length int) {
-	s := splitter{dialect: d, data: sample}
+	s := newSplitter(d, sample)
 	var fields sysview.Fields
 	for s.pos < len(sample) && s.next(&fields) == nil {
 		if fields.Len() != width && !isFiller(&fields) {

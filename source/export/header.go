@@ -40,7 +40,7 @@ func readHeader(v *sysview.View, data []byte, partitions []partition) (layout, i
 			break
 		}
 		for _, separator := range []byte(",|\t;") {
-			s := splitter{dialect: dialect{separator: separator}, data: line}
+			s := newSplitter(dialect{separator: separator}, line)
 			var fields sysview.Fields
 			if s.next(&fields) != nil {
 				continue

@@ -15,13 +15,18 @@ var (
 // splitter cuts a block of whole records into fields.
 type splitter struct {
 	dialect
-	data    []byte
-	pos     int
-	scratch []byte
+	separators byteFinder
+	data       []byte
+	pos        int
+	scratch    []byte
 	// quote is the offset of the next quote, once that is beyond pos.
 	quote int
 	// brief is the place, from 1, of a field of which only the lead is wanted.
 	brief int
+}
+
+func newSplitter(d dialect, data []byte) splitter {
+	return splitter{dialect: d, separators: finderOf(d.separator), data: data}
 }
 
 // briefLength is how much of a brief field is kept, as it is written.
@@ -45,7 +50,7 @@ func (s *splitter) next(f *sysview.Fields) error {
 	rest := s.data[s.pos:]
 	end := indexOrEnd(rest, 0, '\n')
 	plain := min(end, s.unquoted())
-	f.Starts = findStarts(f.Starts, rest[:plain], s.separator)
+	f.Starts = s.separators.findStarts(f.Starts, rest[:plain])
 	if plain < end {
 		return s.finish(f)
 	}

@@ -24,7 +24,7 @@ func FuzzRecords(f *testing.F) {
 		if err := csv.NewWriter(&text).WriteAll(want); err != nil {
 			t.Fatal(err)
 		}
-		s, fields := splitter{dialect: dialect{separator: ','}, data: text.Bytes()}, sysview.Fields{}
+		s, fields := newSplitter(dialect{separator: ','}, text.Bytes()), sysview.Fields{}
 		for _, record := range want {
 			if err := s.next(&fields); err != nil || fields.Len() != len(record) {
 				t.Fatalf("%q: %d fields, %v", text.Bytes(), fields.Len(), err)

@@ -65,7 +65,8 @@ func (p *parser) rows(fn func(*sysview.Row)) error {
 }
 
 func (p *parser) splitter() splitter {
-	s := splitter{dialect: p.dialect, data: p.data, scratch: p.scratch}
+	s := newSplitter(p.dialect, p.data)
+	s.scratch = p.scratch
 	if p.briefText && p.places != nil {
 		s.brief = p.places[sysview.TextColumn] + 1
 	}

@@ -14,7 +14,7 @@ import (
 const maxDecoders = 8
 
 // slotsPerDecoder bounds the blocks that are decoded and not yet consumed.
-const slotsPerDecoder = 5
+const slotsPerDecoder = 3
 
 // decoder fills a value from the parser's block, and keeps none of its bytes. The value may hold an
 // earlier block's, whose memory it can reuse. Each decoder serves one goroutine.

@@ -10,42 +10,49 @@ import (
 // The functions in this file pass over every byte of an export. They take eight bytes at a time as one
 // word, the first lowest, because a branch for each byte would mostly be mispredicted.
 
-// repeated returns a word of eight equal bytes.
-func repeated(c byte) uint64 { return 0x0101010101010101 * uint64(c) }
-
-// topBitsOfEqual sets the top bit of each byte that is the same in two words, and no other bit.
-func topBitsOfEqual(word, pattern uint64) uint64 {
-	const lowBits = 0x7f7f7f7f7f7f7f7f
-	difference := word ^ pattern
-	carries := difference&lowBits + lowBits
-	return ^(carries | difference | lowBits)
+// byteFinder finds one byte in words. Its constants are fields, so that a loop keeps them in registers.
+type byteFinder struct {
+	wanted byte
+	// pattern is eight of the wanted byte, and lowBits all but the top bit of each byte.
+	pattern, lowBits uint64
+	// gather multiplies the top bits of eight bytes into the top byte.
+	gather uint64
 }
 
-// equalBytes returns a bit for each of eight bytes that equals the pattern's.
-func equalBytes(b []byte, pattern uint64) uint64 {
-	const gatherInTopByte = 0x0102040810204080
-	return (topBitsOfEqual(binary.LittleEndian.Uint64(b), pattern) >> 7) * gatherInTopByte >> 56
+func finderOf(c byte) byteFinder {
+	return byteFinder{wanted: c, pattern: 0x0101010101010101 * uint64(c), lowBits: 0x7f7f7f7f7f7f7f7f, gather: 0x0002040810204081}
 }
 
-// findStarts returns 0 and the offset after each separator, in the memory of starts.
-func findStarts(starts []int32, text []byte, separator byte) []int32 {
+// topBits sets the top bit of each wanted byte in a word, and no other bit.
+func (f byteFinder) topBits(word uint64) uint64 {
+	difference := word ^ f.pattern
+	carries := difference&f.lowBits + f.lowBits
+	return ^(carries | difference | f.lowBits)
+}
+
+// inEight returns a bit for each of eight bytes that is the wanted one.
+func (f byteFinder) inEight(b []byte) uint64 {
+	return f.topBits(binary.LittleEndian.Uint64(b)) * f.gather >> 56
+}
+
+// findStarts returns 0 and the offset after each wanted byte, in the memory of starts.
+func (f byteFinder) findStarts(starts []int32, text []byte) []int32 {
 	starts = slices.Grow(starts[:0], len(text)+2)[:len(text)+2]
 	starts[0] = 0
-	count, at, pattern := 1, 0, repeated(separator)
+	count, at := 1, 0
 	for ; at < len(text) && at+64 <= cap(text); at += 64 {
 		b := (*[64]byte)(text[at : at+64])
-		found := equalBytes(b[0:], pattern) | equalBytes(b[8:], pattern)<<8 |
-			equalBytes(b[16:], pattern)<<16 | equalBytes(b[24:], pattern)<<24 |
-			equalBytes(b[32:], pattern)<<32 | equalBytes(b[40:], pattern)<<40 |
-			equalBytes(b[48:], pattern)<<48 | equalBytes(b[56:], pattern)<<56
+		found := f.inEight(b[0:]) | f.inEight(b[8:])<<8 | f.inEight(b[16:])<<16 | f.inEight(b[24:])<<24 |
+			f.inEight(b[32:])<<32 | f.inEight(b[40:])<<40 | f.inEight(b[48:])<<48 | f.inEight(b[56:])<<56
 		withinText := uint64(1)<<uint(len(text)-at) - 1
 		for found &= withinText; found != 0; found &= found - 1 {
-			starts[count] = int32(at + 1 + bits.TrailingZeros64(found))
+			upToFirst := found ^ (found - 1)
+			starts[count] = int32(at + bits.OnesCount64(upToFirst))
 			count++
 		}
 	}
 	for ; at < len(text); at++ {
-		if text[at] == separator {
+		if text[at] == f.wanted {
 			starts[count] = int32(at + 1)
 			count++
 		}
@@ -83,7 +90,7 @@ func undouble(out, data []byte, i int) ([]byte, int) {
 		for i+8 < len(data) {
 			word := binary.LittleEndian.Uint64(data[i : i+8 : i+8])
 			binary.LittleEndian.PutUint64(out[n:n+8:n+8], word)
-			if quotes := topBitsOfEqual(word, repeated('"')); quotes != 0 {
+			if quotes := finderOf('"').topBits(word); quotes != 0 {
 				beforeQuote := bits.TrailingZeros64(quotes) / 8
 				i, n = i+beforeQuote, n+beforeQuote
 				break

@@ -119,13 +119,16 @@ func (n *NodeWrites) addScans(scans []scanTime) {
 	}
 }
 
-// Settle judges what had to wait for the rest of its session, and completes the sums. If the context
-// ends, it leaves them half done.
-func (l *Log) Settle(ctx context.Context) {
-	if l.sessions.sortDML(ctx) != nil {
-		return
+// Decide judges the builds that had to wait for the rest of their session. It sets the last labels, and
+// makes the last calls of onBuild.
+func (l *Log) Decide(ctx context.Context) {
+	if l.sessions.sortDML(ctx) == nil {
+		l.settlePending(ctx)
 	}
-	l.settlePending(ctx)
+}
+
+// Settle completes the sums after Decide. If the context ends, either leaves them half done.
+func (l *Log) Settle(ctx context.Context) {
 	if longrun.Sort(ctx, l.sessions.builds, sessionBuild.compare) != nil {
 		return
 	}

@@ -109,7 +109,7 @@ func (w *write) computes() bool {
 }
 
 // Add notes what a successful statement wrote, and reports whether it is a build, or may be. It sets
-// label to the node that was written, now or in Settle.
+// label to the node that was written, now or in Decide.
 func (l *Log) Add(s *match.Statement, label *graph.Node) (builds bool) {
 	verb := verbOf(s)
 	switch verb {
