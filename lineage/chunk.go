@@ -1,16 +1,19 @@
 package lineage
 
 import (
-	"encoding/binary"
 	"iter"
 	"math"
 	"slices"
 	"sync"
 
+	"github.com/matadvisor/matadvisor/internal/packed"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 )
 
 const chunkSize = 4096
+
+// usualSpanSize is the bytes that a span's numbers take if it did not wait.
+const usualSpanSize = 14
 
 // chunk is a part of the timeline.
 type chunk struct {
@@ -22,7 +25,7 @@ type chunk struct {
 	isSorted bool
 }
 
-// packedSpans holds the numbers of each span as varints, with its start as a change from the one before.
+// packedSpans holds the numbers of each span, with its start as the bits that differ from the one before.
 // Their nodes stand apart and never move, as some are known only when the log has ended.
 type packedSpans struct {
 	numbers []byte
@@ -38,7 +41,7 @@ type spanReader struct {
 }
 
 func newChunk() *chunk {
-	empty := packedSpans{numbers: make([]byte, 0, 13*chunkSize), nodes: make([]graph.Node, 0, chunkSize)}
+	empty := packedSpans{numbers: make([]byte, 0, usualSpanSize*chunkSize), nodes: make([]graph.Node, 0, chunkSize)}
 	return &chunk{packedSpans: empty, earliestStart: math.MaxInt64}
 }
 
@@ -50,39 +53,25 @@ func (c *chunk) open() *graph.Node {
 	return &c.nodes[len(c.nodes)-1]
 }
 
-// A span's role shares a number with these flags.
+// A span's role shares a number with a flag.
 const (
-	roleBits   = 0b11
-	hasPartner = 1 << 2
-	hasExtras  = 1 << 3
+	roleBits  = 0b11
+	hasExtras = 1 << 2
 )
 
 // write adds the rest of the span that was opened last.
 func (c *chunk) write(s *span) {
 	flags := int64(s.role)
-	if s.partner != graph.None {
-		flags |= hasPartner
-	}
 	if s.extras != (extras{}) {
 		flags |= hasExtras
 	}
-	c.put(s.start-c.lastStart, s.end-s.start, int64(s.caller), flags)
-	if flags&hasPartner != 0 {
-		c.put(int64(s.partner))
-	}
+	partner := int64(s.partner - graph.None)
+	c.numbers = packed.Append(c.numbers, s.start^c.lastStart, s.end-s.start, int64(s.caller), flags, partner, int64(s.sender))
 	if flags&hasExtras != 0 {
-		c.put(int64(s.sender), s.queued, s.lockWait, s.spilled)
+		c.numbers = packed.Append(c.numbers, s.queued, s.lockWait, s.spilled, 0, 0, 0)
 	}
 	c.lastStart = s.start
 	c.earliestStart = min(c.earliestStart, s.start)
-}
-
-func (c *chunk) put(numbers ...int64) {
-	packed := c.numbers
-	for _, n := range numbers {
-		packed = binary.AppendVarint(packed, n)
-	}
-	c.numbers = packed
 }
 
 // spans may be called while another goroutine sorts the chunk.
@@ -117,28 +106,19 @@ func (r *spanReader) read(s *span) bool {
 	if r.count == len(r.nodes) {
 		return false
 	}
-	r.start += r.number()
-	s.start, s.end = r.start, r.start+r.number()
-	s.node, s.caller = r.nodes[r.count], int32(r.number())
-	flags := r.number()
-	s.role, s.partner, s.extras = Role(flags&roleBits), graph.None, extras{}
-	if flags&hasPartner != 0 {
-		s.partner = graph.Node(r.number())
-	}
+	change, took, caller, flags, partner, sender, size := packed.Read(r.numbers[r.length:])
+	r.length += size
+	r.start ^= change
+	s.start, s.end = r.start, r.start+took
+	s.node, s.caller, s.sender = r.nodes[r.count], int32(caller), int32(sender)
+	s.role, s.partner = Role(flags&roleBits), graph.None+graph.Node(partner)
+	s.extras = extras{}
 	if flags&hasExtras != 0 {
-		s.sender = int32(r.number())
-		s.queued = r.number()
-		s.lockWait = r.number()
-		s.spilled = r.number()
+		s.queued, s.lockWait, s.spilled, _, _, _, size = packed.Read(r.numbers[r.length:])
+		r.length += size
 	}
 	r.count++
 	return true
-}
-
-func (r *spanReader) number() int64 {
-	n, length := binary.Varint(r.numbers[r.length:])
-	r.length += length
-	return n
 }
 
 // spansOf yields the spans of some chunks. Each is valid until the next.

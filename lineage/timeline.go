@@ -44,7 +44,7 @@ const (
 	Testing
 )
 
-// timeline keeps about 17 bytes a statement. Only a priced analysis needs it in order, so a chunk
+// timeline keeps about 18 bytes a statement. Only a priced analysis needs it in order, so a chunk
 // is sorted when a merge gets to it.
 type timeline struct {
 	chunks  []*chunk
@@ -73,6 +73,8 @@ type span struct {
 	start, end int64 // microseconds
 	caller     int32
 	node       graph.Node
+	// sender is one more than a place in the timeline's senders, or 0.
+	sender int32
 	label
 	extras
 }
@@ -81,8 +83,6 @@ func (s *span) running() time.Duration { return redshiftquirks.Microseconds(s.en
 
 // extras is what most statements lack.
 type extras struct {
-	// sender is one more than a place in the timeline's senders, or 0.
-	sender           int32
 	queued, lockWait int64 // microseconds
 	spilled          int64
 }

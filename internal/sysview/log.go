@@ -74,9 +74,9 @@ func (r *Row) Statement(s *source.Statement) {
 	s.Database, s.Type = r.folded(hDatabase, strings.ToLower), source.StatementType(r.folded(hType, strings.ToUpper))
 	s.Status, s.Error, s.CacheHit = r.status(), r.text(hError), r.bool(hCacheHit, false)
 	s.Elapsed = redshiftquirks.Microseconds(r.count(hElapsed))
-	s.Queued, s.Execution = redshiftquirks.Microseconds(max(r.int(hQueue), 0)), redshiftquirks.Microseconds(max(r.int(hExecution), 0))
-	s.LockWait = redshiftquirks.Microseconds(max(r.int(hLockWait), 0))
-	s.ServiceClass, s.ServiceClassID = r.text(hServiceClass), int32(max(r.int(hServiceClassID), 0))
+	s.Queued, s.Execution = redshiftquirks.Microseconds(r.amount(hQueue)), redshiftquirks.Microseconds(r.amount(hExecution))
+	s.LockWait = redshiftquirks.Microseconds(r.amount(hLockWait))
+	s.ServiceClass, s.ServiceClassID = r.text(hServiceClass), int32(r.amount(hServiceClassID))
 	s.ComputeType = r.folded(hComputeType, strings.ToLower)
 	s.User = r.text(hUsername)
 	if s.User == "" {

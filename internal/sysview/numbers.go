@@ -56,6 +56,14 @@ func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
 // int reads a whole number. NULL is 0.
 func (r *Row) int(i int) int64 { return r.number(i, (*Row).formattedInt) }
 
+// amount reads a whole number that an export may lack. NULL and negative numbers are 0.
+func (r *Row) amount(i int) int64 {
+	if r.Places[i] < 0 {
+		return 0
+	}
+	return max(r.int(i), 0)
+}
+
 // id reads a number that must be exact.
 func (r *Row) id(i int) int64 { return r.number(i, (*Row).formattedID) }
 

@@ -123,7 +123,7 @@ func (n *Names) Reader() *StepReader {
 
 // Read fills s from a row. It reports false for a row that rolls steps up, unless it tells of a segment's spill.
 func (sr *StepReader) Read(r *Row, s *StepRow) bool {
-	s.Spilled = r.blocks(dLocalSpill) + r.blocks(dRemoteSpill)
+	s.Spilled = r.amount(dLocalSpill) + r.amount(dRemoteSpill)
 	if s.Spilled == 0 && string(r.field(dStep)) == "-1" {
 		return false
 	}
@@ -139,22 +139,11 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 		return s.Spilled > 0 && s.Segment >= 0
 	}
 	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
-	s.PlanNode, s.PlanParent = 0, 0
-	if len(r.field(dPlanNode)) > 0 {
-		s.PlanNode, s.PlanParent = max(r.int(dPlanNode), 0), max(r.int(dPlanParent), 0)
-	}
+	s.PlanNode, s.PlanParent = r.amount(dPlanNode), r.amount(dPlanParent)
 	s.Start, s.Duration = sr.start(r), r.count(dDuration)
-	s.RowsIn, s.RowsOut, s.Bytes = max(r.int(dRowsIn), 0), max(r.int(dRowsOut), 0), max(r.int(dBytes), 0)
+	s.RowsIn, s.RowsOut, s.Bytes = r.amount(dRowsIn), r.amount(dRowsOut), r.amount(dBytes)
 	s.Kind, s.Relation = sr.kind(r), sr.relation(r)
 	return true
-}
-
-// blocks reads a count that most exports lack.
-func (r *Row) blocks(i int) int64 {
-	if r.Places[i] < 0 {
-		return 0
-	}
-	return max(r.int(i), 0)
 }
 
 func (sr *StepReader) start(r *Row) int64 {

@@ -3,6 +3,7 @@ package export
 import (
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/packed"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
@@ -24,10 +25,8 @@ type packedSteps struct {
 type packer struct {
 	tally
 	block int32
-	// data is in use up to length.
-	data   []byte
-	length int
-	runs   []run
+	data  []byte
+	runs  []run
 	// leads describes the first step of each run.
 	leads []lead
 	// last is the step that began the current segment.
@@ -40,7 +39,7 @@ func (x *stepIndex) newPacker() decoder[packer] {
 	reader := x.names.Reader()
 	return func(p *parser, k *packer) error {
 		k.tally, k.block = tallyOf(p.block), int32(p.number)
-		k.runs, k.leads, k.length = k.runs[:0], k.leads[:0], 0
+		k.data, k.runs, k.leads = k.data[:0], k.runs[:0], k.leads[:0]
 		var s sysview.StepRow
 		return p.rows(func(r *sysview.Row) {
 			k.rows++
@@ -51,42 +50,34 @@ func (x *stepIndex) newPacker() decoder[packer] {
 	}
 }
 
-// packed returns a copy of what has been packed.
-func (k *packer) packed() *packedSteps {
-	var end group // starts with endOfRun
-	return &packedSteps{data: slices.Concat(k.data[:k.length], end[:]), runs: slices.Clone(k.runs)}
+// steps returns a copy of what has been packed.
+func (k *packer) steps() *packedSteps {
+	return &packedSteps{data: packed.Clone(append(k.data, endOfRun)), runs: slices.Clone(k.runs)}
 }
 
 func (k *packer) add(s *sysview.StepRow) {
-	if len(k.data)-k.length < 4*len(group{}) {
-		k.data = append(k.data, make([]byte, usualBlockSize/4)...)
-	}
-	last := &k.last
-	startsRun := k.length == 0 || s.QueryID != last.QueryID
+	data, last := k.data, &k.last
+	startsRun := len(data) == 0 || s.QueryID != last.QueryID
 	if startsRun {
-		k.data[k.length] = endOfRun
-		k.length++
+		data = append(data, endOfRun)
 		last.Start = 0
-		k.runs = append(k.runs, run{s.QueryID, k.block, int32(k.length)})
+		k.runs = append(k.runs, run{s.QueryID, k.block, int32(len(data))})
 		k.leads = append(k.leads, lead{s.Start, s.Relation})
 	}
-	marker := &k.data[k.length]
-	*marker = isStep
-	k.length++
+	marker := len(data)
+	data = append(data, isStep)
 	isSameSegment := s.Segment == last.Segment && s.Child == last.Child && s.Stream == last.Stream && s.Duration == last.Duration && s.Start == last.Start
 	if startsRun || !isSameSegment {
-		*marker |= hasSegment
-		k.length += k.next().write(s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
+		data[marker] |= hasSegment
+		data = packed.Append(data, s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
 		*last = *s
 	}
 	if s.PlanNode != 0 || s.PlanParent != 0 || s.Spilled != 0 {
-		*marker |= hasPlanOrSpill
-		k.length += k.next().write(s.PlanNode, s.PlanParent, s.Spilled, 0, 0, 0)
+		data[marker] |= hasPlanOrSpill
+		data = packed.Append(data, s.PlanNode, s.PlanParent, s.Spilled, 0, 0, 0)
 	}
-	k.length += k.next().write(s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
+	k.data = packed.Append(data, s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
 }
-
-func (k *packer) next() *group { return (*group)(k.data[k.length:]) }
 
 func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) bool) []sysview.StepRow {
 	var child, stream, segment, duration, start int64
@@ -97,7 +88,7 @@ func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) boo
 		data = data[1:]
 		if marker&hasSegment != 0 {
 			var change int64
-			child, stream, segment, duration, change, _, length = (*group)(data).read()
+			child, stream, segment, duration, change, _, length = packed.Read(data)
 			data = data[length:]
 			start ^= change
 			isOurs = owned(start)
@@ -107,10 +98,10 @@ func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) boo
 		s.Child, s.Stream, s.Segment = child, stream, segment
 		s.Start, s.Duration = start, duration
 		if marker&hasPlanOrSpill != 0 {
-			s.PlanNode, s.PlanParent, s.Spilled, _, _, _, length = (*group)(data).read()
+			s.PlanNode, s.PlanParent, s.Spilled, _, _, _, length = packed.Read(data)
 			data = data[length:]
 		}
-		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = (*group)(data).read()
+		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = packed.Read(data)
 		data = data[length:]
 		if !isOurs {
 			steps = steps[:len(steps)-1]

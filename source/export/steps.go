@@ -42,14 +42,14 @@ func (s *Source) indexSteps(ctx context.Context, files []file, budget int, count
 			isInOrder = isInOrder && r.queryID >= lastID
 			lastID = r.queryID
 		}
-		held += k.length
+		held += len(k.data)
 		switch {
 		case x.isStreamed && !isInOrder:
 			return errOutOfOrder
 		case held > budget && isInOrder:
 			x.isStreamed, x.blocks, runs = true, nil, nil
 		default:
-			p := k.packed()
+			p := k.steps()
 			x.blocks, runs = append(x.blocks, p.data), append(runs, p.runs)
 		}
 		return nil

@@ -20,7 +20,7 @@ type stepStream struct {
 func (s *Source) streamSteps(ctx context.Context, x *logIndex) *stepStream {
 	blocks := func(yield func(*packedSteps, error) bool) {
 		err := scan(ctx, s, sysview.Detail, x.detailFiles, x.steps.newPacker, func(k *packer) error {
-			if len(k.runs) > 0 && !yield(k.packed(), nil) {
+			if len(k.runs) > 0 && !yield(k.steps(), nil) {
 				return errStopped
 			}
 			return nil
