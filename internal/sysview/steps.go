@@ -1,7 +1,6 @@
 package sysview
 
 import (
-	"bytes"
 	"hash/maphash"
 	"strings"
 	"sync"
@@ -102,13 +101,6 @@ type StepReader struct {
 	kinds     []knownKind
 	relations map[uint64]int64
 	seed      maphash.Seed
-	// lastStart is that of the step before, which the other steps of its segment repeat.
-	lastStart knownTime
-}
-
-type knownTime struct {
-	text   []byte
-	micros int64
 }
 
 type knownKind struct {
@@ -140,19 +132,10 @@ func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 	}
 	s.QueryID, s.Child, s.Stream, s.Segment = r.id(dQuery), r.int(dChild), r.int(dStream), r.int(dSegment)
 	s.PlanNode, s.PlanParent = r.amount(dPlanNode), r.amount(dPlanParent)
-	s.Start, s.Duration = sr.start(r), r.count(dDuration)
+	s.Start, s.Duration = r.micros(dStart), r.count(dDuration)
 	s.RowsIn, s.RowsOut, s.Bytes = r.amount(dRowsIn), r.amount(dRowsOut), r.amount(dBytes)
 	s.Kind, s.Relation = sr.kind(r), sr.relation(r)
 	return true
-}
-
-func (sr *StepReader) start(r *Row) int64 {
-	text, last := r.field(dStart), &sr.lastStart
-	if !bytes.Equal(text, last.text) {
-		last.text = append(last.text[:0], text...)
-		last.micros = r.micros(dStart)
-	}
-	return last.micros
 }
 
 func (sr *StepReader) kind(r *Row) int64 {
