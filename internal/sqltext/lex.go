@@ -172,9 +172,10 @@ var classes = func() (c [256]uint8) {
 }()
 
 func lex(ts Tokens, sql string, comments bool) Tokens {
-	for start, end := 0, 0; start < len(sql); start = end {
+	for end := 0; end < len(sql); {
+		start := end
 		class := classes[sql[start]]
-		end = start + 1
+		end++
 		kind, open := Symbol, false
 		switch {
 		case class&blank != 0:
