@@ -24,15 +24,28 @@ type Changes struct {
 	NoLongerPays []Advice `json:"no_longer_pays"`
 }
 
-// Advice identifies an action by its kind, or a finding by its code.
+// Advice identifies an action by its kind, or a finding by its code and subject.
 type Advice struct {
 	Kind     plan.Kind       `json:"kind,omitempty"`
 	Code     source.Code     `json:"code,omitempty"`
 	Model    source.NodeID   `json:"dbt_model,omitempty"`
 	Relation source.Relation `json:"table_fqn"`
+	Subject  string          `json:"subject,omitempty"`
 }
 
-func (r *Report) advice() (list []Advice, has map[Advice]bool) {
+// codesWithoutSubjects returns those of the findings that have none, as in a report of an earlier release.
+func (r *Report) codesWithoutSubjects() map[source.Code]bool {
+	codes := map[source.Code]bool{}
+	for _, f := range r.Findings {
+		if f.Subject == "" {
+			codes[f.Code] = true
+		}
+	}
+	return codes
+}
+
+// advice leaves out the subjects of some codes.
+func (r *Report) advice(withoutSubject map[source.Code]bool) (list []Advice, has map[Advice]bool) {
 	has = map[Advice]bool{}
 	add := func(a Advice) {
 		if !has[a] {
@@ -43,7 +56,10 @@ func (r *Report) advice() (list []Advice, has map[Advice]bool) {
 		add(Advice{Kind: a.Kind, Model: a.ID, Relation: a.Relation})
 	}
 	for _, f := range r.Findings {
-		add(Advice{Code: f.Code, Model: f.Model, Relation: f.Relation})
+		if withoutSubject[f.Code] {
+			f.Subject = ""
+		}
+		add(Advice{Code: f.Code, Model: f.Model, Relation: f.Relation, Subject: f.Subject})
 	}
 	return list, has
 }
@@ -54,8 +70,9 @@ func (r *Report) CompareWith(earlier *Report) {
 	if earlier == nil {
 		return
 	}
-	now, isNow := r.advice()
-	before, wasBefore := earlier.advice()
+	withoutSubject := earlier.codesWithoutSubjects()
+	now, isNow := r.advice(withoutSubject)
+	before, wasBefore := earlier.advice(withoutSubject)
 	pick := func(list []Advice, in map[Advice]bool, want bool) []Advice {
 		return slices.DeleteFunc(append([]Advice{}, list...), func(a Advice) bool { return in[a] != want })
 	}

@@ -201,7 +201,7 @@ func examples(list []Advice) string {
 	const most = 3
 	var names []string
 	for _, a := range list[:min(len(list), most)] {
-		names = append(names, strings.TrimSpace(a.Relation.Name+" "+cmp.Or(kindsInWords[a.Kind], string(a.Code))))
+		names = append(names, strings.TrimSpace(cmp.Or(a.Relation.Name, a.Subject)+" "+cmp.Or(kindsInWords[a.Kind], string(a.Code))))
 	}
 	if len(list) > most {
 		names = append(names, "…")

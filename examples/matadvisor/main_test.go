@@ -15,6 +15,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/internal/pgtest"
 )
 
@@ -120,6 +121,21 @@ func TestAPatchAppliesToWindowsFiles(t *testing.T) {
 	out, err := apply.CombinedOutput()
 	if text, _ = os.ReadFile(model); err != nil || !bytes.Contains(text, []byte("{% endif %}\r\n; -- no line end")) || bytes.Count(text, []byte("\n")) != bytes.Count(text, []byte("\r\n")) {
 		t.Errorf("%v: %s\n%q", err, out, text)
+	}
+}
+
+func TestEachOfTheDemosFindingsCanBeToldFromTheOthers(t *testing.T) {
+	var out bytes.Buffer
+	if err := run(t.Context(), []string{"demo", "--format", "json"}, &out, io.Discard); err != nil {
+		t.Fatal(err)
+	}
+	r, err := matadvisor.ReadReport(&out)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.CompareWith(&matadvisor.Report{})
+	if got, want := len(r.Changes.New), len(r.Plan.Actions)+len(r.Findings); got != want {
+		t.Errorf("%d actions and findings are new, want all %d", got, want)
 	}
 }
 

@@ -32,6 +32,14 @@ func who(user string, isDBT bool) string {
 	return user
 }
 
+// within adds a queue or an application, which may be empty, to a user's name.
+func within(place, name string) string {
+	if place == "" {
+		return name
+	}
+	return name + " (" + place + ")"
+}
+
 // about gives a finding the model that it concerns, if there is one.
 func (in *Input) about(id *source.NodeID, f Finding) Finding {
 	if id == nil {
@@ -73,7 +81,7 @@ func queueWaits(in *Input) (findings []Finding) {
 		if in.Capacity.Deployment == capacity.Provisioned {
 			fixes = append(fixes, wlmFixes(q, blocker)...)
 		}
-		findings = append(findings, Finding{Message: message, Fix: strings.Join(fixes, " ")})
+		findings = append(findings, Finding{Message: message, Fix: strings.Join(fixes, " "), Subject: within(q.Name, who(q.User, q.IsDBT))})
 	}
 	return findings
 }
@@ -113,6 +121,7 @@ func lockWaits(in *Input) (findings []Finding) {
 		f := Finding{
 			Message: fmt.Sprintf("Statements of %s wait %s a day for a lock. The longest wait was %s.", who(l.User, l.IsDBT), lasting(l.Seconds), lasting(l.LongestSeconds)),
 			Fix:     "Keep the writer's transactions short, or run the two at different times.",
+			Subject: who(l.User, l.IsDBT),
 		}
 		switch {
 		case len(l.Holders) == 0:
@@ -141,7 +150,7 @@ func spills(in *Input) (findings []Finding) {
 			continue
 		}
 		message := fmt.Sprintf("Statements of %s spill %.0f GB a day to disk, and run for %s a day.", who(s.User, s.IsDBT), s.GB, lasting(s.Seconds))
-		findings = append(findings, in.about(s.Model, Finding{Message: message, Fix: fix}))
+		findings = append(findings, in.about(s.Model, Finding{Message: message, Fix: fix, Subject: who(s.User, s.IsDBT)}))
 	}
 	return findings
 }
@@ -168,14 +177,12 @@ func wakeups(in *Input) (findings []Finding) {
 		if w.WakesPerDay < in.Config.MinWakeups || w.BilledSeconds <= 0 {
 			continue
 		}
-		name := who(w.User, false)
-		if w.Application != "" {
-			name += " (" + w.Application + ")"
-		}
+		name := within(w.Application, who(w.User, false))
 		f := Finding{
 			Message: fmt.Sprintf("Small statements of %s wake the workgroup %.0f times a day. They run for %s, and add %s a day to the bill",
 				name, w.WakesPerDay, lasting(w.WorkSeconds), lasting(w.BilledSeconds)),
-			Fix: "Cache their results in the client, or send them together.",
+			Fix:     "Cache their results in the client, or send them together.",
+			Subject: name,
 		}
 		if w.USDPerMonth != nil {
 			f.Message += fmt.Sprintf(": $%.2f a month", *w.USDPerMonth)

@@ -40,6 +40,8 @@ type Finding struct {
 	// Message holds the evidence. Fix is in dbt's terms for a model, as a rebuild discards any ALTER.
 	Message string `json:"message"`
 	Fix     string `json:"fix"`
+	// Subject tells apart the findings that share a code and a relation, such as two users' waits. It stays the same from day to day.
+	Subject string `json:"subject,omitempty"`
 }
 
 // Rule is one check.

@@ -157,7 +157,9 @@ func advisor(in *Input) (findings []Finding) {
 		if row.Group >= 0 && altersDistribution {
 			v.message += fmt.Sprintf(" Apply it together with the rest of its group, %d.", row.Group)
 		}
-		findings = append(findings, s.finding(v))
+		f := s.finding(v)
+		f.Subject = row.DDL
+		findings = append(findings, f)
 	}
 	return findings
 }

@@ -72,7 +72,7 @@ func regressions(in *Input) (findings []Finding) {
 			work = "reads"
 		}
 		cause := causes[r.Cause]
-		findings = append(findings, Finding{Relation: r.Relation, Model: r.ID, Fix: cause.fix, Message: fmt.Sprintf(
+		findings = append(findings, Finding{Relation: r.Relation, Model: r.ID, Subject: work, Fix: cause.fix, Message: fmt.Sprintf(
 			"Since %s its %s take %s a day, up from %s. %s", r.Began.Format(time.DateOnly), work, lasting(r.After), lasting(r.Before), cause.message)})
 	}
 	return findings

@@ -177,7 +177,11 @@ func mixesStrings(c *sqlast.Case) bool {
 func failedStatements(in *Input) (findings []Finding) {
 	for _, failure := range in.Usage.Failures {
 		e := knownError(failure.Code)
-		f := Finding{Message: fmt.Sprintf("%d statements failed because %s (SQLSTATE %s).", failure.Count, e.Cause, e.SQLState), Fix: e.Remedy}
+		f := Finding{
+			Message: fmt.Sprintf("%d statements failed because %s (SQLSTATE %s).", failure.Count, e.Cause, e.SQLState),
+			Fix:     e.Remedy,
+			Subject: string(failure.Code),
+		}
 		if n := in.Graph.Node(failure.Node); n != nil {
 			f.Model, f.Relation = n.ID, n.Relation
 		}
