@@ -180,7 +180,7 @@ func failedStatements(in *Input) (findings []Finding) {
 		f := Finding{
 			Message: fmt.Sprintf("%d statements failed because %s (SQLSTATE %s).", failure.Count, e.Cause, e.SQLState),
 			Fix:     e.Remedy,
-			Subject: string(failure.Code),
+			Subject: failure.Code,
 		}
 		if n := in.Graph.Node(failure.Node); n != nil {
 			f.Model, f.Relation = n.ID, n.Relation
