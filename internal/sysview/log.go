@@ -80,7 +80,7 @@ func (r *Row) Statement(s *source.Statement) {
 	s.ComputeType = r.folded(hComputeType, strings.ToLower)
 	s.User = r.text(hUsername)
 	if s.User == "" {
-		s.User = r.text(hUser)
+		s.User = r.idAsText(hUser)
 	}
 	s.Text, s.TextCut = redshiftquirks.QueryText(r.value(hText))
 }

@@ -67,6 +67,11 @@ func (r *Row) amount(i int) int64 {
 // id reads a number that must be exact.
 func (r *Row) id(i int) int64 { return r.number(i, (*Row).formattedID) }
 
+// idAsText reads an id that many rows repeat, in plain digits however it is written.
+func (r *Row) idAsText(i int) string {
+	return r.folded(i, func(string) string { return strconv.FormatInt(r.id(i), 10) })
+}
+
 // count reads a whole number that cannot be negative.
 func (r *Row) count(i int) int64 { return r.number(i, (*Row).formattedCount) }
 

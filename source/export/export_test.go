@@ -117,6 +117,20 @@ func TestEveryFormReadsTheSame(t *testing.T) {
 	}
 }
 
+func TestAUserWithoutANameIsItsIDHoweverThatIsWritten(t *testing.T) {
+	for _, written := range []string{"1234", "1234.0", "1.234e3", `"1 234"`, "01234"} {
+		all, err := read(t, files{".csv": header + strings.Replace(second, "101", written, 1)})
+		if err != nil || len(all) != 1 {
+			t.Fatal(written, err, all)
+		}
+		for _, s := range all {
+			if s.User != "1234" {
+				t.Errorf("%s gives the user %q", written, s.User)
+			}
+		}
+	}
+}
+
 func TestRecordsThatSpanBlocks(t *testing.T) {
 	for separator, text := range map[string]string{",": "\"a\n\"\"b\"\",\nc\"", "|": "a\\\n\"b\",\\\nc"} {
 		var b strings.Builder
