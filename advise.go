@@ -121,7 +121,8 @@ func (r *Report) fillConfigs(in plan.Input) {
 		in.Scored[v.ID] = v.Recommendation == materialization.Materialize
 	}
 	for _, t := range r.Tables {
-		if in.Scored[t.ID] = true; t.Tier != incremental.LowROI {
+		in.Scored[t.ID] = true
+		if t.Tier != incremental.LowROI {
 			r.Configs = append(r.Configs, in.Configs[t.ID])
 		}
 	}

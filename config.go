@@ -102,7 +102,8 @@ func list[T ~string](field *[]T) func(string) error {
 	return func(value string) error {
 		*field = nil
 		for item := range strings.SplitSeq(value, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				*field = append(*field, T(item))
 			}
 		}

@@ -67,9 +67,11 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	var counts source.Counts
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		if project, inventory, err = readProject(groupCtx, s); err == nil {
-			e.Graph, err = lineage.NewGraphContext(groupCtx, project, inventory)
+		project, inventory, err = readProject(groupCtx, s)
+		if err != nil {
+			return err
 		}
+		e.Graph, err = lineage.NewGraphContext(groupCtx, project, inventory)
 		return err
 	})
 	group.Go(func() (err error) { coverage, err = s.QueryLog.Coverage(groupCtx); return err })
@@ -81,12 +83,15 @@ func Load(ctx context.Context, s source.Sources, c Config) (*Evidence, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.AsOf = c.AsOf.UTC(); c.AsOf.IsZero() {
+	e.AsOf = c.AsOf.UTC()
+	if c.AsOf.IsZero() {
 		e.AsOf = coverage.Last.UTC()
 	}
 	windows := lineage.Windows{Views: e.window(c.Views.LookbackDays), Tables: e.window(c.Incremental.LookbackDays), Coverage: coverage}
 	whole := e.window(max(c.Views.LookbackDays, c.Incremental.LookbackDays))
-	if e.Usage, err = lineage.AttributeContext(ctx, e.Graph, watch(s.QueryLog.Statements(ctx, whole), &c, coverage.Statements), windows); err != nil {
+	statements := watch(s.QueryLog.Statements(ctx, whole), &c, coverage.Statements)
+	e.Usage, err = lineage.AttributeContext(ctx, e.Graph, statements, windows)
+	if err != nil {
 		return nil, err
 	}
 	billed := source.Window{From: whole.From, To: c.AsOf}
@@ -148,7 +153,8 @@ const aWeek = 6
 
 func (e *Evidence) judgeLog(whole source.Window) {
 	coverage := e.Usage.Windows.Coverage
-	if days := coverage.Days(whole); e.Usage.Statements == 0 {
+	days := coverage.Days(whole)
+	if e.Usage.Statements == 0 {
 		e.warn(source.EmptyLog, "no statement is in the window, so nothing was measured. Check the as-of time and the period of the log.")
 	} else if days < aWeek {
 		e.warn(source.ShortLog, "the log covers %.1f days, so weekly work may be missing and trends are rough. Collect a history to see further back.", days)
@@ -186,11 +192,17 @@ func (e *Evidence) judgeCatalog(inventory *source.Inventory) {
 	for _, n := range e.Graph.Nodes() {
 		builds := e.Usage.Node(n.ID).Builds
 		// svv_table_info leaves out empty tables.
-		if n.Is(source.AsTable) && len(builds) > 0 && *cmp.Or(builds[len(builds)-1].Rows, new(int64(1))) > 0 && e.Graph.Table(n.Relation).Bytes == nil {
+		shouldHaveSize := n.Is(source.AsTable) && len(builds) > 0 && !lastBuildWasEmpty(builds)
+		if shouldHaveSize && e.Graph.Table(n.Relation).Bytes == nil {
 			unsized = append(unsized, n.Name)
 		}
 	}
 	if len(unsized) > 0 {
 		e.warn(source.MissingInput, "%d built tables, such as %s, have no size in svv_table_info or catalog.json, so they cannot be scored as incremental candidates.", len(unsized), unsized[0])
 	}
+}
+
+func lastBuildWasEmpty(builds []lineage.Build) bool {
+	rows := builds[len(builds)-1].Rows
+	return rows != nil && *rows <= 0
 }

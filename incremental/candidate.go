@@ -83,7 +83,9 @@ func measure(t Table, c Config) Candidate {
 	}
 	var total time.Duration
 	for _, b := range t.Builds {
-		if total, r.MaxBuildSeconds = total+b.Elapsed, max(r.MaxBuildSeconds, b.Elapsed.Seconds()); b.Rows == nil || b.Batch {
+		total += b.Elapsed
+		r.MaxBuildSeconds = max(r.MaxBuildSeconds, b.Elapsed.Seconds())
+		if b.Rows == nil || b.Batch {
 			continue
 		}
 		day := b.Start.UTC().Truncate(24 * time.Hour)
@@ -97,12 +99,14 @@ func measure(t Table, c Config) Candidate {
 		r.RowsAtStart, r.RowsAtEnd = new(r.Growth[0].Rows), new(r.Growth[n-1].Rows)
 		r.GrowthReliable = n >= c.MinQualifiedDays && *r.RowsAtEnd > 0 && *r.RowsAtEnd >= *r.RowsAtStart
 	}
-	if r.TotalRows = cmp.Or(t.Rows, r.RowsAtEnd); r.GrowthReliable {
+	r.TotalRows = cmp.Or(t.Rows, r.RowsAtEnd)
+	if r.GrowthReliable {
 		r.RedundancyRate = new(float64(*r.RowsAtStart) / float64(*r.RowsAtEnd))
 	}
 	if t.Bytes != nil {
 		r.SizeGB = new(redshiftquirks.GB(*t.Bytes))
-		if r.WasteScore = new(*r.SizeGB * r.BuildsPerDay); r.GrowthReliable {
+		r.WasteScore = new(*r.SizeGB * r.BuildsPerDay)
+		if r.GrowthReliable {
 			r.DailyRedundantGB = new(*r.WasteScore * *r.RedundancyRate)
 		}
 	}

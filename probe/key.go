@@ -34,7 +34,8 @@ func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c inc
 	}
 	t.Columns = stored.columns
 	s := &search{table: stored, subject: t.Node.Relation, likely: candidatesOf(t, c), threshold: limits.Threshold, left: limits.MaxStatements, distinct: map[string]int64{}}
-	if err = s.run(ctx); err != nil && !errors.Is(err, errCapped) {
+	err = s.run(ctx)
+	if err != nil && !errors.Is(err, errCapped) {
 		return t, err
 	}
 	// What was just counted outranks an earlier test.
@@ -43,7 +44,8 @@ func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c inc
 	for _, k := range t.Node.Keys {
 		fresh.Node.Keys = append(fresh.Node.Keys, source.DeclaredKey{Columns: k.Columns})
 	}
-	if t.Key = Prove(fresh, s.counts, c); len(t.Key.Columns) > 0 {
+	t.Key = Prove(fresh, s.counts, c)
+	if len(t.Key.Columns) > 0 {
 		return t, nil
 	}
 	switch {
@@ -174,7 +176,8 @@ func (s *search) try(ctx context.Context, batch [][]string) (found bool, err err
 		if screened != nil && !s.promising(float64(screened[i])) {
 			continue
 		}
-		if found, err = s.prove(ctx, key); found || err != nil {
+		found, err = s.prove(ctx, key)
+		if found || err != nil {
 			return found, err
 		}
 	}

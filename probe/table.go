@@ -60,7 +60,8 @@ func (t *table) numbers(ctx context.Context, sql string, want int) ([]int64, err
 	}
 	numbers := make([]int64, want)
 	for i, text := range rows[0] {
-		if numbers[i], err = strconv.ParseInt(text, 10, 64); err != nil && text != "" {
+		numbers[i], err = strconv.ParseInt(text, 10, 64)
+		if err != nil && text != "" {
 			return nil, fmt.Errorf("a count: %w", err)
 		}
 	}

@@ -130,7 +130,8 @@ func (c *call) addFailOn(value string) error {
 
 func (c *call) setAsOf(value string) (err error) {
 	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
-		if c.config.AsOf, err = time.Parse(layout, value); err == nil {
+		c.config.AsOf, err = time.Parse(layout, value)
+		if err == nil {
 			return nil
 		}
 	}

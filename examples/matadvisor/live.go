@@ -38,6 +38,13 @@ func (c *call) exportSQL(context.Context) (err error) {
 	return c.print(b.String())
 }
 
+func (c *call) openWarehouse(ctx context.Context) (source.Sources, error) {
+	if err := c.connect(ctx); err != nil {
+		return source.Sources{}, err
+	}
+	return c.live.Sources(), nil
+}
+
 func (c *call) collect(ctx context.Context) (err error) {
 	if c.history == "" || c.namesWarehouse() == (c.export != "") {
 		return wrongCall("collect needs --history, and one of --dsn, --workgroup, --cluster and --export")
@@ -46,8 +53,8 @@ func (c *call) collect(ctx context.Context) (err error) {
 	if c.export != "" {
 		from, err = c.openExport()
 		c.collection.Reread = true // files cost nothing to read again, and may be fuller than the last ones
-	} else if err = c.connect(ctx); err == nil {
-		from = c.live.Sources()
+	} else {
+		from, err = c.openWarehouse(ctx)
 	}
 	if err != nil {
 		return err

@@ -75,7 +75,8 @@ func (s Warehouse) Diagnose(ctx context.Context) (d source.Diagnosis, err error)
 	if err != nil && !unreadable(err) {
 		return d, err
 	}
-	if d.OwnQueriesOnly = slices.Contains(coverage.Warnings, sysview.OwnQueriesWarning()); d.OwnQueriesOnly {
+	d.OwnQueriesOnly = slices.Contains(coverage.Warnings, sysview.OwnQueriesWarning())
+	if d.OwnQueriesOnly {
 		d.Grant = grant
 	}
 	return d, nil

@@ -106,7 +106,8 @@ func Names[T ~string](into *[]T) Reader {
 		var text string
 		err := Text(&text)(n)
 		for name := range strings.SplitSeq(text, ",") {
-			if name = strings.TrimSpace(name); name != "" {
+			name = strings.TrimSpace(name)
+			if name != "" {
 				*into = append(*into, T(name))
 			}
 		}

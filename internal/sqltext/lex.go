@@ -304,10 +304,12 @@ func scanComment(sql string, i int) (end int, open bool) {
 		if n < 0 {
 			return len(sql), true
 		}
-		if i += n; i > from && sql[i-1] == '/' {
+		i += n
+		if i > from && sql[i-1] == '/' {
 			depth, from = depth+1, i+1
 		} else if i+1 < len(sql) && sql[i+1] == '/' {
-			if depth, from = depth-1, i+2; depth == 0 {
+			depth, from = depth-1, i+2
+			if depth == 0 {
 				return from, false
 			}
 		}

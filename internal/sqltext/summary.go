@@ -245,7 +245,8 @@ func (s *Summarizer) create(start int) int {
 		if ts[i].Is("(") {
 			i = ts.Close(i)
 		} else if ts[i].Is("as") {
-			if sum.QueryPos = int(ts[i].End); sum.Verb == CreateTable {
+			sum.QueryPos = int(ts[i].End)
+			if sum.Verb == CreateTable {
 				sum.Verb = CreateTableAs
 			}
 			return i + 1
@@ -385,7 +386,8 @@ func (s *Summarizer) predicate(start int) int {
 	switch next := ts.At(i); {
 	case next.Is("=") && ts.At(i+1).IsName() && !ts[i+1].IsKeyword() && !isBareFunction(ts[i+1]):
 		other, end := ts.name(i + 1)
-		if left.Join = !ts.At(end).Is("(") && ts.At(end).Kind != String; left.Join {
+		left.Join = !ts.At(end).Is("(") && ts.At(end).Kind != String
+		if left.Join {
 			s.sum.Predicates = append(s.sum.Predicates, left, Predicate{Qualifier: other.Schema, Column: other.Name, Join: true})
 			return end
 		}

@@ -86,7 +86,8 @@ func (c *Catalog) Add(r *Row) {
 		}
 	case Tables:
 		t, kind := c.table(r), strings.ToLower(r.text(3))
-		if t.Kind = source.BaseTable; strings.Contains(kind, "external") {
+		t.Kind = source.BaseTable
+		if strings.Contains(kind, "external") {
 			t.Kind = source.ExternalTable
 		} else if strings.Contains(kind, "view") {
 			t.Kind = source.View

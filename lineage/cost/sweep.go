@@ -82,7 +82,8 @@ func (a *allocation) share(timeline iter.Seq[lineage.Span]) {
 			if !a.serverless {
 				over = (s.end - s.start).Seconds()
 			}
-			if usd += s.usd * seconds / over / float64(len(active)); len(active) == 1 {
+			usd += s.usd * seconds / over / float64(len(active))
+			if len(active) == 1 {
 				length := a.bursts[burst].end - a.bursts[burst].start
 				cash += s.used * seconds / over * max(0, 1-redshiftquirks.MinimumCharge.Seconds()/length.Seconds())
 			}

@@ -88,7 +88,8 @@ func (p *planner) describeView(a *Action, s step) {
 	a.assume("A reader's WHERE clause skips as much of the new table as it now skips of the view's inputs.")
 	if work.Unconfirmed > 0 {
 		a.assume("%.0f%% of its read time is from queries whose SQL is cut off or missing. They scan the same tables, so they are taken to read it.", 100*work.Unconfirmed/work.Direct.Mid)
-		if a.Confidence = materialization.Medium; 2*work.Unconfirmed > work.Direct.Mid {
+		a.Confidence = materialization.Medium
+		if 2*work.Unconfirmed > work.Direct.Mid {
 			a.Confidence = materialization.Low
 		}
 	}

@@ -66,9 +66,11 @@ func (p *planner) lessOften(i int) (Action, bool) {
 	var writes [][]time.Time
 	for _, t := range terminals {
 		// An input that is never seen written may be fed in a way that the log does not show.
-		if writes = append(writes, p.Usage.Relation(t).Writes); len(writes[len(writes)-1]) == 0 {
+		seen := p.Usage.Relation(t).Writes
+		if len(seen) == 0 {
 			return Action{}, false
 		}
+		writes = append(writes, seen)
 	}
 	idle, seconds := 0, 0.0
 	for j := 1; j < len(builds); j++ {

@@ -141,7 +141,9 @@ func run(ctx context.Context, in Input) []Finding {
 			continue
 		}
 		for _, f := range rule.Check(&in) {
-			if f.Code, f.Severity = cmp.Or(f.Code, rule.Code), cmp.Or(f.Severity, rule.Severity); !in.Excluded[f.Model] {
+			f.Code = cmp.Or(f.Code, rule.Code)
+			f.Severity = cmp.Or(f.Severity, rule.Severity)
+			if !in.Excluded[f.Model] {
 				findings = append(findings, f)
 			}
 		}
@@ -211,7 +213,8 @@ type stored struct {
 func (in *Input) stored(t *source.Table) stored {
 	s := stored{Table: t, rows: *cmp.Or(t.RowCount(), new(int64)), use: in.Usage.Relation(t.Relation)}
 	if owner := in.Graph.Owner(t.Relation); owner != nil {
-		if s.sort, s.dist = in.Usage.Node(owner.ID).Layout(t.Columns); owner.Kind != source.Source {
+		s.sort, s.dist = in.Usage.Node(owner.ID).Layout(t.Columns)
+		if owner.Kind != source.Source {
 			s.model = owner
 		}
 	}

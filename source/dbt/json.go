@@ -34,7 +34,8 @@ func (g *guarded) Read(p []byte) (int, error) {
 		return 0, err
 	}
 	n, err := g.Reader.Read(p)
-	if g.n += int64(n); g.n > maxArtifact {
+	g.n += int64(n)
+	if g.n > maxArtifact {
 		return 0, fmt.Errorf("larger than %d GB", maxArtifact>>30)
 	}
 	return n, err

@@ -201,9 +201,10 @@ func (c *catalog) tables(nodes []source.Node) (tables []source.Table) {
 	for _, n := range nodes {
 		entry, ok := c.Nodes[n.ID]
 		if !ok {
-			if entry, ok = c.Sources[n.ID]; !ok {
-				continue
-			}
+			entry, ok = c.Sources[n.ID]
+		}
+		if !ok {
+			continue
 		}
 		t := source.Table{Relation: n.Relation}
 		for name, column := range entry.Columns {

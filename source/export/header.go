@@ -36,7 +36,9 @@ func readHeader(v *sysview.View, data []byte, partitions []partition) (layout, i
 	}
 	best, bestFound, bestLine, end, number, used := layout{}, 0, 0, 0, 0, 0
 	for line := range bytes.Lines(data) {
-		if used, number = used+len(line), number+1; number > headerSearch {
+		used += len(line)
+		number++
+		if number > headerSearch {
 			break
 		}
 		for _, separator := range []byte(",|\t;") {
@@ -68,7 +70,8 @@ func place(v *sysview.View, header *sysview.Fields) (l layout, found int) {
 	}
 	l.width = header.Len()
 	for _, c := range v.Columns {
-		if l.places = append(l.places, fields[c.Name]-1); fields[c.Name] > 0 {
+		l.places = append(l.places, fields[c.Name]-1)
+		if fields[c.Name] > 0 {
 			found++
 		}
 	}

@@ -92,7 +92,8 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 	in := &intake{History: h, spools: map[string]*spool{}, databases: map[string]bool{}}
 	progress := source.Progress{Stage: "collecting", Total: covered.Statements}
 	for s, readErr := range log.Statements(ctx, w) {
-		if err = cmp.Or(readErr, ctx.Err()); err == nil {
+		err = cmp.Or(readErr, ctx.Err())
+		if err == nil {
 			err = in.add(s, options.KeepText)
 		}
 		if err != nil {
@@ -214,8 +215,9 @@ func (in *intake) merge(ctx context.Context, day string, result *Result) (count 
 			return err
 		}
 		return copyIf(dayFile(workDir, day), func(r *record) bool {
-			v, wanted := incoming[r.key()]
-			if wanted = wanted && v == r.version(); wanted {
+			v, pending := incoming[r.key()]
+			wanted := pending && v == r.version()
+			if wanted {
 				delete(incoming, r.key())
 			}
 			return wanted

@@ -78,7 +78,8 @@ func (h *History) state() (*state, error) {
 		return nil, fmt.Errorf("%s is not a history (collect starts one): %w", h.dir, err)
 	}
 	st := &state{}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err == nil {
 		err = json.Unmarshal(data, st)
 	}
 	if err != nil {
@@ -137,7 +138,8 @@ func (h *History) replace(name string, write func(io.Writer) error) error {
 		err = write(buffered)
 	}
 	target := h.path(name)
-	if err = errors.Join(err, buffered.Flush(), f.Sync(), f.Close(), os.MkdirAll(filepath.Dir(target), 0o700)); err == nil {
+	err = errors.Join(err, buffered.Flush(), f.Sync(), f.Close(), os.MkdirAll(filepath.Dir(target), 0o700))
+	if err == nil {
 		err = os.Rename(f.Name(), target)
 	}
 	if err != nil {

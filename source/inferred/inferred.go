@@ -93,14 +93,16 @@ func (in *inference) add(s *source.Statement) {
 			case step.Kind == source.InsertStep && target.Schema == "" && !text.Temporary:
 				target = r
 			case step.Kind == source.ScanStep:
-				if in.known[r] = true; !complete {
+				in.known[r] = true
+				if !complete {
 					d.reads = append(d.reads, r)
 				}
 			}
 		}
 	}
 	if complete && text.QueryPos > 0 {
-		if d.sql = sqltext.Body(s.Text[text.QueryPos:]); d.lateBinding {
+		d.sql = sqltext.Body(s.Text[text.QueryPos:])
+		if d.lateBinding {
 			ts := sqltext.Lex(d.sql)
 			d.sql = d.sql[:ts.At(ts.Index("with", "no", "schema")).Pos]
 		}
@@ -215,7 +217,8 @@ func (in *inference) project() *source.Project {
 			if _, built := ids[r]; !built && r.Schema != "" {
 				sources[r], n.Parents = true, append(n.Parents, sourceID(r))
 			} else if built && state[r] != visiting {
-				if n.Parents = append(n.Parents, ids[r]); state[r] != done {
+				n.Parents = append(n.Parents, ids[r])
+				if state[r] != done {
 					visit(r)
 				}
 			}

@@ -47,7 +47,8 @@ func Golden(t testing.TB, r *matadvisor.Report, path string, update bool) {
 	var got bytes.Buffer
 	err := r.WriteDetail(&got)
 	if err == nil && update {
-		if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		err = os.MkdirAll(filepath.Dir(path), 0o777)
+		if err == nil {
 			err = os.WriteFile(path, got.Bytes(), 0o666)
 		}
 	}

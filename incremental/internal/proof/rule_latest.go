@@ -161,7 +161,8 @@ func (p *Prover) ranked(k *ranking, value *valueFacts, e *sqlbind.Expr, at *sqlb
 		column := e.Unaliased().Column
 		e, at = column.Value, column.Of
 	}
-	if e = e.Unaliased(); e == k.window || e == k.comparison {
+	e = e.Unaliased()
+	if e == k.window || e == k.comparison {
 		return &valueFacts{shifts: !k.keepsOne}
 	}
 	kept := *value
