@@ -100,13 +100,7 @@ func number[T int | int64 | float64](field *T) func(string) error {
 
 func list[T ~string](field *[]T) func(string) error {
 	return func(value string) error {
-		*field = nil
-		for item := range strings.SplitSeq(value, ",") {
-			item = strings.TrimSpace(item)
-			if item != "" {
-				*field = append(*field, T(item))
-			}
-		}
+		*field = settings.SplitNames[T](value)
 		return nil
 	}
 }

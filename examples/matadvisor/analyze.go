@@ -24,6 +24,13 @@ func (c *call) note(format string, args ...any) {
 	_, _ = fmt.Fprintln(c.stderr, printable(withoutPasswords(fmt.Sprintf(format, args...)))) // there is nowhere else to report it
 }
 
+func (c *call) openWarehouse(ctx context.Context) (source.Sources, error) {
+	if err := c.connect(ctx); err != nil {
+		return source.Sources{}, err
+	}
+	return c.live.Sources(), nil
+}
+
 func (c *call) openExport() (source.Sources, error) {
 	info, err := os.Stat(c.export)
 	switch {
@@ -41,10 +48,10 @@ func (c *call) openExport() (source.Sources, error) {
 // a history gives the catalog and key counts; a warehouse beside either serves probes.
 func (c *call) sources(ctx context.Context) (s source.Sources, err error) {
 	if c.namesWarehouse() || c.config.Probe || c.config.Rehearse {
-		if err := c.connect(ctx); err != nil {
+		s, err = c.openWarehouse(ctx)
+		if err != nil {
 			return s, err
 		}
-		s = c.live.Sources()
 	}
 	warehouse := s.Warehouse
 	if c.export != "" {

@@ -38,13 +38,6 @@ func (c *call) exportSQL(context.Context) (err error) {
 	return c.print(b.String())
 }
 
-func (c *call) openWarehouse(ctx context.Context) (source.Sources, error) {
-	if err := c.connect(ctx); err != nil {
-		return source.Sources{}, err
-	}
-	return c.live.Sources(), nil
-}
-
 func (c *call) collect(ctx context.Context) (err error) {
 	if c.history == "" || c.namesWarehouse() == (c.export != "") {
 		return wrongCall("collect needs --history, and one of --dsn, --workgroup, --cluster and --export")

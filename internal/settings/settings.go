@@ -105,14 +105,21 @@ func Names[T ~string](into *[]T) Reader {
 	return Each(func(n *yaml.Node) error {
 		var text string
 		err := Text(&text)(n)
-		for name := range strings.SplitSeq(text, ",") {
-			name = strings.TrimSpace(name)
-			if name != "" {
-				*into = append(*into, T(name))
-			}
-		}
+		*into = append(*into, SplitNames[T](text)...)
 		return err
 	})
+}
+
+// SplitNames gives the names that have commas between them, without blanks at their ends. Empty ones are left out.
+func SplitNames[T ~string](text string) []T {
+	var names []T
+	for name := range strings.SplitSeq(text, ",") {
+		name = strings.TrimSpace(name)
+		if name != "" {
+			names = append(names, T(name))
+		}
+	}
+	return names
 }
 
 // Number reads one that is not negative.
