@@ -3,51 +3,44 @@ package sysview
 import (
 	"encoding/binary"
 	"math"
-	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
 )
 
-// wordAt reads eight bytes as one word, the first lowest, in which digits have become their values.
-func wordAt(b []byte) uint64 {
+// digits is eight bytes of text as one word, the first lowest, in which digits have become their values.
+type digits uint64
+
+func digitsAt(b []byte) digits {
 	const zeros = 0x3030303030303030
-	return binary.LittleEndian.Uint64(b) ^ zeros
+	return digits(binary.LittleEndian.Uint64(b) ^ zeros)
 }
 
-var tens = [...]uint64{1, 10, 100, 1e3, 1e4, 1e5, 1e6}
+// first keeps from one to eight leading bytes, and puts zeros before them.
+func (d digits) first(n int) digits { return d << (uint(8-n) * 8 % 64) }
 
-// leadingDigits counts the values from 0 to 9 that lead a word.
-func leadingDigits(w uint64) uint {
-	overNine := (w | (w + 0x0606060606060606)) & 0xf0f0f0f0f0f0f0f0
-	return uint(bits.TrailingZeros64(overNine)) / 8
-}
+// areValid reports whether each byte was a digit.
+func (d digits) areValid() bool { return (d|(d+0x0606060606060606))&0xf0f0f0f0f0f0f0f0 == 0 }
 
-// valueOf returns the number that a word's first n values spell.
-func valueOf(w uint64, n uint) uint64 {
-	digits := w << (64 - 8*n)
-	pairs := digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+func (d digits) value() int64 {
+	pairs := d * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
 	fours := pairs * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return fours * (10000<<32 + 1) >> 32
+	return int64(fours * (10000<<32 + 1) >> 32)
 }
 
 // number reads a field of up to 16 plain digits, as nearly all are, and leaves any other to formatted.
 func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
 	b := r.field(i)
-	switch n := uint(len(b)); {
+	switch n := len(b); {
 	case n == 0:
-	case n == 1:
-		if digit := b[0] - '0'; digit <= 9 {
-			return int64(digit)
-		}
 	case n <= 8 && cap(b) >= 8:
-		if word := wordAt(b[:8]); leadingDigits(word) >= n {
-			return int64(valueOf(word, n))
+		if all := digitsAt(b[:8]).first(n); all.areValid() {
+			return all.value()
 		}
 	case n > 8 && n <= 16:
-		high, low := wordAt(b), wordAt(b[n-8:])
-		if leadingDigits(high) == 8 && leadingDigits(low) == 8 {
-			return int64(valueOf(high, n-8)*1e8 + valueOf(low, 8))
+		high, low := digitsAt(b).first(n-8), digitsAt(b[n-8:])
+		if high.areValid() && low.areValid() {
+			return high.value()*1e8 + low.value()
 		}
 	}
 	return formatted(r, i)

@@ -29,8 +29,10 @@ type clock struct {
 	days [32]knownDay
 }
 
+type dateText [len(time.DateOnly)]byte
+
 type knownDay struct {
-	date [len(time.DateOnly)]byte
+	date dateText
 	// midnight is in seconds since 1970.
 	midnight int64
 }
@@ -49,28 +51,31 @@ func (c *clock) read(b []byte) (micros int64, ok bool) {
 		return 0, false
 	}
 	text := (*[wholeWords]byte)(b[:wholeWords])
-	midnight, isDate := c.midnightOf([len(time.DateOnly)]byte(text[:]))
+	midnight, isDate := c.midnightOf((*dateText)(text[:]))
 	seconds, isTime := secondsOf(binary.LittleEndian.Uint64(text[timeOfDayAt:]))
 	isJoined := text[timeOfDayAt-1] == ' ' || text[timeOfDayAt-1] == 'T'
 	micros, ok = (midnight+seconds)*1e6, isDate && isJoined && isTime
 	if len(b) == pointAt {
 		return micros, ok
 	}
-	fraction, places := wordAt(text[fractionAt:]), uint(len(b)-fractionAt)
-	isFraction := text[pointAt] == '.' && places > 0 && leadingDigits(fraction) >= places
-	return micros + int64(valueOf(fraction, places)*tens[microPlaces-places]), ok && isFraction
+	places := len(b) - fractionAt
+	fraction := digitsAt(text[fractionAt:]).first(places)
+	isFraction := text[pointAt] == '.' && places > 0 && fraction.areValid()
+	return micros + fraction.value()*tens[microPlaces-places], ok && isFraction
 }
 
-func (c *clock) midnightOf(date [len(time.DateOnly)]byte) (seconds int64, ok bool) {
+var tens = [...]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6}
+
+func (c *clock) midnightOf(date *dateText) (seconds int64, ok bool) {
 	day := &c.days[(date[8]*10+date[9])%32]
-	if date == day.date && day.midnight != 0 {
+	if *date == day.date && day.midnight != 0 {
 		return day.midnight, true
 	}
 	t, err := time.Parse(time.DateOnly, string(date[:]))
 	if err != nil {
 		return 0, false
 	}
-	*day = knownDay{date, t.Unix()}
+	*day = knownDay{*date, t.Unix()}
 	return day.midnight, true
 }
 
@@ -80,7 +85,7 @@ func secondsOf(word uint64) (seconds int64, ok bool) {
 	values := word ^ midnight // its colons become 0
 	pairs := values*10 + values>>8
 	h, m, s := int64(pairs&0xff), int64(pairs>>24&0xff), int64(pairs>>48&0xff)
-	hasForm := leadingDigits(values) == 8 && values&colons == 0
+	hasForm := digits(values).areValid() && values&colons == 0
 	return h*3600 + m*60 + s, hasForm && h < 24 && m < 60 && s < 60
 }
 
