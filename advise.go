@@ -49,10 +49,6 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 		r.Views = materialization.Score(views, c.Views)
 		return err
 	})
-	scoring.Go(func() error {
-		r.Regressions, r.Outcomes = cost.Regressions(e.Graph, e.Usage, c.Regressions), outcome.Measure(e.Graph, e.Usage)
-		return nil
-	})
 	var workload *capacity.Workload
 	var observing sync.WaitGroup
 	observing.Go(func() { workload = e.workload(ctx, &c) })
@@ -70,6 +66,11 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	r.Tables, r.Cost = incremental.Score(withoutViews(tables), c.Incremental), in.Cost
 	r.fillConfigs(in)
 	in.Audits, in.Repairs, r.Audits = audited.verdicts, audited.repairs, audited.rows()
+	// Most of the plan's search runs on one processor, so what it does not need waits until now.
+	scoring.Go(func() error {
+		r.Regressions, r.Outcomes = cost.Regressions(e.Graph, e.Usage, c.Regressions), outcome.Measure(e.Graph, e.Usage)
+		return nil
+	})
 	scoring.Go(func() error {
 		r.Models = cost.Models(e.Graph, e.Usage, r.Cost)
 		r.Rollups = cost.RollUp(r.Models)

@@ -35,7 +35,7 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 	if p == nil {
 		return nil, errors.New("no project")
 	}
-	inner, err := graph.New(ctx, p, cmp.Or(inv, &source.Inventory{}))
+	inner, err := graph.New(ctx, p, orEmpty(inv))
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 }
 
 // Project returns the project that the graph was made from.
-func (g *Graph) Project() *source.Project { return cmp.Or(g.inner.Project, &source.Project{}) }
+func (g *Graph) Project() *source.Project { return orEmpty(g.inner.Project) }
 
 // Nodes returns every node, each after its parents.
 func (g *Graph) Nodes() []*source.Node { return g.inner.Nodes }

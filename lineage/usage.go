@@ -1,7 +1,6 @@
 package lineage
 
 import (
-	"cmp"
 	"time"
 
 	"github.com/matadvisor/matadvisor/source"
@@ -35,11 +34,16 @@ type Usage struct {
 }
 
 // Node returns a node's usage, which is empty for one that the log never met.
-func (u *Usage) Node(id source.NodeID) *NodeUsage { return cmp.Or(u.Nodes[id], &NodeUsage{}) }
+func (u *Usage) Node(id source.NodeID) *NodeUsage { return orEmpty(u.Nodes[id]) }
 
 // Relation returns a relation's usage, which is empty for one that the log never met.
-func (u *Usage) Relation(name source.Relation) *RelationUsage {
-	return cmp.Or(u.Relations[name], &RelationUsage{})
+func (u *Usage) Relation(name source.Relation) *RelationUsage { return orEmpty(u.Relations[name]) }
+
+func orEmpty[T any](record *T) *T {
+	if record == nil {
+		return new(T)
+	}
+	return record
 }
 
 // NodeUsage is what a log says of one node.

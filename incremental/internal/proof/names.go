@@ -55,8 +55,9 @@ var neutralWords = strings.Fields("last row record sys system source src dw dwh 
 // RoleOf classifies a column of a table by its name.
 func (n Names) RoleOf(table, column string) Role {
 	column = strings.ToLower(column)
+	withoutZone := strings.TrimSuffix(column, "_utc")
 	describesRow := func(ending string) bool {
-		prefix, ok := strings.CutSuffix(strings.TrimSuffix(column, "_utc"), ending)
+		prefix, ok := strings.CutSuffix(withoutZone, ending)
 		return ok && isNeutral(prefix, table)
 	}
 	switch {
