@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -51,7 +52,8 @@ func (q *inquiry) ask(ctx context.Context, tables []incremental.Table) error {
 func (q *inquiry) warnOfSkips() {
 	most := q.config.Probes.MaxRehearsals
 	if skipped := max(q.rehearsals-most, 0) + max(q.comparisons-most, 0); skipped > 0 {
-		q.warn(source.RehearsalsSkipped, "%d models were not rehearsed, as the cap is %d. Raise rehearse_max_models.", skipped, most)
+		q.warn(source.RehearsalsSkipped, "%s not rehearsed, as the cap is %d. Raise rehearse_max_models.",
+			plural.Phrase(skipped, "model was", "models were"), most)
 	}
 }
 

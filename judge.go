@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
@@ -50,7 +51,7 @@ func (e *Evidence) judgeWindows(c *Config) (warnings []source.Warning) {
 	compare := func(subject string, days float64, loaded source.Window) {
 		if !loaded.From.IsZero() && !loaded.From.Equal(e.window(days).From) {
 			warnings = append(warnings, source.Warnf(source.OtherWindow,
-				"the config looks back %g days for %s, but the evidence %g. %s", days, subject, loaded.To.Sub(loaded.From).Hours()/24, cure))
+				"the config looks back %s for %s, but the evidence %g. %s", plural.Measure(days, "day"), subject, loaded.To.Sub(loaded.From).Hours()/24, cure))
 		}
 	}
 	compare("views", c.Views.LookbackDays, e.Usage.Windows.Views)

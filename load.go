@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -160,7 +161,8 @@ func (e *Evidence) judgeLog(whole source.Window) {
 		e.warn(source.ShortLog, "the log covers %.1f days, so weekly work may be missing and trends are rough. Collect a history to see further back.", days)
 	}
 	if gaps := gapsIn(coverage, whole); len(gaps) > 0 {
-		e.warn(source.LogGap, "the log has %d gaps, the first from %s to %s. They do not count as covered days.", len(gaps), gaps[0].From.Format(time.DateTime), gaps[0].To.Format(time.DateTime))
+		e.warn(source.LogGap, "the log has %s, the first from %s to %s. A gap does not count as covered days.",
+			plural.Count(len(gaps), "gap"), gaps[0].From.Format(time.DateTime), gaps[0].To.Format(time.DateTime))
 	}
 }
 
@@ -198,7 +200,8 @@ func (e *Evidence) judgeCatalog(inventory *source.Inventory) {
 		}
 	}
 	if len(unsized) > 0 {
-		e.warn(source.MissingInput, "%d built tables, such as %s, have no size in svv_table_info or catalog.json, so they cannot be scored as incremental candidates.", len(unsized), unsized[0])
+		e.warn(source.MissingInput, "there is no size in svv_table_info or catalog.json for %s, such as %s. A table without one cannot be scored as an incremental candidate.",
+			plural.Count(len(unsized), "built table"), unsized[0])
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -239,6 +240,16 @@ func TestOrderAndConcurrencyChangeNoByte(t *testing.T) {
 		wg.Go(func() { same(t, "report", string(asJSON(shopReport())), string(asJSON(analyze(sources)))) })
 	}
 	wg.Wait()
+}
+
+func TestACountOfOneTakesTheSingular(t *testing.T) {
+	c := priced()
+	c.Views.LookbackDays, c.Incremental.LookbackDays = 1, 1
+	c.Incremental.OverlapDays, c.Plan.FullRefreshDays = 1, 1
+	text := string(asJSON(must(matadvisor.Analyze(t.Context(), shop(), c))))
+	same(t, "counts one day", true, strings.Contains(text, " 1 day "))
+	oneWithAPlural := regexp.MustCompile(`[ "]1 [a-zA-Z]{3,}s\b`)
+	same(t, "plurals", []string(nil), oneWithAPlural.FindAllString(text, -1))
 }
 
 func TestJSONReadsBack(t *testing.T) {

@@ -3,6 +3,7 @@ package matadvisor
 import (
 	"fmt"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/render"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 )
@@ -51,7 +52,7 @@ func (c *Comparison) headline() (headline, detail string) {
 		detail = fmt.Sprintf("The range is %s to %s.", lasting(*c.Low), lasting(*c.High))
 	}
 	if c.Unpriced > 0 {
-		detail += fmt.Sprintf(" That leaves out %d of its %d changed models.", c.Unpriced, len(c.Models))
+		detail += fmt.Sprintf(" That leaves out %d of its %s.", c.Unpriced, plural.Count(len(c.Models), "changed model"))
 	}
 	return headline, detail
 }

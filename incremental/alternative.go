@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -34,8 +35,8 @@ func byBuckets(t Table, c Config) *Alternative {
 		s.FilterNotNull = true // a NULL key replaces nothing, so reading such rows again would double them
 		s = withLayout(s, t)
 		return &Alternative{s, s.Template(), fmt.Sprintf(
-			"Replaces whole %ss of %s, so it needs no row key. Review that the column is never NULL, that a row never changes its %[1]s, that no %[1]s empties, and that nothing arrives more than %[3]d days late.",
-			bucket, column.Name, c.OverlapDays)}
+			"Replaces whole %ss of %s, so it needs no row key. Review that the column is never NULL, that a row never changes its %[1]s, that no %[1]s empties, and that nothing arrives more than %[3]s late.",
+			bucket, column.Name, plural.Count(c.OverlapDays, "day"))}
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 )
@@ -117,10 +118,11 @@ func measure(t Table, c Config) Candidate {
 func tier(r Candidate, c Config) (Tier, string) {
 	reason := fmt.Sprintf("Built %.1f times a day, in %.0f s on average. ", r.BuildsPerDay, r.AvgBuildSeconds)
 	if r.QualifiedDays < c.MinQualifiedDays {
-		return InsufficientHistory, reason + fmt.Sprintf("Its rows are known for %d days, and %d are needed to see growth.", r.QualifiedDays, c.MinQualifiedDays)
+		return InsufficientHistory, reason + fmt.Sprintf("Its rows are known for %s, and %s needed to see growth.",
+			plural.Count(r.QualifiedDays, "day"), plural.Phrase(c.MinQualifiedDays, "is", "are"))
 	}
 	if r.RowsAtEnd != nil {
-		reason += fmt.Sprintf("Rows went from %d to %d over %d days", *r.RowsAtStart, *r.RowsAtEnd, r.QualifiedDays)
+		reason += fmt.Sprintf("Rows went from %d to %d over %s", *r.RowsAtStart, *r.RowsAtEnd, plural.Count(r.QualifiedDays, "day"))
 	}
 	if !r.GrowthReliable {
 		return VerifyGrowth, reason + ": rows leave the table, or it is empty."

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -157,9 +158,10 @@ func (t *Table) growthPremise(growth Candidate) proof.Premise {
 	case fell:
 		against.addIf(true, "shrinking_or_unknown_growth")
 	case growth.GrowthReliable:
-		premise.Evidence = fmt.Sprintf("It did not in %d builds over %d days.", builds, growth.QualifiedDays)
+		premise.Evidence = fmt.Sprintf("It did not in %s over %s.", plural.Count(builds, "build"), plural.Count(growth.QualifiedDays, "day"))
 	case t.Rehearsal != nil && t.Rehearsal.Verdict == Same && builds > 0:
-		premise.Evidence = fmt.Sprintf("It did not in %d builds, and a rehearsal found that no row had left since the last. That is little evidence.", builds)
+		premise.Evidence = fmt.Sprintf("It did not in %s, and a rehearsal found that no row had left since the last. That is little evidence.",
+			plural.Count(builds, "build"))
 	default:
 		against.addIf(true, "shrinking_or_unknown_growth")
 	}

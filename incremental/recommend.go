@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -115,9 +116,10 @@ func notes(r Recommendation, s Spec, growth Candidate) string {
 	case s.Strategy == Append:
 		add("append adds the rows whose %s is after the newest in the table; a late tie is lost.", s.Filter)
 	case s.Sliced:
-		add("%s replaces all the rows of each (%s) that its inputs have touched since %d days before the newest %s.", s.Strategy, strings.Join(s.Key, ", "), s.OverlapDays, s.Filter)
+		add("%s replaces all the rows of each (%s) that its inputs have touched since %s before the newest %s.",
+			s.Strategy, strings.Join(s.Key, ", "), plural.Count(s.OverlapDays, "day"), s.Filter)
 	default:
-		add("%s on (%s) reads again the last %d days of %s.", s.Strategy, strings.Join(s.Key, ", "), s.OverlapDays, s.Filter)
+		add("%s on (%s) reads again the last %s of %s.", s.Strategy, strings.Join(s.Key, ", "), plural.Count(s.OverlapDays, "day"), s.Filter)
 	}
 	if len(s.AuditColumns) > 0 && r.Readiness != Blocked {
 		add("%s will hold the value of each row's last write, and no longer that of the last build.", strings.Join(s.AuditColumns, " and "))
@@ -129,7 +131,7 @@ func notes(r Recommendation, s Spec, growth Candidate) string {
 		add("No key is proven: consider dbt_utils.generate_surrogate_key() over the table's real grain.")
 	}
 	if growth.BuildCount > 0 && growth.TotalRows != nil {
-		add("It has %d rows, rebuilt %.1f times a day.", *growth.TotalRows, growth.BuildsPerDay)
+		add("It has %s, rebuilt %.1f times a day.", plural.Count(*growth.TotalRows, "row"), growth.BuildsPerDay)
 	}
 	if r.Rehearsal != nil {
 		add("Rehearsal %s: %s", r.Rehearsal.Verdict, r.Rehearsal.Reason)

@@ -3,6 +3,7 @@ package lineage
 import (
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/match"
 	"github.com/matadvisor/matadvisor/source"
@@ -81,6 +82,6 @@ func (c *stepCount) warning() []source.Warning {
 		consequence = "Their time cannot be divided between a model and its reader, so no saving counts it."
 	}
 	return []source.Warning{source.Warnf(source.NoSteps,
-		"%d statements, with %.0f%% of the time spent on the project, have no steps. %s Supply sys_query_detail for the same period as sys_query_history.",
-		c.statements, 100*c.stepless.Seconds()/(c.stepless+c.withSteps).Seconds(), consequence)}
+		"%s, with %.0f%% of the time spent on the project, had no steps. %s Supply sys_query_detail for the same period as sys_query_history.",
+		plural.Count(c.statements, "statement"), 100*c.stepless.Seconds()/(c.stepless+c.withSteps).Seconds(), consequence)}
 }

@@ -1,6 +1,7 @@
 package lineage
 
 import (
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/match"
 	"github.com/matadvisor/matadvisor/source"
@@ -10,7 +11,8 @@ func (a *attribution) warnings() (warnings []source.Warning) {
 	warnings = a.mismatchWarning()
 	if n := a.matcher.Unconfirmed; n > 0 {
 		warnings = append(warnings, source.Warnf(source.UnconfirmedReads,
-			"%d statements have cut or absent text, so their views were inferred from scans alone. They count in savings, but not in the low bounds. sys_query_text holds the whole texts.", n))
+			"%s cut or absent text, so views were inferred from scans alone. Such reads count in savings, but not in the low bounds. sys_query_text holds the whole texts.",
+			plural.Phrase(n, "statement has", "statements have")))
 	}
 	warnings = append(warnings, a.steps.warning()...)
 	warnings = append(warnings, a.opaqueWarning()...)
@@ -34,8 +36,8 @@ func (a *attribution) opaqueWarning() []source.Warning {
 		return nil
 	}
 	return []source.Warning{source.Warnf(source.OpaqueSource,
-		"the catalog does not say what the views behind %d sources read, such as %v. They are late-binding, or pg_depend is missing. Models on them get the scans that nothing else explains, at lower confidence, and no score.",
-		sources, names)}
+		"the catalog does not say what the views behind %s read, such as %v. Such a view is late-binding, or pg_depend is missing. Models on it get the scans that nothing else explains, at lower confidence, and no score.",
+		plural.Count(sources, "source"), names)}
 }
 
 // mismatchWarning asks for a model to be met, since development and production read the same sources.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -136,7 +137,8 @@ func score(v View, meanSeconds float64, c Config) Candidate {
 	if r.CompositeScore >= c.MinCompositeScore {
 		r.Recommendation, verdict = Materialize, "at or above"
 	}
-	r.Reason = fmt.Sprintf("%d SELECTs scanned its tables (%d lead to it by their text), at %.1f s and %.2f GB each; %d downstream tables spend %.1f s a build on those scans. Score %.1f is %s %g.",
-		r.SelectCount, r.ConfirmedSelectCount, r.AvgQuerySeconds, r.AvgGBScanned, r.DownstreamTables, r.DownstreamBuildSeconds, r.CompositeScore, verdict, c.MinCompositeScore)
+	r.Reason = fmt.Sprintf("%s scanned its tables (%d confirmed by the text), at %.1f s and %.2f GB each; %s %.1f s a build on those scans. Score %.1f is %s %g.",
+		plural.Count(r.SelectCount, "SELECT"), r.ConfirmedSelectCount, r.AvgQuerySeconds, r.AvgGBScanned,
+		plural.Phrase(r.DownstreamTables, "downstream table spends", "downstream tables spend"), r.DownstreamBuildSeconds, r.CompositeScore, verdict, c.MinCompositeScore)
 	return r
 }

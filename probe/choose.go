@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -58,7 +59,8 @@ func gather(t incremental.Table, counts []source.KeyCount) proofs {
 		case k.Rows == 0:
 			p.refuted[name] = "the table is empty, which proves nothing"
 		case !k.Unique():
-			p.refuted[name] = fmt.Sprintf("%d distinct values and %d NULLs in %d rows", k.Distinct, k.Nulls, k.Rows)
+			p.refuted[name] = fmt.Sprintf("%s and %s in %s",
+				plural.Count(k.Distinct, "distinct value"), plural.Count(k.Nulls, "NULL"), plural.Count(k.Rows, "row"))
 		default:
 			p.proven[name] = fmt.Sprintf("an exact count found no duplicate and no NULL in %s rows", redshiftquirks.Grouped(k.Rows))
 			for _, column := range key {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -73,11 +74,12 @@ func verdictInUse(all sizes, o outcome) incremental.Rehearsal {
 	switch {
 	case o.missing+o.stale+o.extra > 0:
 		r.Verdict = incremental.Differs
-		r.Reason = fmt.Sprintf("against a rebuild of %d rows, the table has %d missing, %d stale and %d extra, even after its next run.", all.rebuilt, o.missing, o.stale, o.extra)
+		r.Reason = fmt.Sprintf("against a rebuild of %s, the table has %d missing, %d stale and %d extra, even after its next run.",
+			plural.Count(all.rebuilt, "row"), o.missing, o.stale, o.extra)
 	case all.stored == 0:
 		r.Verdict, r.Reason = incremental.Inconclusive, "the table has no rows to compare."
 	default:
-		r.Reason = fmt.Sprintf("after its next run the table holds just the %d rows of a rebuild.", all.rebuilt)
+		r.Reason = fmt.Sprintf("after its next run the table holds just the %s of a rebuild.", plural.Count(all.rebuilt, "row"))
 	}
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -50,7 +51,7 @@ func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c inc
 	}
 	switch {
 	case err != nil:
-		t.Key.Evidence = fmt.Sprintf("no key was found within the cap of %d statements", limits.MaxStatements)
+		t.Key.Evidence = fmt.Sprintf("no key was found within the cap of %s", plural.Count(limits.MaxStatements, "statement"))
 	case s.rows == 0:
 		t.Key.Evidence = "the table is empty, which proves nothing"
 	case len(s.counts) == 0:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -226,7 +227,7 @@ func (c *comparison) judge(trials []trial, n []int64) incremental.Rehearsal {
 		r.LateSeconds = new(float64(max(filter[1], 0)))
 	}
 	if r.Verdict == incremental.Differs {
-		r.Reason += fmt.Sprintf(" None of the %d configs tried matched a rebuild.", len(trials))
+		r.Reason += fmt.Sprintf(" The %s tried did not match a rebuild.", plural.Count(len(trials), "config"))
 	}
 	return r
 }

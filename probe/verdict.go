@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 )
 
 // sizes counts the rows of a rebuild and of the table, and those that only one of them has.
@@ -33,9 +34,11 @@ func (c *comparison) verdict(s *incremental.Spec, all sizes, o outcome, filter s
 	}
 	switch {
 	case o.aborts(s):
-		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("the merge would fail, as %d keys are in the batch twice.", o.repeatedKeys)
+		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("the merge would fail, as %s in the batch twice.",
+			plural.Phrase(o.repeatedKeys, "key is", "keys are"))
 	case !o.matches(s):
-		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("%s would leave %d rows missing, %d stale and %d extra.", filter, o.missing, o.stale, o.extra)
+		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("%s would leave %s missing, %d stale and %d extra.",
+			filter, plural.Count(o.missing, "row"), o.stale, o.extra)
 	case all.came+all.went == 0:
 		r.Verdict, r.ChangedShare = incremental.Inconclusive, nil
 		r.Reason = fmt.Sprintf("nothing has changed since the last build. Rehearse after new data has arrived. If its parents are rebuilt in the same run, "+
@@ -44,8 +47,8 @@ func (c *comparison) verdict(s *incremental.Spec, all sizes, o outcome, filter s
 		r.Verdict, r.ChangedShare = incremental.Inconclusive, nil
 		r.Reason = "the table is empty, so a run would read everything. Build it, and rehearse after new data has arrived."
 	default:
-		r.Reason = fmt.Sprintf("%d of %d rows were new or changed, and %s with a lookback of %d days caught them all. This is evidence for one interval only.",
-			all.came, all.rebuilt, filter, s.OverlapDays)
+		r.Reason = fmt.Sprintf("%d of %s had been added or changed, and %s with a lookback of %s missed none. This is evidence for one interval only.",
+			all.came, plural.Count(all.rebuilt, "row"), filter, plural.Count(s.OverlapDays, "day"))
 	}
 	return r
 }

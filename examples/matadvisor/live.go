@@ -61,8 +61,12 @@ func (c *call) collect(ctx context.Context) (err error) {
 	for _, w := range result.Warnings {
 		c.note("warning: %s: %s", w.Code, w.Message)
 	}
-	return c.print(fmt.Sprintf("Added %d statements and replaced %d. The history holds %d, over %.1f covered days.\n",
-		result.Added, result.Replaced, result.Coverage.Statements, result.Coverage.Days(source.Window{})))
+	added := fmt.Sprintf("%d statements", result.Added)
+	if result.Added == 1 {
+		added = "1 statement"
+	}
+	return c.print(fmt.Sprintf("Added %s and replaced %d. The history holds %d, over %.1f covered days.\n",
+		added, result.Replaced, result.Coverage.Statements, result.Coverage.Days(source.Window{})))
 }
 
 func (c *call) doctor(ctx context.Context) error {

@@ -76,7 +76,7 @@ func markdownParagraphs(b *strings.Builder, paragraphs []string) {
 
 func markdownMore(b *strings.Builder, left int) {
 	if left > 0 {
-		fmt.Fprintf(b, "\nThere are %d more in the JSON.\n", left)
+		fmt.Fprintf(b, "\nThe JSON has %d more.\n", left)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 )
 
@@ -49,7 +50,7 @@ func (b *binder) rename(rows *Rows, names []string, pos int32) *Rows {
 		return rows
 	}
 	if len(names) > len(rows.Columns) {
-		b.fail(pos, "%d names are given for %d columns", len(names), len(rows.Columns))
+		b.fail(pos, "%s given for %s", plural.Phrase(len(names), "name is", "names are"), plural.Count(len(rows.Columns), "column"))
 	}
 	for i, column := range rows.Columns {
 		name := column.Name
@@ -90,7 +91,7 @@ func (b *binder) setOperation(set *sqlast.SetOperation, outer *scope) *Rows {
 	first := rows.Inputs[0].Rows.Columns
 	for _, input := range rows.Inputs {
 		if len(input.Rows.Columns) != len(first) {
-			b.fail(input.Pos, "one side of a set operation has %d columns, and another %d", len(first), len(input.Rows.Columns))
+			b.fail(input.Pos, "one side of a set operation has %s, and another %d", plural.Count(len(first), "column"), len(input.Rows.Columns))
 			return rows
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -57,8 +58,8 @@ func (r Rhythm) Coverage() source.Coverage {
 
 // StrayWarning is for statements that are dated far from the period of the rest.
 func StrayWarning(count int64, rest source.Coverage) source.Warning {
-	return source.Warnf(source.StrayRows, "%d statements are dated far outside the rest of the log, which runs from %s to %s. They are left out. Check their start_time.",
-		count, rest.First.Format(time.DateTime), rest.Last.Format(time.DateTime))
+	return source.Warnf(source.StrayRows, "%s dated far outside the rest of the log, which runs from %s to %s. Such statements are left out. Check their start_time.",
+		plural.Phrase(count, "statement is", "statements are"), rest.First.Format(time.DateTime), rest.Last.Format(time.DateTime))
 }
 
 // HasStrays reports whether statements outside the coverage's period were left out of it.

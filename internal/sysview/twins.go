@@ -3,6 +3,8 @@ package sysview
 import (
 	"fmt"
 	"time"
+
+	"github.com/matadvisor/matadvisor/internal/plural"
 )
 
 // Twins finds statements that a log holds twice, with different starts. Redshift reuses query ids, but not within
@@ -44,8 +46,9 @@ func (t *Twins) Err() error {
 	if !t.isSure && t.count < manyTwins {
 		return nil
 	}
-	return fmt.Errorf("%d statements are there twice, such as query %d, whose two starts are %s apart. "+
-		"The copies seem to be in different time zones, or rounded to minutes: keep the one in UTC, with its seconds", t.count, t.queryID, t.apart.Round(time.Second))
+	return fmt.Errorf("%s there twice, such as query %d, whose two starts are %s apart. "+
+		"The copies seem to be in different time zones, or rounded to minutes: keep the one in UTC, with its seconds",
+		plural.Phrase(t.count, "statement is", "statements are"), t.queryID, t.apart.Round(time.Second))
 }
 
 // ZoneStep is what all time zones are a multiple of, and WidestZone the furthest from UTC that one is.
@@ -58,9 +61,4 @@ func IsZoneOffset(difference, slack time.Duration) bool {
 }
 
 // Hours writes the size of a time zone's offset.
-func Hours(offset time.Duration) string {
-	if offset.Abs() == time.Hour {
-		return "1 hour"
-	}
-	return fmt.Sprintf("%g hours", offset.Abs().Hours())
-}
+func Hours(offset time.Duration) string { return plural.Measure(offset.Abs().Hours(), "hour") }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
@@ -165,5 +166,6 @@ func (p *pricer) priceNew(d *Difference) {
 	}
 	runs := p.runsOf(n)
 	d.Added = Added{new(runs * run.Mid), new(runs * run.Low), new(runs * run.High)}
-	d.Basis = fmt.Sprintf("It is a rough figure for %.1f builds a day, from the %.0f rows of its inputs. Its readers are not priced.", runs, scanned)
+	d.Basis = fmt.Sprintf("It is a rough figure for %.1f builds a day, from the %s of its inputs. Its readers are not priced.",
+		runs, plural.Count(scanned, "row"))
 }

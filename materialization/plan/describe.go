@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -81,7 +82,8 @@ func (p *planner) describeView(a *Action, s step) {
 		takes, stored, lasting(s.state.reads), lasting(s.state.builds), a.RunsPerDay)
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
-		a.Reason += fmt.Sprintf(" The %.0f queries a day that name it would see the last build, which can be %.0f hours old.", work.Reads/p.Usage.ViewDays, *a.StaleHours)
+		a.Reason += fmt.Sprintf(" The %s it would see the last build, which can be %s old.",
+			plural.Phrase(work.Reads/p.Usage.ViewDays, "query a day that names", "queries a day that name"), plural.Count(*a.StaleHours, "hour"))
 	}
 	a.assume("Running its SQL once takes %s and gives %s rows.", lasting(work.Seconds), redshiftquirks.Grouped(work.Rows))
 	a.assume("A billion rows take %s to read and %s to write, as in the simplest statements of your log.", lasting(p.Usage.Rates.Read.Mid*1e9), lasting(p.Usage.Rates.Write.Mid*1e9))
@@ -118,7 +120,7 @@ func (a *Action) layoutKey(name string, use lineage.ColumnUse, configured bool) 
 	case configured || use.Name == "":
 		return nil
 	case use.Thin():
-		a.assume("It gets no %s key: the best column is used by only %d statements (%s).", name, use.Statements, use.Name)
+		a.assume("It gets no %s key: the best column is used by only %s (%s).", name, plural.Count(use.Statements, "statement"), use.Name)
 		return nil
 	}
 	return []setting{{name, redshiftquirks.QuoteNameIfNeeded(use.Name)}}
@@ -160,8 +162,8 @@ func (p *planner) describeRuns(a *Action, i int) {
 	if r.Spec == nil {
 		return
 	}
-	a.assume("Each run computes %.1f%% of the rows, with its %d days of lookback, and scans the table for its newest row and for the keys to replace.",
-		100*p.batchShare(i, r.Spec, expected), r.Spec.OverlapDays)
+	a.assume("Each run computes %.1f%% of the rows, with its %s of lookback, and scans the table for its newest row and for the keys to replace.",
+		100*p.batchShare(i, r.Spec, expected), plural.Count(r.Spec.OverlapDays, "day"))
 	if len(r.Spec.AuditColumns) > 0 {
 		a.assume("%s will hold the value of each row's last write.", strings.Join(r.Spec.AuditColumns, " and "))
 	}
@@ -170,7 +172,7 @@ func (p *planner) describeRuns(a *Action, i int) {
 	}
 	if p.config.FullRefreshDays > 0 {
 		a.Refresh = new(refresh(p.nodes[i]))
-		a.assume("It is fully refreshed every %g days, with: %s", p.config.FullRefreshDays, *a.Refresh)
+		a.assume("It is fully refreshed every %s, with: %s", plural.Measure(p.config.FullRefreshDays, "day"), *a.Refresh)
 	}
 }
 

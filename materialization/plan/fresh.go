@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -182,12 +183,12 @@ func (s *scheduler) judge(i int, runs cadence, inputs []input) (evidence, proble
 	case runs.covers(d.builds) && !d.hasReaders:
 		return "Only dbt reads it, and each table below it is built in the same run.", ""
 	case wait.Hours() <= allowed:
-		return fmt.Sprintf("Its data would be up to %.0f hours old, and you allow %g.", wait.Hours(), allowed), ""
+		return fmt.Sprintf("Its data would be up to %s old, and you allow %g.", plural.Count(wait.Hours(), "hour"), allowed), ""
 	case behind == nil:
 		return "", fmt.Sprintf("A table below it is built %.1f times a day and it would be built %.1f times, so that table would get older data.", s.perDay(d.builds), perDay)
 	}
-	return "", fmt.Sprintf("%s changes %.1f times a day and it would be built %.1f times, so its data would be up to %.0f hours old.",
-		behind.name.Name, s.perDay(behind.loads), perDay, wait.Hours())
+	return "", fmt.Sprintf("%s changes %.1f times a day and it would be built %.1f times, so its data would be up to %s old.",
+		behind.name.Name, s.perDay(behind.loads), perDay, plural.Count(wait.Hours(), "hour"))
 }
 
 // furthestBehind returns the input that some runs serve worst, or nil if they keep up with all, and the longest wait for a run.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -82,7 +83,8 @@ func (p *planner) checkKeepsHistory(a *Action, audit incremental.Audit) {
 	case r == nil || r.Verdict == incremental.Inconclusive:
 		a.unshown(statement, "Its sources may no longer hold its oldest rows. Run matadvisor rehearse to compare it with a rebuild.")
 	case *r.ExtraRows > 0:
-		a.unshown(statement, fmt.Sprintf("A rehearsal found %d rows that a rebuild lacks. They are doubles, or history that its sources have dropped.", *r.ExtraRows))
+		a.unshown(statement, fmt.Sprintf("A rehearsal found %s that a rebuild lacks. Such a row is a double, or history that its sources have dropped.",
+			plural.Count(*r.ExtraRows, "row")))
 	default:
 		a.shown(statement, "A rehearsal found no row that a rebuild lacks.")
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -87,7 +88,8 @@ func (p *planner) retire(i int, days float64) (Action, bool) {
 	seconds := p.buildSeconds(i)
 	a := p.action(Retire, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
 	a.RunsPerDay = 0
-	a.Reason = fmt.Sprintf("Nothing but dbt has read it, or any model built on it, in the %.0f days of the log. No exposure, outside view or plain SQL names it.", days)
+	a.Reason = fmt.Sprintf("Nothing but dbt has read it, or any model built on it, in the %s of the log. No exposure, outside view or plain SQL names it.",
+		plural.Count(days, "day"))
 	a.assume("Nobody reads it less often than that, or through a datashare.")
 	return a, true
 }

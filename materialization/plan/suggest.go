@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -83,7 +84,8 @@ func (p *planner) lessOften(i int) (Action, bool) {
 	}
 	a := p.action(BuildLessOften, i, Saving{Seconds: seconds, Low: seconds, High: seconds})
 	a.RunsPerDay = float64(len(builds)-idle) / p.Usage.TableDays
-	a.Reason = fmt.Sprintf("In %d of its %d builds, its inputs had not changed since the build before, and neither did its row count. %.1f builds a day would do.", idle, len(builds), a.RunsPerDay)
+	a.Reason = fmt.Sprintf("In %d of its %s, its inputs had not changed since the build before, and neither did its row count. %.1f builds a day would do.",
+		idle, plural.Count(len(builds), "build"), a.RunsPerDay)
 	a.assume("The builds that remain are timed to follow the inputs' writes.")
 	return a, true
 }

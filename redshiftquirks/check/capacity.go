@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/source"
@@ -179,8 +180,8 @@ func wakeups(in *Input) (findings []Finding) {
 		}
 		name := within(w.Application, who(w.User, false))
 		f := Finding{
-			Message: fmt.Sprintf("Small statements of %s wake the workgroup %.0f times a day. They run for %s, and add %s a day to the bill",
-				name, w.WakesPerDay, lasting(w.WorkSeconds), lasting(w.BilledSeconds)),
+			Message: fmt.Sprintf("Small statements of %s wake the workgroup %s a day. They run for %s, and add %s a day to the bill",
+				name, plural.Count(w.WakesPerDay, "time"), lasting(w.WorkSeconds), lasting(w.BilledSeconds)),
 			Fix:     "Cache their results in the client, or send them together.",
 			Subject: name,
 		}

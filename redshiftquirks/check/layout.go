@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -45,13 +46,14 @@ func (s stored) change(setting string, values ...string) string {
 }
 
 func evidence(use lineage.ColumnUse, verb string) string {
+	statementsDo := plural.Phrase(use.Statements, "statement "+verb+"s", "statements "+verb)
 	switch {
 	case use.Name == "":
 		return fmt.Sprintf(" The evidence is thin: no statement's text shows a column to %s on.", verb)
 	case use.Thin():
-		return fmt.Sprintf(" The evidence is thin: only %d statements %s on %s.", use.Statements, verb, use.Name)
+		return fmt.Sprintf(" The evidence is thin: only %s on %s.", statementsDo, use.Name)
 	}
-	return fmt.Sprintf(" %d statements, taking %.0f s, %s on %s.", use.Statements, use.Time.Seconds(), verb, use.Name)
+	return fmt.Sprintf(" %s on %s, taking %.0f s.", statementsDo, use.Name, use.Time.Seconds())
 }
 
 // distKey returns the column of KEY(col), but not of a key that Redshift chose itself.
@@ -79,8 +81,8 @@ func missingSortKey(in *Input, s stored) verdict {
 	if s.sort.Name != "" {
 		fix = s.change("sort", s.sort.Name)
 	}
-	return found(fix, "It has %s rows and no sort key, and %d statements kept %.1f%% of the rows that they scanned.%s",
-		redshiftquirks.Grouped(s.rows), s.use.Scans, 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
+	return found(fix, "It has %s rows and no sort key, and %s %.1f%% of the rows scanned.%s",
+		redshiftquirks.Grouped(s.rows), plural.Phrase(s.use.Scans, "statement kept", "statements kept"), 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
 }
 
 func (s stored) isInterleaved() bool {
@@ -139,7 +141,7 @@ func smallBroadcast(in *Input, s stored) verdict {
 	if s.RowCount() == nil || s.rows > in.Config.LargeRows || s.use.Broadcasts == 0 || perDay < in.Config.MinBroadcasts || strings.Contains(strings.ToUpper(s.DistStyle), "ALL") {
 		return verdict{}
 	}
-	return found(s.change("dist", "all"), "It has %s rows, and is broadcast for a join %.0f times a day.", redshiftquirks.Grouped(s.rows), perDay)
+	return found(s.change("dist", "all"), "It has %s rows, and is broadcast for a join %s a day.", redshiftquirks.Grouped(s.rows), plural.Count(perDay, "time"))
 }
 
 func advisor(in *Input) (findings []Finding) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -138,7 +139,8 @@ func policy(in *Input, n *source.Node) verdict {
 		return found("Set materialized='table' on "+parents[view].Name+".", "It has a recursive CTE and reads the %s %s. Redshift may fail to plan a recursion over a view.", parents[view].Materialized, parents[view].Name)
 	case n.Is(source.AsTable) && view >= 0 && in.Graph.Joins(n.ID) > in.Config.MaxJoins:
 		d = redshiftquirks.Decide(redshiftquirks.ModelTraits{TooComplex: true})
-		return found("Set materialized='table' on the views and ephemerals that it reads.", "With its views inlined it has %d joins: %s.", in.Graph.Joins(n.ID), d.Reason)
+		return found("Set materialized='table' on the views and ephemerals that it reads.",
+			"With its views inlined it has %s: %s.", plural.Count(in.Graph.Joins(n.ID), "join"), d.Reason)
 	}
 	return verdict{}
 }

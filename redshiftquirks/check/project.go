@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -78,7 +79,7 @@ func repeatedJSON(in *Input, n *source.Node) verdict {
 	for _, column := range slices.Sorted(maps.Keys(parses)) {
 		if parses[column] >= in.Config.MinJSONParses {
 			return found("Extract the fields once, in a table or incremental model, or store json_parse() of it as SUPER.",
-				"It parses %s %d times. Every read pays for each call, and one malformed row fails every query.", column, parses[column])
+				"It parses %s %s. Every read pays for each call, and one malformed row fails every query.", column, plural.Count(parses[column], "time"))
 		}
 	}
 	return verdict{}
@@ -134,7 +135,8 @@ func mostlyRefreshed(in *Input, n *source.Node) verdict {
 	if !n.Is(source.AsIncremental) || len(builds) < fewest || 2*full <= len(builds) {
 		return verdict{}
 	}
-	return found("Take --full-refresh off the regular job, or set materialized='table'.", "%d of its %d runs rebuilt it whole.", full, len(builds))
+	return found("Take --full-refresh off the regular job, or set materialized='table'.",
+		"%d of its %s rebuilt it whole.", full, plural.Count(len(builds), "run"))
 }
 
 func (in *Input) action(n *source.Node, kind plan.Kind) *plan.Action {

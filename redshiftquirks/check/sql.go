@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -178,7 +179,7 @@ func failedStatements(in *Input) (findings []Finding) {
 	for _, failure := range in.Usage.Failures {
 		e := knownError(failure.Code)
 		f := Finding{
-			Message: fmt.Sprintf("%d statements failed because %s (SQLSTATE %s).", failure.Count, e.Cause, e.SQLState),
+			Message: fmt.Sprintf("%s failed because %s (SQLSTATE %s).", plural.Count(failure.Count, "statement"), e.Cause, e.SQLState),
 			Fix:     e.Remedy,
 			Subject: failure.Code,
 		}

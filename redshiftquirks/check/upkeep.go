@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -87,7 +88,8 @@ func analyze(c Config, s stored) verdict {
 
 func smallInserts(in *Input, s stored) verdict {
 	if perDay := float64(s.use.SmallInserts) / in.Usage.TableDays; perDay > 0 && perDay >= in.Config.MinSmallInserts {
-		return found("Gather the rows in files on S3, and load them with COPY.", "It gets %.0f INSERT ... VALUES statements a day, each of which writes a block for every column.", perDay)
+		return found("Gather the rows in files on S3, and load them with COPY.", "It gets %s a day, each of which writes a block for every column.",
+			plural.Count(perDay, "INSERT ... VALUES statement"))
 	}
 	return verdict{}
 }

@@ -107,7 +107,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		{"select 1", "did not finish answering within the timeout", answer("DescribeStatement", `{"Id": "x", "Status": "PICKED"}`)},
 		{"select 1", "cancelled on the server", answer("DescribeStatement", `{"Id": "x", "Status": "ABORTED"}`)},
 		{"select 1", "at most 500 MB", answer("DescribeStatement", `{"Id": "x", "Status": "FAILED", "SubStatements": [{"Status": "FAILED", "Error": "Query result size exceeds the limit"}]}`)},
-		{"select 1", "sent 1 rows of a result that has 2", answer("GetStatementResult", `{"Records": [[{"longValue": 1}]], "TotalNumRows": 2}`)},
+		{"select 1", "sent 1 row of a result that has 2", answer("GetStatementResult", `{"Records": [[{"longValue": 1}]], "TotalNumRows": 2}`)},
 	} {
 		api.Inject(c.fault)
 		if _, err := s.Query(t.Context(), "", c.sql); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata"
 	"github.com/aws/aws-sdk-go-v2/service/redshiftdata/types"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 )
 
@@ -67,7 +68,7 @@ func (s server) rows(ctx context.Context, id string, use func([][]byte) error) e
 		}
 	}
 	if total > 0 && read != total {
-		return fmt.Errorf("the Data API sent %d rows of a result that has %d", read, total)
+		return fmt.Errorf("the Data API sent %s of a result that has %d", plural.Count(read, "row"), total)
 	}
 	return nil
 }

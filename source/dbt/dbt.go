@@ -18,6 +18,7 @@ import (
 
 	json "github.com/go-json-experiment/json/v1"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -98,10 +99,11 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 		p.Warnings = append(p.Warnings, source.Warnf(code, format, args...))
 	}
 	if len(skipped) > 0 {
-		warn(source.SkippedNode, "%d nodes of the manifest have no type or name and are left out, such as %s.", len(skipped), skipped[0])
+		warn(source.SkippedNode, "%s of the manifest had no type or name, such as %s. Such a node is left out.", plural.Count(len(skipped), "node"), skipped[0])
 	}
 	if len(uncompiled) > 0 {
-		warn(source.NoCompiledSQL, "%d models have no compiled SQL, such as %s, so no change to them is ready. Use the manifest of a production dbt build.", len(uncompiled), uncompiled[0])
+		warn(source.NoCompiledSQL, "%s no compiled SQL, such as %s, and no change to such a model is ready. Use the manifest of a production dbt build.",
+			plural.Phrase(len(uncompiled), "model has", "models have"), uncompiled[0])
 	}
 	if a := p.Adapter; a != "" && a != "redshift" {
 		warn(source.OtherAdapter, "the manifest is for the %s adapter, and the advice is for Redshift.", a)

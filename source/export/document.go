@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
@@ -209,7 +210,7 @@ func (d *document) addList(columns []int, row jsontext.Value, valueOf func(cell 
 		count++
 	}
 	if count != len(columns) {
-		return fmt.Errorf("row %d: %d values where %d columns are named", d.rows+1, count, len(columns))
+		return fmt.Errorf("row %d: %s where %s named", d.rows+1, plural.Count(count, "value"), plural.Phrase(len(columns), "column is", "columns are"))
 	}
 	d.endRow()
 	return nil

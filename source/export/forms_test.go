@@ -150,7 +150,7 @@ func TestLinksAreFollowedButNotInACircle(t *testing.T) {
 	}
 	c, err := New(os.DirFS(dir), Options{}).Coverage(t.Context())
 	namesTheStranger := func(w source.Warning) bool {
-		return w.Code == source.UnreadFiles && strings.Contains(w.Message, "1 files")
+		return w.Code == source.UnreadFiles && strings.Contains(w.Message, "1 file of the export was not read")
 	}
 	if err != nil || c.Statements != 2 || !slices.ContainsFunc(c.Warnings, namesTheStranger) {
 		t.Errorf("%+v, %v", c, err)

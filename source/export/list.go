@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/limit"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -140,5 +141,6 @@ func (l *listing) warnings() []source.Warning {
 		return nil
 	}
 	return []source.Warning{source.Warnf(source.UnreadFiles,
-		"%d files of the export were not read, such as %s. Put the name of a file's view in its own name, or in its folder's.", len(l.strangers), l.strangers[0])}
+		"%s not read, such as %s. Put the name of a file's view in its own name, or in its folder's.",
+		plural.Phrase(len(l.strangers), "file of the export was", "files of the export were"), l.strangers[0])}
 }

@@ -6,6 +6,8 @@ import (
 	"path"
 	"regexp"
 	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/plural"
 )
 
 // unloadManifest is the list of parts that UNLOAD's MANIFEST option writes.
@@ -43,7 +45,7 @@ func (s *Source) checkParts(l *listing, manifestFile file) error {
 		}
 		isAsWritten := path.Base(part.name) == path.Base(entry.URL)
 		if written != nil && isAsWritten && part.size < *written {
-			return fmt.Errorf("it gives %s %d bytes, and the file has %d: copy it again", part.name, *written, part.size)
+			return fmt.Errorf("it gives %s %s, and the file has %d: copy it again", part.name, plural.Count(*written, "byte"), part.size)
 		}
 	}
 	return nil

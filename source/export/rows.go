@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
@@ -84,7 +85,8 @@ func (p *parser) isData(row *sysview.Row) (bool, error) {
 	n := row.Len()
 	endsWithSeparator := n == p.width+1 && len(row.At(n-1)) == 0 && p.separator != '|'
 	if n != p.width && !endsWithSeparator {
-		return false, fmt.Errorf("%d fields where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)", n, p.width)
+		return false, fmt.Errorf("%s where the header has %d: the file is cut off, or text holds the separator (export with the CSV option)",
+			plural.Count(n, "field"), p.width)
 	}
 	return !p.isHeader(row.View, &row.Fields), nil
 }

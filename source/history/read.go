@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -36,7 +37,8 @@ func (h *History) whole(ctx context.Context) (*state, error) {
 // holds checks a day file's count of statements, which only ever grows.
 func (h *History) holds(st *state, day string, count int64) error {
 	if count < st.Days[day] {
-		return fmt.Errorf("the history is incomplete, so copy all of its folder again: %s has %d statements, and %s counts %d", h.path(dayFile(statementsDir, day)), count, stateFile, st.Days[day])
+		return fmt.Errorf("the history is incomplete, so copy all of its folder again: %s has %s, and %s counts %d",
+			h.path(dayFile(statementsDir, day)), plural.Count(count, "statement"), stateFile, st.Days[day])
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 )
 
@@ -87,7 +88,7 @@ func (a *argument) hasSaneTimes(f *runFilter, c cutoff) verdict {
 		hasFallback := slices.ContainsFunc(a.filter.stamps, func(other stamp) bool { return other.fallback })
 		switch v := a.hasNoNulls(s.column); {
 		case count.Future > 0 && !c.skipsFuture && !c.byClock():
-			return disproved("future_cursor", "A probe found %s in the future in %d rows.", s.column, count.Future)
+			return disproved("future_cursor", "A probe found %s in the future in %s.", s.column, plural.Count(count.Future, "row"))
 		case readsNulls || v.holds() || hasFallback && !s.fallback:
 		case v.isShown || a.role(s.column) > DeclaredTime:
 			v.code = "null_cursor"
@@ -108,7 +109,7 @@ func (a *argument) hasNoNulls(c storedColumn) verdict {
 	}
 	switch {
 	case count.Nulls > 0:
-		return disproved(code, "A count found %d NULLs in %s.", count.Nulls, c)
+		return disproved(code, "A count found %s in %s.", plural.Count(count.Nulls, "NULL"), c)
 	case a.isNeverNull(c):
 		return shown("%s is NOT NULL or tested so.", c)
 	case a.prover.isGuarded(c):
@@ -116,7 +117,7 @@ func (a *argument) hasNoNulls(c storedColumn) verdict {
 	case a.role(c) <= LoadTime:
 		return shown("%s is the time of the load.", c)
 	case count.Rows > 0:
-		return shown("A count of %d rows found no NULL in %s.", count.Rows, c)
+		return shown("A count of %s found no NULL in %s.", plural.Count(count.Rows, "row"), c)
 	}
 	return refused(code, "No constraint, test or probe shows that %s is never NULL.", c)
 }

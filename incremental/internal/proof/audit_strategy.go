@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -202,15 +203,15 @@ func (a *audit) onlyGrows(t *stored, code source.Code) verdict {
 	o := a.overwrites(t)
 	switch {
 	case a.changesUsedColumns(t):
-		return disproved(code, "The log has %d updates of %s.", o.Updates, t)
+		return disproved(code, "The log has %s of %s.", plural.Count(o.Updates, "update"), t)
 	case a.idleUpdates[t]:
-		return shown("The log's %d updates of %s set no column that the model uses.", o.Updates, t)
+		return shown("The log's %s of %s set no column that the model uses.", plural.Count(o.Updates, "update"), t)
 	case o.Updates > 0:
-		return refused(code, "The log has %d updates of %s.", o.Updates, t)
+		return refused(code, "The log has %s of %s.", plural.Count(o.Updates, "update"), t)
 	case a.Declared[t.Relation].AppendOnly:
 		return shown("You declared %s append-only, and the log shows no update.", t)
 	case t.isSeenLoaded():
-		return shown("The log's %d writes to %s only add rows.", len(t.usage.Writes), t)
+		return shown("The log's %s to %s only added rows.", plural.Count(len(t.usage.Writes), "write"), t)
 	}
 	return refused("writes_unseen", "The log holds none of the loads of %s.", t)
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -42,7 +43,8 @@ func (a *argument) cursorPremises() (premises []Premise) {
 }
 
 func (a *argument) tracks(f feed, stamps []storedColumn) Premise {
-	premise := Premise{Statement: fmt.Sprintf("Each row that is added or changed in %s gets a new value in the filter column, at most %d days behind the newest.", f.table, a.LookbackDays)}
+	premise := Premise{Statement: fmt.Sprintf("Each row that is added or changed in %s gets a new value in the filter column, at most %s behind the newest.",
+		f.table, plural.Count(a.LookbackDays, "day"))}
 	if len(stamps) == 0 {
 		premise.Failures = []Failure{a.untracked(f).public()}
 		return premise
@@ -128,7 +130,7 @@ func (a *argument) seesNewRows(c storedColumn) verdict {
 	lateDays, isMeasured := count.lateDays()
 	switch {
 	case count.runsAhead() && (role > LoadTime || a.isDeclaredCursor(c)):
-		return refused("event_time_filter", "A probe found %s in the future in %d of %d rows.", c, count.Future, count.Rows)
+		return refused("event_time_filter", "A probe found %s in the future in %d of %s.", c, count.Future, plural.Count(count.Rows, "row"))
 	case lateDays > float64(a.LookbackDays):
 		return disproved("late_rows", "A probe found rows that were loaded %.1f days after their %s.", lateDays, c)
 	case a.isDeclaredCursor(c):
@@ -138,7 +140,8 @@ func (a *argument) seesNewRows(c storedColumn) verdict {
 	case isMeasured && lateMargin*lateDays > float64(a.LookbackDays):
 		return refused("late_rows", "A probe found rows that were loaded %.1f days after their %s, which leaves the lookback too little margin.", lateDays, c)
 	case isMeasured:
-		return shown("It comes from %s. In %d rows, a probe found none whose %s came more than %.1f days after it.", c, count.Rows, better, lateDays)
+		return shown("It comes from %s. In %s, a probe found none whose %s came more than %.1f days after it.",
+			c, plural.Count(count.Rows, "row"), better, lateDays)
 	case better != "":
 		return refused("event_time_filter", "It comes from %s, and that table has its load time in %s.", c, better)
 	case role == LoaderStamp:
@@ -166,23 +169,26 @@ func (a *argument) seesUpdates(c storedColumn) verdict {
 	promisesToMove := a.UserFilter || role == LoaderStamp || role == UpdateTime
 	switch {
 	case a.idleUpdates[c.table]:
-		return shown("The log's %d updates of %s set no column that the model uses.", o.Updates, c.table)
+		return shown("The log's %s of %s set no column that the model uses.", plural.Count(o.Updates, "update"), c.table)
 	case o.Sets[c.name] < read:
-		return disproved("upstream_updates", "%d of the log's %d updates of %s do not set %s.", read-o.Sets[c.name], o.Updates, c.table, c.name)
+		return disproved("upstream_updates", "%d of the log's %s of %s did not set %s.",
+			read-o.Sets[c.name], plural.Count(o.Updates, "update"), c.table, c.name)
 	case o.Updates > 0 && isSetOnce && firstWriteName.MatchString(c.name):
-		return disproved("upstream_updates", "The log has %d updates of %s, and %s is named as the time at which a row was first written.", o.Updates, c.table, c.name)
+		return disproved("upstream_updates", "The log has %s of %s, and %s is named as the time at which a row was first written.",
+			plural.Count(o.Updates, "update"), c.table, c.name)
 	case o.Updates > 0 && isSetOnce:
-		return refused("upstream_updates", "The log has %d updates of %s, and %s is not named as a time that they move.", o.Updates, c.table, c.name)
+		return refused("upstream_updates", "The log has %s of %s, and %s is not named as a time that an update moves.",
+			plural.Count(o.Updates, "update"), c.table, c.name)
 	case o.UnreadUpdates > 0 && !promisesToMove:
-		return refused("upstream_updates", "The text of %d updates of %s does not say whether they set %s.", o.UnreadUpdates, c.table, c.name)
+		return refused("upstream_updates", "The text of %s of %s does not say whether %s is set.", plural.Count(o.UnreadUpdates, "update"), c.table, c.name)
 	case o.UnreadUpdates > 0:
-		return shown("By its name, the log's %d updates move it too.", o.Updates)
+		return shown("By its name, the log's %s moved it too.", plural.Count(o.Updates, "update"))
 	case o.Updates > 0:
-		return shown("All %d updates in the log set it.", o.Updates)
+		return shown("The log's %s set it.", plural.Count(o.Updates, "update"))
 	case a.Declared[c.table.Relation].AppendOnly:
 		return shown("You declared the table append-only, and the log shows no update.")
 	case c.table.isSeenLoaded():
-		return shown("The log's %d writes to the table only add rows.", len(c.table.usage.Writes))
+		return shown("The log's %s to the table only added rows.", plural.Count(len(c.table.usage.Writes), "write"))
 	}
 	if updateTime := a.Names.hasRole(c.table.Table, UpdateTime); updateTime != "" && isSetOnce {
 		return refused("upstream_updates", "%s has %s, so its rows change, and %s is not named as a time that moves then.", c.table, updateTime, c.name)
@@ -193,7 +199,7 @@ func (a *argument) seesUpdates(c storedColumn) verdict {
 // keepPace is the premise that lets several feeds share one watermark.
 func (a *argument) keepPace() Premise {
 	premise := Premise{
-		Statement: fmt.Sprintf("No input falls more than %d days behind the others, as one filter serves them all.", a.LookbackDays),
+		Statement: fmt.Sprintf("No input falls more than %s behind the others, as one filter serves them all.", plural.Count(a.LookbackDays, "day")),
 	}
 	var longest time.Duration
 	for i, f := range a.rows.feeds {
@@ -209,7 +215,7 @@ func (a *argument) keepPace() Premise {
 			premise.fail("uneven_inputs", f.site, "The log does not show %s arriving at least every %.1f days.", f.table, float64(a.LookbackDays)/2)
 		}
 	}
-	premise.Evidence = fmt.Sprintf("In the log, none went more than %.0f hours without a write.", longest.Hours())
+	premise.Evidence = fmt.Sprintf("In the log, none went more than %s without a write.", plural.Count(longest.Hours(), "hour"))
 	if longest == forever && premise.Failures == nil {
 		premise.Evidence = "The log shows regular writes to each input that the filter column comes from."
 	}
@@ -224,7 +230,8 @@ func (a *argument) noOddTime() Premise {
 	for _, s := range a.filter.stamps {
 		count, counted := a.countOf(s.column)
 		if counted {
-			evidence = merge(evidence, []string{fmt.Sprintf("A probe of %s found %d NULLs and %d future times in %d rows.", s.column, count.Nulls, count.Future, count.Rows)})
+			evidence = merge(evidence, []string{fmt.Sprintf("A probe of %s found %s and %s in %s.",
+				s.column, plural.Count(count.Nulls, "NULL"), plural.Count(count.Future, "future time"), plural.Count(count.Rows, "row"))})
 		}
 		switch {
 		case s.column.table.opaque || !s.hidesNull:
@@ -232,7 +239,7 @@ func (a *argument) noOddTime() Premise {
 			premise.fail("event_time_filter", at, "It can also be %s, which may run ahead of the loads.", s.column)
 		case s.fallback:
 		case count.Nulls > 0:
-			premise.fail("null_filter", at, "%s is NULL in %d rows, and max(), greatest() or coalesce() hides that.", s.column, count.Nulls)
+			premise.fail("null_filter", at, "%s is NULL in %s, and max(), greatest() or coalesce() hides that.", s.column, plural.Count(count.Nulls, "row"))
 		case !counted && !a.isNeverNull(s.column):
 			premise.fail("hidden_null", at, "It comes from %s.", s.column)
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -47,7 +48,7 @@ func (a *argument) isMeantToChange(t *stored) bool {
 func (a *argument) seenChanging(c storedColumn) string {
 	o := a.overwrites(c.table)
 	if updates := o.Sets[c.name]; updates > o.Copies || updates > 0 && !a.outlastsCopies(c).holds() {
-		return fmt.Sprintf("%d updates in the log set %s.", updates, c)
+		return fmt.Sprintf("%s in the log set %s.", plural.Count(updates, "update"), c)
 	}
 	if soundsMutable(c.name) && a.isMeantToChange(c.table) && !a.Declared[c.table.Relation].AppendOnly {
 		return fmt.Sprintf("%s is named as a flag or a state.", c)
@@ -61,15 +62,15 @@ func (a *argument) isFixed(c storedColumn, code source.Code) verdict {
 	case against != "":
 		return verdict{code: code, reason: against, isShown: o.Sets[c.name] > o.Copies}
 	case o.UnreadUpdates > 0:
-		return refused(code, "The text of %d updates does not say whether they set %s.", o.UnreadUpdates, c)
+		return refused(code, "The text of %s does not say whether %s is set.", plural.Count(o.UnreadUpdates, "update"), c)
 	case o.Sets[c.name] > 0:
 		return a.outlastsCopies(c)
 	case o.Updates > 0:
-		return shown("None of the log's %d updates of %s sets %s.", o.Updates, c.table, c.name)
+		return shown("The log's %s of %s did not set %s.", plural.Count(o.Updates, "update"), c.table, c.name)
 	case a.Declared[c.table.Relation].AppendOnly:
 		return shown("You declared %s append-only, and the log shows no update.", c.table)
 	case c.table.isSeenLoaded():
-		return shown("The log's %d writes to %s only add rows.", len(c.table.usage.Writes), c.table)
+		return shown("The log's %s to %s only added rows.", plural.Count(len(c.table.usage.Writes), "write"), c.table)
 	}
 	return refused(code, "The log holds none of the loads of %s, so it cannot show that %s never changes.", c.table, c.name)
 }

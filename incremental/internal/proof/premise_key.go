@@ -3,6 +3,8 @@ package proof
 import (
 	"fmt"
 	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/plural"
 )
 
 func (pl *planner) keyPremises() []Premise {
@@ -50,9 +52,9 @@ func (pl *planner) hasNoNull(name string, value *valueFacts) verdict {
 	pl.plan.Cursors = merge(pl.plan.Cursors, []Cursor{counted})
 	switch count, isCounted := pl.count(counted.Relation, counted.Column); {
 	case isCounted && count.Nulls > 0:
-		return refused("null_key", "A probe found %d NULLs in %s.", count.Nulls, counted.Column)
+		return refused("null_key", "A probe found %s in %s.", plural.Count(count.Nulls, "NULL"), counted.Column)
 	case isCounted && count.Rows > 0:
-		return shown("A probe of %d rows found no NULL in %s.", count.Rows, counted.Column)
+		return shown("A probe of %s found no NULL in %s.", plural.Count(count.Rows, "row"), counted.Column)
 	}
 	return refused("null_key", "No constraint, test or probe covers %s.", name)
 }

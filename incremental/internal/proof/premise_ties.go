@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -86,9 +87,10 @@ func (a *argument) hasNoTies(t *tie) verdict {
 	count, isCounted := a.tieCount(wanted)
 	switch unique, repeats := a.uniqueness(table, wanted.Columns); {
 	case isCounted && count.Tied > 0:
-		return refused(code, "A probe found %d rows of %s that tie on (%s).", count.Tied, table, names)
+		return refused(code, "A probe found %s of %s with a tie on (%s).", plural.Count(count.Tied, "row"), table, names)
 	case isCounted:
-		return shown("A probe of %d rows of %s found none that tie on (%s) and differ in a column that the model uses.", count.Rows, table, names)
+		return shown("A probe of %s of %s found none that tie on (%s) and differ in a column that the model uses.",
+			plural.Count(count.Rows, "row"), table, names)
 	case repeats:
 		return refused(code, "A count found rows of %s with the same (%s).", table, names)
 	case unique:
@@ -138,9 +140,9 @@ func (a *argument) agrees(c storedColumn, within *versions, code source.Code) ve
 	case soundsMutable(c.name):
 		return refused(code, "%s is named as a flag or a state, and a ranking picks among versions of it.", c)
 	case isCounted && count.Tied > 0:
-		return refused(code, "A probe found %d rows that have the same (%s) and another %s.", count.Tied, names, c.name)
+		return refused(code, "A probe found %s the same (%s) and another %s.", plural.Phrase(count.Tied, "row that has", "rows that have"), names, c.name)
 	case isCounted:
-		return shown("A probe of %d rows found the same %s in all that have the same (%s).", count.Rows, c.name, names)
+		return shown("A probe of %s found the same %s in all that have the same (%s).", plural.Count(count.Rows, "row"), c.name, names)
 	}
 	return refused(code, "A ranking picks one of the rows with the same (%s), and they may differ in %s. Use --probe to check.", names, c.name)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -43,13 +44,13 @@ func (a *argument) keepsRows(t *stored) verdict {
 	isKnownTable := t.Kind == source.BaseTable || t.usage.Scans > 0 || t.isSeenLoaded() || a.prover.alone
 	switch {
 	case o.Deletes > 0:
-		return disproved("upstream_deletes", "%d statements delete from %s.", o.Deletes, t)
+		return disproved("upstream_deletes", "%s from %s.", plural.Phrase(o.Deletes, "statement deletes", "statements delete"), t)
 	case o.Truncates > 0:
-		return refused("upstream_deletes", "%d statements truncate %s.", o.Truncates, t)
+		return refused("upstream_deletes", "%s %s.", plural.Phrase(o.Truncates, "statement truncates", "statements truncate"), t)
 	case o.Swaps > 0:
-		return refused("upstream_deletes", "%d statements drop %s, or put another table in its place.", o.Swaps, t)
+		return refused("upstream_deletes", "%s dropped %s, or put another table in its place.", plural.Count(o.Swaps, "statement"), t)
 	case o.CutMerges > 0:
-		return refused("writes_unseen", "The text of %d merges into %s ends before it says whether they delete.", o.CutMerges, t)
+		return refused("writes_unseen", "The text of %s into %s ends before it says whether rows are deleted.", plural.Count(o.CutMerges, "merge"), t)
 	case a.Declared[t.Relation].AppendOnly:
 		return shown("You declared it append-only, and the log shows no DELETE, TRUNCATE or replacement of the table.")
 	case !isKnownTable:
@@ -57,13 +58,15 @@ func (a *argument) keepsRows(t *stored) verdict {
 	case a.prover.showsOneUser():
 		return refused("writes_unseen", "The log shows one user alone, so it cannot show who deletes from %s.", t)
 	case t.isSeenLoaded():
-		return shown("The log has %d writes to it in %.0f days, and no DELETE, TRUNCATE or replacement of the table.", len(t.usage.Writes), a.Days)
+		return shown("The log has %s to it in %s, and no DELETE, TRUNCATE or replacement of the table.",
+			plural.Count(len(t.usage.Writes), "write"), plural.Count(a.Days, "day"))
 	case a.Model.Node.Inlined():
 		return refused("writes_unseen", "The log holds none of the loads of %s, and a view has no row counts.", t)
 	case a.LacksRowCounts:
 		return refused("writes_unseen", "The log holds none of the loads of %s.", t)
 	}
-	return shown("The log shows no DELETE, TRUNCATE or replacement of the table in %.0f days. It does not show the table's loads either, so this rests on the model's row counts.", a.Days)
+	return shown("The log shows no DELETE, TRUNCATE or replacement of the table in %s. It does not show the table's loads either, so this rests on the model's row counts.",
+		plural.Count(a.Days, "day"))
 }
 
 // whyNotStatic returns a sentence on why a table cannot be taken never to change, or "" if it can.
@@ -95,7 +98,7 @@ func (p *Prover) whyNotStatic(t *stored) string {
 
 func (a *argument) lookupPremises() (premises []Premise) {
 	for _, t := range a.rows.lookups {
-		evidence := fmt.Sprintf("The log shows the loads of other sources, and none of this one in %.0f days.", a.Days)
+		evidence := fmt.Sprintf("The log shows the loads of other sources, and none of this one in %s.", plural.Count(a.Days, "day"))
 		if t.node != nil && t.node.Kind == source.Seed {
 			evidence = "It is a seed, which changes only with the project's code."
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -210,7 +211,7 @@ func (a *argument) isPast(c storedColumn) verdict {
 	mayBeAppointment := strings.Contains(c.name, "event") && c.described().Class() == source.Date
 	switch {
 	case count.runsAhead():
-		return refused(code, "A probe found %s in the future in %d of %d rows.", c, count.Future, count.Rows)
+		return refused(code, "A probe found %s in the future in %d of %s.", c, count.Future, plural.Count(count.Rows, "row"))
 	case a.LookbackDays < 1:
 		return refused(code, "With no lookback, %s could be ahead by a time zone.", c)
 	case futureName.MatchString(c.name):
@@ -218,7 +219,7 @@ func (a *argument) isPast(c storedColumn) verdict {
 	case (a.role(c) <= EventTime || pastName.MatchString(c.name)) && !mayBeAppointment:
 		return shown("It is named as the time of something that has happened.")
 	case isCounted && count.Rows > 0 && c.described().Class().IsTime():
-		return shown("A probe of %d rows found %d in the future.", count.Rows, count.Future)
+		return shown("A probe of %s found %d in the future.", plural.Count(count.Rows, "row"), count.Future)
 	}
 	return refused(code, "Neither its name nor a probe shows that %s lies in the past.", c)
 }
