@@ -94,14 +94,14 @@ func TestTheReadmesCodeAndTheExamplesRun(t *testing.T) {
 const module = "github.com/matadvisor/matadvisor"
 
 func TestImports(t *testing.T) {
-	const base, planning = "source redshiftquirks internal/sqltext internal/sqlast internal/sqlbind internal/jinja internal/longrun internal/packed internal/plural ", "lineage lineage/cost materialization incremental "
+	const base, planning = "source redshiftquirks internal/sqltext internal/sqlast internal/sqlbind internal/jinja internal/longrun internal/packed internal/plural internal/shell ", "lineage lineage/cost materialization incremental "
 	// Each of lineage's own packages may import the first few of these.
 	rooms := func(n int) string {
 		return "lineage/internal/" + strings.Join([]string{"graph", "steps", "match", "writes", "work"}[:n], " lineage/internal/")
 	}
 	allowed := map[string]string{
 		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/packed": "", "internal/render": "", "internal/pgtest": "", "internal/browsertest": "", "source": "redshiftquirks", "internal/sysview": base,
-		"internal/plural": "", "internal/limit": "", "internal/live": base + "internal/sysview",
+		"internal/plural": "", "internal/shell": "", "internal/limit": "", "internal/live": base + "internal/sysview",
 		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext internal/plural", "incremental/internal/proof": base + "lineage internal/dbtfile",
 		"internal/settings": "source", "materialization/outcome": base + planning + "materialization/plan internal/dbtfile",
 		"lineage/internal/graph": base, "lineage/internal/steps": base + rooms(1), "lineage/internal/match": base + rooms(2),

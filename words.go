@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -76,22 +77,11 @@ func nameIn(id source.NodeID) string {
 	return parts[len(parts)-1]
 }
 
-// word quotes a name for a shell, if it needs that.
-func word(name string) string {
-	isOdd := func(r rune) bool {
-		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.", r)
-	}
-	if !strings.ContainsFunc(name, isOdd) {
-		return name
-	}
-	return "'" + strings.ReplaceAll(name, "'", `'\''`) + "'"
-}
-
 // patchCommand writes one action as a diff. Naming it with --model admits it if it is for review.
 func patchCommand(a *plan.Action) string {
-	flags := "--only " + word(a.Name)
+	flags := "--only " + shell.Word(a.Name)
 	if a.Readiness != incremental.Ready {
-		flags += " --model " + word(a.Name)
+		flags += " --model " + shell.Word(a.Name)
 	}
 	return "matadvisor patch --project . " + flags
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/render"
+	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
@@ -246,7 +247,7 @@ func (r *Report) next(s Summary) render.Section {
 		add("matadvisor sql export", "the queries that export a log")
 	}
 	if len(r.Plan.Actions) > 0 {
-		add("matadvisor explain "+word(r.Plan.Actions[0].Name), "its cost, evidence and diff")
+		add("matadvisor explain "+shell.Word(r.Plan.Actions[0].Name), "its cost, evidence and diff")
 	}
 	if s.Ready.Actions > 0 {
 		add("matadvisor patch --project .", "a diff of the "+counted(s.Ready.Actions, "ready change"))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/jinja"
+	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -91,15 +92,7 @@ func yamlText(text string) string {
 	return strconv.Quote(text)
 }
 
-var plainSelector = regexp.MustCompile(`^[\w.]+$`)
-
-func shellSelector(n *source.Node) string {
-	selector := n.Selector()
-	if plainSelector.MatchString(selector) {
-		return selector
-	}
-	return "'" + strings.ReplaceAll(selector, "'", `'\''`) + "'"
-}
+func shellSelector(n *source.Node) string { return shell.Word(n.Selector()) }
 
 // refresh rebuilds the model alone, as a full refresh of a child could lose history. It then runs the
 // children, as dbt's DROP ... CASCADE takes bound views along.
