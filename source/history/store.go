@@ -178,7 +178,7 @@ func (h *History) lines(ctx context.Context, name string, fn func(line []byte) e
 	if err != nil {
 		return fmt.Errorf("%s is damaged: %w", f.Name(), err)
 	}
-	// Expansion has no limit here: masked texts repeat so much that a real day can be as dense as gzip gets.
+	// Expansion has no limit here. Masked texts can repeat so much that one could refuse a history which we wrote.
 	scanner := bufio.NewScanner(limit.Blanks(z))
 	scanner.Buffer(nil, maxLine)
 	for number := 1; scanner.Scan() && ctx.Err() == nil; number++ {
