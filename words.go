@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -38,13 +39,8 @@ func dollars(usd float64) string {
 	return text
 }
 
-// counted writes 1 change, or 2 changes.
-func counted[T int | int64](n T, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return grouped(n) + " " + noun + "s"
-}
+// counted writes 1 change, or 1,250 changes.
+func counted[T int | int64](n T, noun string) string { return plural.Agree(grouped(n), noun, noun+"s") }
 
 var kindsInWords = map[plan.Kind]string{
 	plan.ViewToTable: "view → table", plan.ViewToIncremental: "view → incremental", plan.TableToIncremental: "table → incremental",

@@ -3,23 +3,24 @@ package plural
 
 import "strconv"
 
-// Number is a count. One with a fraction is rounded.
-type Number interface{ int | int64 | float64 }
+// number is a count. One with a fraction is rounded.
+type number interface{ int | int64 | float64 }
 
 // Count writes 1 day, or 2 days.
-func Count[N Number](n N, noun string) string { return Phrase(n, noun, noun+"s") }
+func Count[N number](n N, noun string) string { return Phrase(n, noun, noun+"s") }
 
 // Phrase writes 1 query has, or 2 queries have.
-func Phrase[N Number](n N, one, many string) string {
-	return agree(strconv.FormatFloat(float64(n), 'f', 0, 64), one, many)
+func Phrase[N number](n N, one, many string) string {
+	return Agree(strconv.FormatFloat(float64(n), 'f', 0, 64), one, many)
 }
 
 // Measure is Count that keeps a fraction: 1 hour, or 1.5 hours.
 func Measure(n float64, unit string) string {
-	return agree(strconv.FormatFloat(n, 'f', -1, 64), unit, unit+"s")
+	return Agree(strconv.FormatFloat(n, 'f', -1, 64), unit, unit+"s")
 }
 
-func agree(digits, one, many string) string {
+// Agree is Phrase for a count that is already written, such as 1,250.
+func Agree(digits, one, many string) string {
 	if digits == "1" {
 		return digits + " " + one
 	}

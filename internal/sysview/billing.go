@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -35,8 +34,7 @@ func DistinctPeriods(periods []source.BillingPeriod) ([]source.BillingPeriod, er
 		}
 	}
 	if conflicts >= 10 && conflicts*4 > copies {
-		return nil, fmt.Errorf("sys_serverless_usage has %s twice with different amounts. The copies seem to be in different time zones, or of different workgroups: keep the one in UTC",
-			plural.Count(conflicts, "period"))
+		return nil, fmt.Errorf("sys_serverless_usage has %d periods twice with different amounts. The copies seem to be in different time zones, or of different workgroups: keep the one in UTC", conflicts)
 	}
 	return distinct, nil
 }

@@ -81,8 +81,8 @@ func missingSortKey(in *Input, s stored) verdict {
 	if s.sort.Name != "" {
 		fix = s.change("sort", s.sort.Name)
 	}
-	return found(fix, "It has %s rows and no sort key, and %s %.1f%% of the rows scanned.%s",
-		redshiftquirks.Grouped(s.rows), plural.Phrase(s.use.Scans, "statement kept", "statements kept"), 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
+	return found(fix, "It has %s rows and no sort key, and %s kept %.1f%% of the rows scanned.%s",
+		redshiftquirks.Grouped(s.rows), plural.Count(s.use.Scans, "statement"), 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
 }
 
 func (s stored) isInterleaved() bool {
