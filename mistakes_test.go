@@ -173,6 +173,8 @@ func TestOrdinaryMistakesInAnExport(t *testing.T) {
 		"a copy cut to seconds":  {changed: sheets{logFile + "_2": clean[logFile].retimed(func(_ int, at time.Time) time.Time { return at.Truncate(time.Second) })}},
 		"a copy an hour later":   {changed: sheets{logFile + "_2": clean[logFile].shifted(time.Hour)}, refusal: "time zones"},
 		"a copy cut to minutes":  {changed: sheets{logFile + "_2": clean[logFile].retimed(func(_ int, at time.Time) time.Time { return at.Truncate(time.Minute) })}, refusal: "rounded to minutes"},
+		"a copy a day later":     {changed: sheets{logFile + "_2": clean[logFile].shifted(24 * time.Hour)}, refusal: "wrong dates"},
+		"a copy a week earlier":  {changed: sheets{logFile + "_2": clean[logFile].shifted(-7 * 24 * time.Hour)}, refusal: "wrong dates"},
 		"a row of year 1":        {changed: sheets{logFile + "_2": clean[logFile][:2].retimed(func(int, time.Time) time.Time { return time.Time{} })}, warnings: []source.Code{source.StrayRows}},
 		"half the bill":          {changed: sheets{usageFile: clean[usageFile][:len(clean[usageFile])/2]}, warnings: []source.Code{source.PartialBill}},
 		"a bill an hour later":   {changed: sheets{usageFile + "_2": clean[usageFile].shifted(time.Hour)}, refusal: "time zones"},
@@ -208,6 +210,16 @@ func TestOrdinaryMistakesInAnExport(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALogThatRepeatsEndToEndIsNoDouble(t *testing.T) {
+	const length = 14 * 24 * time.Hour
+	all := shopSheets()
+	all[logFile+"_2"] = all[logFile].shifted(length)
+	all[logFile+"_3"] = all[logFile].shifted(2 * length)
+	once := must(shop().QueryLog.Coverage(t.Context()))
+	thrice := must(all.sources().QueryLog.Coverage(t.Context()))
+	same(t, "statements", 3*once.Statements, thrice.Statements)
 }
 
 func TestAStrayRowPrunesNothing(t *testing.T) {

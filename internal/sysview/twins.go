@@ -10,14 +10,13 @@ import (
 // Twins finds statements that a log holds twice, with different starts. Redshift reuses query ids, but not within
 // a day, and two statements do not also share their elapsed microseconds.
 type Twins struct {
-	count   int64
-	queryID int64
-	apart   time.Duration
-	// isSure says that a pair was of one session, and a time zone apart.
+	// near holds the pairs that start within a day of each other, and distant the rest.
+	near, distant pairs
+	// isSure says that a near pair was of one session, and a time zone apart.
 	isSure bool
 }
 
-// manyTwins is how many pairs leave no doubt, however far apart they start.
+// manyTwins is how many pairs leave no doubt.
 const manyTwins = 50
 
 // Pair is two rows with one query id and one elapsed time.
@@ -26,29 +25,51 @@ type Pair struct {
 	// Sessions holds 0 for one that is unknown.
 	Sessions [2]int64
 	Apart    time.Duration
+	// Overlaps says that one of the rows lies in the period of the other's copy of the log. A log that
+	// is only repeated end to end counts no day's work twice.
+	Overlaps bool
+}
+
+// pairs counts some, and keeps the first as an example.
+type pairs struct {
+	count int64
+	first Pair
+}
+
+func (all *pairs) add(p Pair) {
+	if all.count == 0 {
+		all.first = p
+	}
+	all.count++
+}
+
+func (all *pairs) err(cure string) error {
+	return fmt.Errorf("%s there twice, such as query %d, whose two starts are %s apart. %s",
+		plural.Phrase(all.count, "statement is", "statements are"), all.first.QueryID, all.first.Apart.Round(time.Second), cure)
 }
 
 // Add takes a pair that is too far apart to be one statement with its start rounded.
 func (t *Twins) Add(p Pair) {
-	if p.Elapsed == 0 || p.Apart >= 24*time.Hour-SameStart {
-		return
-	}
-	if t.count == 0 {
-		t.queryID, t.apart = p.QueryID, p.Apart
-	}
-	t.count++
 	mayShareSession := p.Sessions[0] == p.Sessions[1] || min(p.Sessions[0], p.Sessions[1]) == 0
-	t.isSure = t.isSure || mayShareSession && IsZoneOffset(p.Apart, SameStart)
+	switch {
+	case p.Elapsed == 0:
+	case p.Apart < 24*time.Hour-SameStart:
+		t.near.add(p)
+		t.isSure = t.isSure || mayShareSession && IsZoneOffset(p.Apart, SameStart)
+	case mayShareSession && p.Overlaps:
+		t.distant.add(p)
+	}
 }
 
 // Err returns an error if the log holds statements twice.
 func (t *Twins) Err() error {
-	if !t.isSure && t.count < manyTwins {
-		return nil
+	switch {
+	case t.isSure || t.near.count >= manyTwins:
+		return t.near.err("The copies seem to be in different time zones, or rounded to minutes: keep the one in UTC, with its seconds")
+	case t.distant.count >= manyTwins:
+		return t.distant.err("One copy seems to have wrong dates: keep the one that Redshift wrote")
 	}
-	return fmt.Errorf("%s there twice, such as query %d, whose two starts are %s apart. "+
-		"The copies seem to be in different time zones, or rounded to minutes: keep the one in UTC, with its seconds",
-		plural.Phrase(t.count, "statement is", "statements are"), t.queryID, t.apart.Round(time.Second))
+	return nil
 }
 
 // ZoneStep is what all time zones are a multiple of, and WidestZone the furthest from UTC that one is.

@@ -22,6 +22,8 @@ type historyIndex struct {
 	rows       map[string]int
 	users      []int64
 	warehouses []string
+	// copyBegins is the earliest start of a row that repeats an earlier one, or 0.
+	copyBegins int64
 	// group holds the rows of the current query id.
 	group []entry
 }
@@ -107,11 +109,18 @@ func (x *historyIndex) addReused(statements []entry) {
 	for _, e := range statements {
 		x.reused[e.queryID] = append(x.reused[e.queryID], e.span())
 		if earlier, seen := byElapsed[e.elapsed]; seen {
-			x.twins.Add(sysview.Pair{
-				QueryID: e.queryID, Elapsed: e.elapsed, Sessions: [2]int64{int64(earlier.session), int64(e.session)},
-				Apart: time.UnixMicro(e.start).Sub(time.UnixMicro(earlier.start)),
-			})
+			x.addTwins(earlier, e, statements[0])
 		}
 		byElapsed[e.elapsed] = e
 	}
+}
+
+// addTwins takes two rows that look like one statement, and the first row of their query id.
+func (x *historyIndex) addTwins(earlier, later, first entry) {
+	x.twins.Add(sysview.Pair{
+		QueryID: later.queryID, Elapsed: later.elapsed, Sessions: [2]int64{int64(earlier.session), int64(later.session)},
+		Apart:    time.UnixMicro(later.start).Sub(time.UnixMicro(earlier.start)),
+		Overlaps: x.copyBegins != 0 && first.start >= x.copyBegins,
+	})
+	x.copyBegins = min(cmp.Or(x.copyBegins, later.start), later.start)
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // matchStored finds the incoming statements that are stored under another start. One within a second is the same
-// statement. Those in another time zone are refused, since we cannot tell which copy is right.
+// statement. Those in another time zone or on another date are refused, since we cannot tell which copy is right.
 func (in *intake) matchStored(ctx context.Context) error {
 	var incoming []source.StatementKey
 	nearDays := map[string]bool{}
@@ -26,12 +26,13 @@ func (in *intake) matchStored(ctx context.Context) error {
 	}
 	byID := func(key source.StatementKey, id int64) int { return cmp.Compare(key.QueryID, id) }
 	slices.SortFunc(incoming, func(a, b source.StatementKey) int { return byID(a, b.QueryID) })
+	period := periodOf(incoming)
 	var twins sysview.Twins
 	for _, day := range slices.Sorted(maps.Keys(nearDays)) {
 		err := in.records(ctx, dayFile(statementsDir, day), func(stored *record, _ []byte) error {
 			i, _ := slices.BinarySearchFunc(incoming, stored.QueryID, byID)
 			for ; i < len(incoming) && incoming[i].QueryID == stored.QueryID; i++ {
-				in.compare(stored, incoming[i], &twins)
+				in.compare(stored, incoming[i], period, &twins)
 			}
 			return nil
 		})
@@ -45,7 +46,7 @@ func (in *intake) matchStored(ctx context.Context) error {
 	return nil
 }
 
-func (in *intake) compare(stored *record, key source.StatementKey, twins *sysview.Twins) {
+func (in *intake) compare(stored *record, key source.StatementKey, period source.Window, twins *sysview.Twins) {
 	if key == stored.key() {
 		return
 	}
@@ -55,11 +56,34 @@ func (in *intake) compare(stored *record, key source.StatementKey, twins *sysvie
 	case apart > sysview.SameStart:
 		other := sp.versions[key]
 		if other[elapsedRank] == stored.Elapsed {
-			twins.Add(sysview.Pair{QueryID: stored.QueryID, Elapsed: stored.Elapsed, Sessions: [2]int64{stored.Session, other[sessionRank]}, Apart: apart})
+			twins.Add(sysview.Pair{
+				QueryID: stored.QueryID, Elapsed: stored.Elapsed, Sessions: [2]int64{stored.Session, other[sessionRank]},
+				Apart: apart, Overlaps: in.passesOver(stored, period),
+			})
 		}
 	case dayOf(start) == dayOf(stored.Start):
 		sp.copyOf[stored.key()] = key
 	default: // it was rounded over midnight
 		delete(sp.versions, key)
 	}
+}
+
+// periodOf returns the time from the first start to the last.
+func periodOf(keys []source.StatementKey) source.Window {
+	if len(keys) == 0 {
+		return source.Window{}
+	}
+	byStart := func(a, b source.StatementKey) int { return cmp.Compare(a.StartMilli, b.StartMilli) }
+	first, last := slices.MinFunc(keys, byStart), slices.MaxFunc(keys, byStart)
+	return source.Window{From: time.UnixMilli(first.StartMilli), To: time.UnixMilli(last.StartMilli)}
+}
+
+// passesOver reports whether a stored statement started in the period of the incoming ones, and is not among them.
+func (in *intake) passesOver(stored *record, period source.Window) bool {
+	sp := in.spools[dayOf(stored.Start)]
+	if sp == nil || !period.Contains(stored.Start) {
+		return false
+	}
+	_, comesAgain := sp.versions[stored.key()]
+	return !comesAgain
 }

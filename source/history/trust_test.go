@@ -3,6 +3,7 @@ package history
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,30 @@ func TestACopyWithRoundedTimesAddsNothingAndAShiftedOneIsRefused(t *testing.T) {
 		}
 	}
 	holds(t, h, 3)
+}
+
+func TestACopyWithOtherDatesIsRefusedWhereItOverlapsTheHistory(t *testing.T) {
+	daysLater := func(n int) *source.Memory {
+		return moved(func(at time.Time) time.Time { return at.AddDate(0, 0, n) })
+	}
+	h := Open(t.TempDir())
+	collect(t, h, daysLater(0), Options{})
+	for _, offset := range []int{1, 2, -1} {
+		_, err := h.Collect(t.Context(), daysLater(offset).Sources(), Options{Reread: true})
+		if err == nil || !strings.Contains(err.Error(), "wrong dates") {
+			t.Errorf("%d days later: %v", offset, err)
+		}
+	}
+	holds(t, h, 3)
+
+	endToEnd := daysLater(0)
+	endToEnd.Log = slices.Concat(endToEnd.Log, daysLater(3).Log, daysLater(6).Log)
+	for range 2 {
+		collect(t, h, endToEnd, Options{Reread: true})
+	}
+	if got, want := len(read(t, h)), len(endToEnd.Log); got != want {
+		t.Errorf("a log that repeats end to end left %d statements, want %d", got, want)
+	}
 }
 
 func TestAStrayDateNeitherPrunesNorStopsAHistory(t *testing.T) {
