@@ -2,6 +2,7 @@ package matadvisor_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +67,17 @@ func TestAStoredViewIsNoStalerThanItsReadersAllow(t *testing.T) {
 	} {
 		same(t, c.name, c.want, freshness(c.change, c.settings...))
 	}
+}
+
+func TestARejectedChangeGivesItsFiguresAndPromisesNothing(t *testing.T) {
+	s := shopScene(14).totals(1, 96, totalsPlan)
+	s.load("raw.orders", 4, 10*time.Minute)
+	s.tagged("a", 4, "intraday")
+	rejected := s.report("plan_min_saved_seconds_per_day=1000000").Plan.Rejected
+	at := slices.IndexFunc(rejected, func(a plan.Action) bool { return a.Name == "region_totals" })
+	reason := rejected[at].Reason
+	same(t, "gives the figures: "+reason, true, strings.Contains(reason, "Its SQL runs again"))
+	same(t, "promises a tag: "+reason, false, strings.Contains(reason, "gets the tag"))
 }
 
 // deliveries has staged, a view that keeps the last delivery of each event, and fct, a table that copies it.

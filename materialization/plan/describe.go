@@ -42,6 +42,7 @@ func (a *Action) assume(format string, args ...any) {
 func (p *planner) describe(s step) Action {
 	a := p.action(s.state.kind, s.node, s.gains.saving())
 	a.Effects = append(a.Effects, s.effects...)
+	a.Reason = p.figures(s)
 	switch a.Kind {
 	case ViewToTable:
 		a.Readiness = incremental.Ready
@@ -56,8 +57,6 @@ func (p *planner) describe(s step) Action {
 		p.checkFresh(&a, s)
 		p.checkPays(&a, s)
 	default:
-		a.Reason = fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. Its %.1f builds a day take %s, and incremental runs would take %s.",
-			100*max(1-p.facts[s.node].trend.changed, 0), a.RunsPerDay, lasting(s.state.before), lasting(s.state.builds+s.state.reads))
 		p.describeConfig(&a, s.node)
 		p.checkPays(&a, s)
 	}
@@ -67,23 +66,44 @@ func (p *planner) describe(s step) Action {
 	return a
 }
 
-func (p *planner) describeView(a *Action, s step) {
-	work := p.facts[s.node].work
-	stored := "a table"
-	if a.Kind == ViewToIncremental {
-		stored = "an incremental model"
+// figures says what a model takes now, and what it would take after a step.
+func (p *planner) figures(s step) string {
+	switch s.state.kind {
+	case ViewToTable:
+		return p.viewFigures(s, "a table")
+	case ViewToIncremental:
+		return p.viewFigures(s, "an incremental model")
+	default:
+		return p.tableFigures(s)
 	}
-	a.Rollout = rollout(p.nodes[s.node], false)
+}
+
+func (p *planner) tableFigures(s step) string {
+	f := &p.facts[s.node]
+	return fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. Its %.1f builds a day take %s, and incremental runs would take %s.",
+		100*max(1-f.trend.changed, 0), f.runs, lasting(s.state.before), lasting(s.state.builds+s.state.reads))
+}
+
+func (p *planner) viewFigures(s step, storedAs string) string {
+	f := &p.facts[s.node]
 	takes := lasting(s.state.before) + " a day"
 	if today := p.today[s.node].in.seconds; s.state.before < 0.9*today {
 		takes = fmt.Sprintf("%s a day, of which the plan's other changes leave %s", lasting(today), lasting(s.state.before))
 	}
-	a.Reason = fmt.Sprintf("Its SQL runs again inside every query and build that reads it, for %s. As %s, it would take %s a day to read and %s to build (%.1f builds a day).",
-		takes, stored, lasting(s.state.reads), lasting(s.state.builds), a.RunsPerDay)
+	text := fmt.Sprintf("Its SQL runs again inside every query and build that reads it, for %s. As %s, it would take %s a day to read and %s to build (%.1f builds a day).",
+		takes, storedAs, lasting(s.state.reads), lasting(s.state.builds), f.runs)
+	if f.work.Reads > 0 {
+		text += fmt.Sprintf(" The %s it would see the last build, which can be %s old.",
+			plural.Phrase(f.work.Reads/p.Usage.ViewDays, "query a day that names", "queries a day that name"), plural.Count(24/f.runs, "hour"))
+	}
+	return text
+}
+
+func (p *planner) describeView(a *Action, s step) {
+	work := p.facts[s.node].work
+	a.Rollout = rollout(p.nodes[s.node], false)
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
-		a.Reason += fmt.Sprintf(" The %s it would see the last build, which can be %s old.",
-			plural.Phrase(work.Reads/p.Usage.ViewDays, "query a day that names", "queries a day that name"), plural.Count(*a.StaleHours, "hour"))
 	}
 	a.assume("Running its SQL once takes %s and gives %s rows.", lasting(work.Seconds), redshiftquirks.Grouped(work.Rows))
 	a.assume("A billion rows take %s to read and %s to write, as in the simplest statements of your log.", lasting(p.Usage.Rates.Read.Mid*1e9), lasting(p.Usage.Rates.Write.Mid*1e9))
@@ -200,8 +220,7 @@ func (p *planner) reject(s step) Action {
 	case !isView && f.trend.shrinks:
 		a.Reason = "Its row count falls, and no incremental strategy removes rows."
 	default:
-		figures, _, _ := strings.Cut(a.Reason, " For review: ")
-		a.Reason = p.whyTooLittle(a.Seconds) + " " + figures
+		a.Reason = p.whyTooLittle(a.Seconds) + " " + p.figures(s)
 	}
 	if a.Incremental != nil {
 		a.Incremental.Premises = []incremental.Premise{} // its hazards say the same
