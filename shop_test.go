@@ -252,6 +252,15 @@ func TestACountOfOneTakesTheSingular(t *testing.T) {
 	same(t, "plurals", []string(nil), oneWithAPlural.FindAllString(text, -1))
 }
 
+func TestAViewOfOneRowTakesTheSingular(t *testing.T) {
+	s := shopScene(14)
+	s.model("total", source.AsView, "select sum(amount) as amount from [raw.orders]", "amount", 0)
+	s.build("total", 1, "")
+	s.every(96, "bi", "select amount from marts.total", "20 scan raw.orders 90M, aggregate 1\n0.001 scan 1, return")
+	assumptions := strings.Join(advice(s.report(), "total", plan.ViewToTable).Assumptions, " ")
+	same(t, assumptions, true, strings.Contains(assumptions, "gives 1 row."))
+}
+
 func TestJSONReadsBack(t *testing.T) {
 	r := must(matadvisor.ReadReport(bytes.NewReader(asJSON(shopReport()))))
 	same(t, "report", string(asJSON(shopReport())), string(asJSON(r)))

@@ -62,7 +62,7 @@ func gather(t incremental.Table, counts []source.KeyCount) proofs {
 			p.refuted[name] = fmt.Sprintf("%s and %s in %s",
 				plural.Count(k.Distinct, "distinct value"), plural.Count(k.Nulls, "NULL"), plural.Count(k.Rows, "row"))
 		default:
-			p.proven[name] = fmt.Sprintf("an exact count found no duplicate and no NULL in %s rows", redshiftquirks.Grouped(k.Rows))
+			p.proven[name] = "an exact count found no duplicate and no NULL in " + plural.Agree(redshiftquirks.Grouped(k.Rows), "row", "rows")
 			for _, column := range key {
 				p.counted[column] = true
 			}

@@ -55,7 +55,7 @@ func FindKey(ctx context.Context, w source.Warehouse, t incremental.Table, c inc
 	case s.rows == 0:
 		t.Key.Evidence = "the table is empty, which proves nothing"
 	case len(s.counts) == 0:
-		t.Key.Evidence = fmt.Sprintf("no set of up to three columns is unique and free of NULLs in %s rows", redshiftquirks.Grouped(s.rows))
+		t.Key.Evidence = "no set of up to three columns is unique and free of NULLs in " + plural.Agree(redshiftquirks.Grouped(s.rows), "row", "rows")
 	}
 	return t, nil
 }

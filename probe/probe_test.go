@@ -42,6 +42,8 @@ func TestFindKey(t *testing.T) {
 		{"two", "select n * 1.5 as amount, n % 4 as line_number, n / 4 as order_id from generate_series(0, 999) n", "line_number,order_id", "exact count"},
 		{"three", "select n % 10 as a_id, n / 10 % 10 as b_id, date '2026-01-01' + n / 100 as day, true as flag from generate_series(0, 999) n", "a_id,b_id,day", "exact count"},
 		{"none", "select n / 2 as id, n / 2 as other_id, '{}'::json as doc from generate_series(0, 999) n", "", "is no key"},
+		{"one row", "select 1 as id", "id", "no NULL in 1 row"},
+		{"one row of NULL", "select null::int as id", "", "free of NULLs in 1 row"},
 		{"empty", "select 1 as id where false", "", "empty"},
 		{`My "odd"; table`, `select n % 10 as "select", n / 10 as "it's ""x"" y" from generate_series(0, 99) n`, `select,it's "x" y`, "exact count"},
 	} {
@@ -50,6 +52,9 @@ func TestFindKey(t *testing.T) {
 		got, err := FindKey(t.Context(), redshift.FromConn(db.Conn, redshift.Options{}), subject, incremental.DefaultConfig(), DefaultConfig())
 		if err != nil || strings.Join(got.Key.Columns, ",") != c.key || !strings.Contains(got.Key.Evidence, c.evidence) {
 			t.Errorf("%s: %+v, %v", c.name, got.Key, err)
+		}
+		if strings.Contains(got.Key.Evidence, " 1 rows") {
+			t.Errorf("%s: one row takes the plural: %s", c.name, got.Key.Evidence)
 		}
 	}
 	w, limits := &hyperLogLog{Warehouse: redshift.FromConn(db.Conn, redshift.Options{})}, DefaultConfig()

@@ -105,7 +105,7 @@ func (p *planner) describeView(a *Action, s step) {
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
 	}
-	a.assume("Running its SQL once takes %s and gives %s rows.", lasting(work.Seconds), redshiftquirks.Grouped(work.Rows))
+	a.assume("Running its SQL once takes %s and gives %s.", lasting(work.Seconds), plural.Agree(redshiftquirks.Grouped(work.Rows), "row", "rows"))
 	a.assume("A billion rows take %s to read and %s to write, as in the simplest statements of your log.", lasting(p.Usage.Rates.Read.Mid*1e9), lasting(p.Usage.Rates.Write.Mid*1e9))
 	a.assume("A reader's WHERE clause skips as much of the new table as it now skips of the view's inputs.")
 	if work.Unconfirmed > 0 {

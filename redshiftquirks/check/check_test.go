@@ -163,6 +163,20 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 	}
 }
 
+func TestOneRowTakesTheSingular(t *testing.T) {
+	scansOneRow := func(f *fixture) { *f.Audits["model"].RowsScanned = 1 }
+	isIncremental := func(f *fixture) { f.model.Materialized = source.AsIncremental }
+	for code, changes := range map[source.Code][]change{
+		"small_table_broadcast":        {func(f *fixture) { *f.table.Rows, f.use.Broadcasts = 1, 10 }},
+		"incremental_scans_everything": {isIncremental, wasting(1000), scansOneRow},
+	} {
+		found := findings(t, code, changes...)
+		if len(found) != 1 || !strings.Contains(found[0].Message, " 1 row") || strings.Contains(found[0].Message, " 1 rows") {
+			t.Errorf("%s: %v", code, found)
+		}
+	}
+}
+
 func ExampleRun() {
 	graph, _ := lineage.NewGraph(&source.Project{Nodes: []source.Node{
 		{ID: "model.ops.queries", Materialized: source.AsView, SQL: "select query_id from sys_query_history"},

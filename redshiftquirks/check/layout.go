@@ -141,7 +141,8 @@ func smallBroadcast(in *Input, s stored) verdict {
 	if s.RowCount() == nil || s.rows > in.Config.LargeRows || s.use.Broadcasts == 0 || perDay < in.Config.MinBroadcasts || strings.Contains(strings.ToUpper(s.DistStyle), "ALL") {
 		return verdict{}
 	}
-	return found(s.change("dist", "all"), "It has %s rows, and is broadcast for a join %s a day.", redshiftquirks.Grouped(s.rows), plural.Count(perDay, "time"))
+	rows := plural.Agree(redshiftquirks.Grouped(s.rows), "row", "rows")
+	return found(s.change("dist", "all"), "It has %s, and is broadcast for a join %s a day.", rows, plural.Count(perDay, "time"))
 }
 
 func advisor(in *Input) (findings []Finding) {
