@@ -26,13 +26,12 @@ func (in *intake) matchStored(ctx context.Context) error {
 	}
 	byID := func(key source.StatementKey, id int64) int { return cmp.Compare(key.QueryID, id) }
 	slices.SortFunc(incoming, func(a, b source.StatementKey) int { return byID(a, b.QueryID) })
-	period := periodOf(incoming)
 	var twins sysview.Twins
 	for _, day := range slices.Sorted(maps.Keys(nearDays)) {
 		err := in.records(ctx, dayFile(statementsDir, day), func(stored *record, _ []byte) error {
 			i, _ := slices.BinarySearchFunc(incoming, stored.QueryID, byID)
 			for ; i < len(incoming) && incoming[i].QueryID == stored.QueryID; i++ {
-				in.compare(stored, incoming[i], period, &twins)
+				in.compare(stored, incoming[i], &twins)
 			}
 			return nil
 		})
@@ -46,7 +45,7 @@ func (in *intake) matchStored(ctx context.Context) error {
 	return nil
 }
 
-func (in *intake) compare(stored *record, key source.StatementKey, period source.Window, twins *sysview.Twins) {
+func (in *intake) compare(stored *record, key source.StatementKey, twins *sysview.Twins) {
 	if key == stored.key() {
 		return
 	}
@@ -58,7 +57,7 @@ func (in *intake) compare(stored *record, key source.StatementKey, period source
 		if other[elapsedRank] == stored.Elapsed {
 			twins.Add(sysview.Pair{
 				QueryID: stored.QueryID, Elapsed: stored.Elapsed, Sessions: [2]int64{stored.Session, other[sessionRank]},
-				Apart: apart, Overlaps: in.passesOver(stored, period),
+				Apart: apart, Overlaps: in.passesOver(stored),
 			})
 		}
 	case dayOf(start) == dayOf(stored.Start):
@@ -68,18 +67,9 @@ func (in *intake) compare(stored *record, key source.StatementKey, period source
 	}
 }
 
-// periodOf returns the time from the first start to the last.
-func periodOf(keys []source.StatementKey) source.Window {
-	if len(keys) == 0 {
-		return source.Window{}
-	}
-	byStart := func(a, b source.StatementKey) int { return cmp.Compare(a.StartMilli, b.StartMilli) }
-	first, last := slices.MinFunc(keys, byStart), slices.MaxFunc(keys, byStart)
-	return source.Window{From: time.UnixMilli(first.StartMilli), To: time.UnixMilli(last.StartMilli)}
-}
-
 // passesOver reports whether a stored statement started in the period of the incoming ones, and is not among them.
-func (in *intake) passesOver(stored *record, period source.Window) bool {
+func (in *intake) passesOver(stored *record) bool {
+	period := source.Window{From: in.first, To: in.last}
 	sp := in.spools[dayOf(stored.Start)]
 	if sp == nil || !period.Contains(stored.Start) {
 		return false

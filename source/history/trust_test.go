@@ -46,9 +46,11 @@ func TestACopyWithOtherDatesIsRefusedWhereItOverlapsTheHistory(t *testing.T) {
 	h := Open(t.TempDir())
 	collect(t, h, daysLater(0), Options{})
 	for _, offset := range []int{1, 2, -1} {
-		_, err := h.Collect(t.Context(), daysLater(offset).Sources(), Options{Reread: true})
-		if err == nil || !strings.Contains(err.Error(), "wrong dates") {
-			t.Errorf("%d days later: %v", offset, err)
+		for _, reread := range []bool{true, false} {
+			_, err := h.Collect(t.Context(), daysLater(offset).Sources(), Options{Reread: reread})
+			if err == nil || !strings.Contains(err.Error(), "wrong dates") {
+				t.Errorf("%d days later, reread %t: %v", offset, reread, err)
+			}
 		}
 	}
 	holds(t, h, 3)
