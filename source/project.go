@@ -52,6 +52,9 @@ const (
 	AsMaterializedView Materialization = "materialized_view"
 )
 
+// AsSliced is the materialization that a patch adds. Its config is a [Slices].
+const AsSliced Materialization = "sliced"
+
 // Node is a model, source, seed or snapshot.
 type Node struct {
 	ID           NodeID
@@ -61,6 +64,8 @@ type Node struct {
 	Relation     Relation
 	Materialized Materialization
 	Parents      []NodeID
+	// RelationSQL is how ref() or source() writes the Relation. It may be empty.
+	RelationSQL string
 	// Version is set on a versioned model.
 	Version string
 	// Path is the model's file, relative to its package, with forward slashes.
@@ -87,6 +92,8 @@ type Node struct {
 	Settings NodeSettings
 	// Unfiltered says that the model's code is known never to tell an incremental run from a full one.
 	Unfiltered bool
+	// HasUnitTests says that the project has a unit test of the model.
+	HasUnitTests bool
 }
 
 // NodeSettings is what a team has decided about one model or source. A declaration is evidence for a
@@ -98,6 +105,8 @@ type NodeSettings struct {
 	Cursor string
 	// AppendOnly declares that the rows of a source are never updated or deleted.
 	AppendOnly bool
+	// Frozen declares that the changes of a source or a model may wait for the next full refresh of the sliced models that read it.
+	Frozen bool
 	// MaxStaleHours is how old a view's data may get once it is stored, or nil.
 	MaxStaleHours *float64
 	// Dismiss is the reason why the plan is to leave a model alone, or empty.
@@ -111,6 +120,9 @@ type Macro struct{ Package, Name, Code string }
 
 // Is reports whether the node is a model with this materialization.
 func (n *Node) Is(m Materialization) bool { return n.Kind == Model && n.Materialized == m }
+
+// KeepsRows reports whether a run of the model writes only a part of its table.
+func (n *Node) KeepsRows() bool { return n.Is(AsIncremental) || n.Is(AsSliced) }
 
 // Inlined reports whether each reader computes the node anew: a view or an ephemeral.
 func (n *Node) Inlined() bool { return n.Is(AsView) || n.Is(AsEphemeral) }
@@ -141,6 +153,13 @@ type ModelConfig struct {
 	HookCode []string
 	// NoFullRefresh is full_refresh=false, under which dbt ignores --full-refresh.
 	NoFullRefresh bool
+	// PreHooks counts the first entries of HookCode that are pre-hooks, and Header says that the last is a sql_header.
+	PreHooks int
+	Header   bool
+	// Constraints says that an enforced contract has any, and ForeignKey that one is a foreign key.
+	Constraints, ForeignKey bool
+	// Slices is the model's meta.sliced, or nil.
+	Slices *Slices
 }
 
 // DeclaredKey is a set of columns that a test or constraint says is unique.

@@ -116,11 +116,13 @@ type Case struct {
 // When is one branch of a CASE.
 type When struct{ Condition, Result Expr }
 
-// Cast is CAST, CONVERT, :: or a typed literal. Type is the type's words, without any width.
+// Cast is CAST, CONVERT, :: or a typed literal. Type is the type's words, and Width what follows them, such as (10,2).
 type Cast struct {
 	Span
-	Operand Expr
-	Type    string
+	Operand     Expr
+	Type, Width string
+	// Tries marks TRY_CAST, which gives NULL where CAST fails.
+	Tries bool
 }
 
 // Subquery is a query that stands as a value.

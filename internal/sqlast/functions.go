@@ -33,6 +33,9 @@ func (c *Call) Behavior() Behavior {
 // Folds reports whether the call is an aggregate of a GROUP BY, as opposed to a window.
 func (c *Call) Folds() bool { return c.Over == nil && c.Behavior() == Aggregate }
 
+// GivesRows reports whether the call returns rows, which depend on its arguments alone.
+func (c *Call) GivesRows() bool { return rowFunctions[c.Name] }
+
 // Arbitrary reports whether the call is an aggregate whose result depends on the order in which rows reach it.
 func (c *Call) Arbitrary() bool { return orderDependent[c.Name] }
 

@@ -34,17 +34,18 @@ func (p *parser) specialCall() Expr {
 
 func (p *parser) cast() *Cast {
 	start := p.pos()
-	typeComesFirst := p.next().Is("convert")
-	c := &Cast{}
+	keyword := p.next()
+	typeComesFirst := keyword.Is("convert")
+	c := &Cast{Tries: keyword.Is("try_cast")}
 	p.expect("(")
 	if typeComesFirst {
-		c.Type = p.typeName()
+		c.Type, c.Width = p.typeName()
 		p.expect(",")
 		c.Operand = p.expr()
 	} else {
 		c.Operand = p.expr()
 		p.expect("as")
-		c.Type = p.typeName()
+		c.Type, c.Width = p.typeName()
 	}
 	p.expect(")")
 	c.Span = p.since(start)

@@ -238,8 +238,8 @@ func (p *parser) suffixes(e Expr) Expr {
 	for {
 		switch {
 		case p.accept("::"):
-			name := p.typeName()
-			e = &Cast{p.since(e.Place().Pos), e, name}
+			name, width := p.typeName()
+			e = &Cast{Span: p.since(e.Place().Pos), Operand: e, Type: name, Width: width}
 		case p.accept("["):
 			index := p.expr()
 			p.expect("]")

@@ -156,7 +156,7 @@ func (p *parser) interval() *Cast {
 	p.expect("interval")
 	text := p.literal(String)
 	name := "interval" + p.intervalFields()
-	return &Cast{p.since(start), text, name}
+	return &Cast{Span: p.since(start), Operand: text, Type: name}
 }
 
 // intervalFields reads the DAY TO SECOND that may follow an interval, and returns it after a space.
@@ -192,25 +192,25 @@ func (p *parser) typedLiteral() Expr {
 		return nil
 	}
 	start := p.pos()
-	name := p.typeName()
+	name, width := p.typeName()
 	if p.peek().Kind != sqltext.String {
 		p.expected("a string")
 	}
 	text := p.literal(String)
-	return &Cast{p.since(start), text, name}
+	return &Cast{Span: p.since(start), Operand: text, Type: name, Width: width}
 }
 
-func (p *parser) typeName() string {
-	name := p.name()
+func (p *parser) typeName() (name, width string) {
+	name = p.name()
 	switch {
 	case name == "interval":
-		return name + p.intervalFields()
+		return name + p.intervalFields(), ""
 	case name == "double":
 		p.accept("precision")
 	case p.accept("varying"):
 		name += " varying"
 	}
-	p.typeWidth()
+	width = p.typeWidth()
 	if name == "timestamp" || name == "time" {
 		if p.accept("with", "time", "zone") {
 			name += "tz"
@@ -221,11 +221,19 @@ func (p *parser) typeName() string {
 	if p.accept("[", "]") {
 		name += "[]"
 	}
-	return name
+	return name, width
 }
 
-func (p *parser) typeWidth() {
-	if p.sees("(") && !p.accept("(", "max", ")") {
-		enclosedList(p, p.number)
+func (p *parser) typeWidth() string {
+	if !p.sees("(") {
+		return ""
 	}
+	if p.accept("(", "max", ")") {
+		return "(max)"
+	}
+	var digits []string
+	for _, number := range enclosedList(p, p.number) {
+		digits = append(digits, number.Text)
+	}
+	return "(" + strings.Join(digits, ",") + ")"
 }

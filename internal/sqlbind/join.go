@@ -19,6 +19,10 @@ func (b *binder) join(s *scope, join *sqlast.Join) {
 		conditions = b.merge(s, join, left, right)
 	}
 	inputs := s.rows.Inputs
+	s.rows.Joins = append(s.rows.Joins, Join{
+		Kind: join.Kind, Pos: join.Right.Place().Pos, Natural: join.Natural, On: conditions,
+		First: left.inputs, Middle: right.inputs, End: len(inputs),
+	})
 	var optional []*Input
 	switch join.Kind {
 	case sqlast.InnerJoin:

@@ -84,6 +84,24 @@ func (m *Model) WithEphemerals() []*Model {
 	return models
 }
 
+// Flat returns the model with its ephemerals as the plain CTEs that dbt has made of them. Every place
+// in its rows is then one in its own compiled SQL.
+func (m *Model) Flat() *Model {
+	all := m.WithEphemerals()
+	if len(all) == 1 {
+		return m
+	}
+	var stored []*Model
+	for _, part := range all {
+		for _, parent := range part.Parents {
+			if !parent.Node.Is(source.AsEphemeral) {
+				stored = append(stored, parent)
+			}
+		}
+	}
+	return NewModel(m.Node, stored, m.catalog)
+}
+
 // findParent searches the parents of the model, and then those of the ephemerals inlined in it.
 func (m *Model) findParent(matches func(*source.Node) bool) *Model {
 	for _, parent := range m.Parents {

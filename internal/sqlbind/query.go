@@ -18,6 +18,10 @@ func (b *binder) query(q *sqlast.Query, outer *scope) *Rows {
 	rows := b.body(q.Body, outer)
 	if q.Limit != nil {
 		rows.use(Limit, q.Limit.Pos)
+		rows.Unbound = append(rows.Unbound, q.Limit.Counts...)
+	}
+	for _, ordering := range q.OrderBy {
+		rows.Unbound = append(rows.Unbound, ordering.Expr)
 	}
 	return rows
 }
@@ -45,6 +49,7 @@ func (b *binder) rename(rows *Rows, names []string, pos int32) *Rows {
 	}
 	renamed := &Rows{Kind: Selected, Model: b.model, Pos: pos}
 	input := renamed.read(rows, pos)
+	renamed.Starred = []*Input{input}
 	if rows.Open {
 		b.fail(pos, "columns are renamed by position, and the catalog does not list them")
 		return rows

@@ -40,6 +40,16 @@ type Rows struct {
 	Conditions []*Expr
 	// Qualifying counts those at the end that come from QUALIFY, and so apply after the windows.
 	Qualifying int
+	// Having counts those before them that come from HAVING.
+	Having int
+	// Joins lists the joins of the FROM clause, each after those within it.
+	Joins []Join
+	// Starred lists the inputs that a star stands for, and that so pass on any column which they gain.
+	Starred []*Input
+	// DistinctOn holds the keys of DISTINCT ON.
+	DistinctOn []*Expr
+	// Unbound holds the parts of ORDER BY, LIMIT and CONNECT BY, whose names are not resolved.
+	Unbound []sqlast.Expr
 	// Grouping is nil unless rows are folded by GROUP BY or an aggregate.
 	Grouping *Grouping
 	Distinct bool
@@ -88,6 +98,15 @@ type Input struct {
 	Pos      int32
 	// Outer lists the outer joins that fill the input's columns with NULLs where nothing matches.
 	Outer []*OuterJoin
+}
+
+// Join joins the inputs from First up to Middle with those from there up to End.
+type Join struct {
+	Kind               sqlast.JoinKind
+	Pos                int32
+	First, Middle, End int
+	Natural            bool
+	On                 []*Expr
 }
 
 // OuterJoin is a LEFT, RIGHT or FULL join, or one that is written with (+).

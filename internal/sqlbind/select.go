@@ -24,20 +24,37 @@ func (b *binder) selectRows(block *sqlast.Select, outer *scope) *Rows {
 	})
 	b.where(s, block.Where)
 	rows.Grouping = b.grouping(s, block)
-	rows.Conditions = append(rows.Conditions, b.exprs(s, conjuncts(block.Having)...)...)
+	having := b.exprs(s, conjuncts(block.Having)...)
+	rows.Conditions, rows.Having = append(rows.Conditions, having...), len(having)
 	qualifying := b.exprs(s, conjuncts(block.Qualify)...)
 	rows.Conditions, rows.Qualifying = append(rows.Conditions, qualifying...), len(qualifying)
 	rows.Distinct = block.Distinct
 	if block.DistinctOn != nil {
 		rows.use(DistinctOn, block.Pos)
+		rows.DistinctOn = b.distinctKeys(s, block.DistinctOn)
 	}
 	if block.Top != nil {
 		rows.use(Limit, block.Top.Pos)
+		rows.Unbound = append(rows.Unbound, block.Top.Counts...)
 	}
 	if block.Hierarchy != nil {
 		rows.use(ConnectBy, block.Hierarchy.Pos)
+		rows.Unbound = slices.Concat(rows.Unbound, conjuncts(block.Hierarchy.StartWith), conjuncts(block.Hierarchy.ConnectBy))
 	}
 	return rows
+}
+
+// distinctKeys binds the keys of DISTINCT ON, where a name of the select list comes before a stored column.
+func (b *binder) distinctKeys(s *scope, keys []sqlast.Expr) (bound []*Expr) {
+	for _, key := range keys {
+		name, isName := key.(*sqlast.Name)
+		if isName && len(name.Parts) == 1 && s.rows.known(name.Last()) != nil {
+			bound = append(bound, s.rows.known(name.Last()).Value)
+		} else {
+			bound = append(bound, b.groupingKey(s, key))
+		}
+	}
+	return bound
 }
 
 func (b *binder) item(s *scope, item *sqlast.Item) {
@@ -59,6 +76,13 @@ func (b *binder) addStar(s *scope, star *sqlast.Star) {
 	}
 	for _, input := range open {
 		s.rows.pass(input)
+	}
+	starred := s.rows.Inputs
+	if star.Qualifier != nil {
+		starred, _ = s.qualifier(star.Qualifier)
+	}
+	if b.spend(star.Pos, len(starred)) {
+		s.rows.Starred = append(s.rows.Starred, starred...)
 	}
 }
 

@@ -1,0 +1,350 @@
+{#
+  The sliced materialization: a table that is only written where its inputs have changed.
+
+  A run takes a fingerprint of its inputs for each value of the model's key, compares those with the
+  last run's, and computes the slices that differ again. It assumes nothing of how the inputs are loaded.
+  The model's SQL stays as it is, and its meta.sliced says what matadvisor has proven of that SQL:
+
+    key         the columns that name a slice. With none, the model is built whole or skipped
+    proven      a digest of the SQL and the hooks. A model that no longer has it is built whole
+    inputs      each with the columns that the model uses, and its role:
+                  key              SQL for the slice of a row; narrow picks among the places that name it
+                  match, from, on  it is looked up: its match equals the on of that entry of the list
+                  neither          any change can touch every slice
+    dates       what the SQL takes from the clock. A new date means a whole build
+    audit       columns that Jinja fills with the run's time or id, which are no change of the SQL
+    hooks_once  the post-hooks define the table, so they run only after a whole build
+
+  The table MODEL__slices holds the fingerprints, and no value of any row. Dropping it costs one whole build.
+  Its part is 0 for the slices, an entry's number for a lookup, -1 for all else, and -2 for the seal.
+#}
+{% materialization sliced, adapter='redshift' %}
+  {% set plan = (config.get('meta') or {}).get('sliced', {}) %}
+  {% set table = this.incorporate(type='table') %}
+  {% set existing = load_cached_relation(this) %}
+  {% set state = table.incorporate(path={'identifier': this.identifier ~ '__slices'}) %}
+  {% set built = make_intermediate_relation(table) %}
+  {% set old_type = existing.type if existing else 'table' %}
+  {% set backup = make_backup_relation(table, old_type) %}
+  {% do drop_relation_if_exists(load_cached_relation(built)) %}
+  {% do drop_relation_if_exists(load_cached_relation(backup)) %}
+  {% do run_query('create table if not exists ' ~ state ~ ' (part smallint, slice bigint, print numeric(38, 0)) diststyle key distkey (slice)') %}
+  {% do run_hooks(pre_hooks, inside_transaction=false) %}
+  {% do run_hooks(pre_hooks, inside_transaction=true) %}
+
+  {# One transaction, even where dbt sends none: the fingerprints and the rows come from one moment, and a second run waits. #}
+  {% call statement('lock') %}begin; lock {{ state }}{% endcall %}
+
+  {# The seal ties the fingerprints to this very table. It goes first and comes back last, so a run that dies leaves none. #}
+  {% set is_sealed = false %}
+  {% if existing and existing.type == 'table' and not should_full_refresh() %}
+    {% set is_sealed = sliced_number('select count(*) from ' ~ state ~ ' where part = -2 and slice = ' ~ sliced_oid(table)
+        ~ ' and print = (select count(*) from ' ~ table ~ ')') == 1 %}
+  {% endif %}
+  {% do run_query('delete from ' ~ state ~ ' where part = -2') %}
+
+  {% set is_proven = sliced_digest(plan) == plan.get('proven') and not config.get('sql_header') %}
+  {% if is_proven %}
+    {% set layout = sliced_layout(plan) %}
+    {% set changed = sliced_compare(plan, layout, state) %}
+    {% set work = sliced_work(layout, state, changed) if is_sealed else 'whole' %}
+  {% else %}
+    {% do log(this ~ ' is built whole, as this is not the SQL that its meta.sliced was proven for. Run matadvisor patch to renew that.', info=true) %}
+    {% set work = 'whole' %}
+  {% endif %}
+
+  {% if work == 'whole' %}
+    {% call statement('main') %}{{ get_create_table_as_sql(false, built, sql) }}{% endcall %}
+    {% if existing and old_type in ['table', 'view'] %}
+      {% do adapter.rename_relation(existing, backup) %}
+    {% else %}
+      {% do drop_relation_if_exists(existing) %}
+    {% endif %}
+    {% do adapter.rename_relation(built, table) %}
+  {% elif work == 'slices' %}
+    {% set batch = make_temp_relation(table) %}
+    {% call statement('main') %}
+      create temporary table {{ batch }} as (
+        select * from (
+          {{ sliced_narrowed(layout.inputs) }}
+        ) as recomputed where {{ sliced_is_changed(layout.slice, 0) }}
+      );
+      delete from {{ table }} where {{ sliced_is_changed(layout.slice, 0) }};
+      insert into {{ table }} ({{ layout.columns }}) select {{ layout.columns }} from {{ batch }}
+    {% endcall %}
+    {% do run_query('drop table ' ~ batch) %}
+  {% else %}
+    {% do store_raw_result('main', message='UNCHANGED', code='UNCHANGED', rows_affected=0) %}
+  {% endif %}
+
+  {% if is_proven %}
+    {% do run_query('drop table dbt_sliced_changes') %}
+    {% do run_query('insert into ' ~ state ~ ' select -2, ' ~ sliced_oid(table) ~ ', count(*) from ' ~ table) %}
+  {% endif %}
+  {% set hooks = post_hooks if work == 'whole' or not plan.get('hooks_once') else [] %}
+  {% do run_hooks(hooks, inside_transaction=true) %}
+  {% do apply_grants(table, config.get('grants'), should_revoke=should_revoke(existing, full_refresh_mode=(work == 'whole'))) %}
+  {% do persist_docs(table, model) %}
+  {% do run_query('commit') %}
+  {% do adapter.commit() %}
+  {% if work == 'whole' %}
+    {% do drop_relation_if_exists(backup) %}
+  {% endif %}
+  {% do run_hooks(hooks, inside_transaction=false) %}
+  {{ return({'relations': [table]}) }}
+{% endmaterialization %}
+
+
+{# Fills the temporary table of changes, brings the state up to date, and returns the parts that changed. #}
+{% macro sliced_compare(plan, layout, state) %}
+  {% set settings = [config.get('sort'), config.get('sort_type'), config.get('dist'), config.get('backup'), model.get('constraints')] %}
+  {% set contract = model.get('columns') if model.get('contract', {}).get('enforced') else [] %}
+  {% set code = sliced_words(plan) ~ tojson([plan, layout, settings, contract]) %}
+  {% call statement('compare') %}
+    create temporary table dbt_sliced_changes as (
+      select coalesce(found.part, seen.part) as part, coalesce(found.slice, seen.slice) as slice, found.print
+      from (
+        select part, slice, sum(cast(print as numeric(38, 0))) as print
+        from (
+          select -1 as part, cast(0 as bigint) as slice, farmfingerprint64(cast('{{ local_md5(code) }}' as varchar)
+            {%- for date in plan.get('dates', []) %} || cast({{ date }} as varchar){% endfor %}) as print
+          {%- for input in layout.inputs if input.is_watched %}
+          union all select {{ input.part }}, {{ input.slice }}, {{ input.print }} from {{ input.relation }}
+          {%- endfor %}
+        ) as printed
+        group by 1, 2
+      ) as found
+      full join {{ state }} as seen on seen.part = found.part and seen.slice = found.slice
+      where found.print is null or seen.print is null or found.print <> seen.print
+    )
+  {% endcall %}
+  {% set parts = run_query('select distinct part from dbt_sliced_changes').columns[0].values() | map('int') | list %}
+  {% if parts %}
+    {% call statement('remember') %}
+      delete from {{ state }} using dbt_sliced_changes as changes where changes.part = {{ state }}.part and changes.slice = {{ state }}.slice;
+      insert into {{ state }} select part, slice, print from dbt_sliced_changes where print is not null
+    {% endcall %}
+  {% endif %}
+  {{ return(parts) }}
+{% endmacro %}
+
+
+{# Returns 'whole', 'slices' or 'none'. A changed lookup marks the rows that hold its values, and so on up to the slices. #}
+{% macro sliced_work(layout, state, changed) %}
+  {% if not changed %}
+    {{ return('none') }}
+  {% elif -1 in changed %}
+    {{ return('whole') }}
+  {% endif %}
+  {% set marked = namespace(parts=changed) %}
+  {% for input in layout.inputs | reverse %}
+    {% if input.part > 0 and input.part in marked.parts %}
+      {% set holder = layout.inputs[input.holder - 1] %}
+      {% do run_query('insert into dbt_sliced_changes (part, slice) select distinct ' ~ holder.part ~ ', ' ~ holder.slice
+          ~ ' from ' ~ holder.relation ~ ' where ' ~ sliced_is_changed(input.held, input.part)) %}
+      {% set marked.parts = marked.parts + [holder.part] %}
+    {% endif %}
+  {% endfor %}
+  {% set stale = sliced_number('select count(distinct slice) from dbt_sliced_changes where part = 0') %}
+  {% set slices = sliced_number('select count(*) from ' ~ state ~ ' where part = 0') %}
+  {% if stale == 0 %}
+    {{ return('none') }}
+  {% elif 2 * stale > slices %}
+    {# Deleting and inserting most of a table costs more than building it. #}
+    {{ return('whole') }}
+  {% endif %}
+  {{ return('slices') }}
+{% endmacro %}
+
+
+{# Writes the SQL for each slice and each fingerprint, by the types that the columns have now. #}
+{% macro sliced_layout(plan) %}
+  {% set found = namespace(shapes=[], forms=[], inputs=[], types=[]) %}
+  {% for input in plan.inputs %}
+    {% set place = loop.index %}
+    {% set query %}
+      select *
+      {%- for value in input.get('key', []) %}, {{ value }} as dbt_key_{{ loop.index }}{% endfor %}
+      {%- if 'match' in input %}, {{ input.match }} as dbt_match{% endif %}
+      {%- for other in plan.inputs %}{% if other.get('from') == place %}, {{ other.on }} as dbt_on_{{ loop.index }}{% endif %}{% endfor %}
+      from {{ sliced_relation(input) }}
+    {% endset %}
+    {% set found.shapes = found.shapes + [sliced_shape(query)] %}
+  {% endfor %}
+
+  {% set result = sliced_shape(sql) if plan.key else [] %}
+  {% for column in plan.key %}
+    {% set name = 'dbt_key_' ~ loop.index %}
+    {% set found.types = sliced_types(result, column) %}
+    {% for shape in found.shapes %}
+      {% set found.types = found.types + sliced_types(shape, name) %}
+    {% endfor %}
+    {% set found.forms = found.forms + [sliced_form(found.types)] %}
+  {% endfor %}
+
+  {% for input in plan.inputs %}
+    {% set shape = found.shapes[loop.index0] %}
+    {% set role = {'part': -1, 'slice': '0'} %}
+    {% if 'key' in input %}
+      {% set role = {'part': 0, 'slice': sliced_hash(input.key, found.forms)} %}
+    {% elif 'match' in input %}
+      {% set form = sliced_form(sliced_types(shape, 'dbt_match') + sliced_types(found.shapes[input.from - 1], 'dbt_on_' ~ loop.index)) %}
+      {% set role = {'part': loop.index, 'slice': sliced_hash([input.match], [form]), 'held': sliced_hash([input.on], [form])} %}
+    {% endif %}
+    {% set used = sliced_used(shape, input) %}
+    {% set found.inputs = found.inputs + [{
+        'relation': sliced_relation(input), 'narrow': input.get('narrow'), 'is_watched': not input.get('unwatched'),
+        'part': role.part, 'slice': role.slice, 'holder': input.get('from'), 'held': role.get('held'),
+        'columns': used, 'print': sliced_print(used, loop.index)}] %}
+  {% endfor %}
+  {{ return({
+      'inputs': found.inputs, 'slice': sliced_hash(sliced_quoted(plan.key), found.forms),
+      'columns': sliced_quoted(result | map(attribute='name') | list) | join(', ')}) }}
+{% endmacro %}
+
+
+{# The names and types of a query's columns. #}
+{% macro sliced_shape(query) %}
+  {% do run_query('create temporary table dbt_sliced_shape as (select * from (\n' ~ query ~ '\n) as shape where false limit 0)') %}
+  {% set found = namespace(columns=[]) %}
+  {% for row in run_query("select cast(attname as text), format_type(atttypid, null) as type, format_type(atttypid, atttypmod) as full_type
+      from pg_attribute where attrelid = 'dbt_sliced_shape'::regclass and attnum > 0 order by attnum").rows %}
+    {% set found.columns = found.columns + [{'name': row[0], 'type': row[1], 'full_type': row[2]}] %}
+  {% endfor %}
+  {% do run_query('drop table dbt_sliced_shape') %}
+  {{ return(found.columns) }}
+{% endmacro %}
+
+{% macro sliced_types(shape, name) %}
+  {{ return(shape | selectattr('name', 'eq', name) | map(attribute='type') | list) }}
+{% endmacro %}
+
+{# The columns of an input that the model uses, without those that sliced_layout has added. #}
+{% macro sliced_used(shape, input) %}
+  {% set found = namespace(columns=[]) %}
+  {% for column in shape if not modules.re.match('dbt_(key_\\d+|match|on_\\d+)$', column.name) %}
+    {% if 'columns' not in input or (column.name | lower) in input.columns %}
+      {% set found.columns = found.columns + [column] %}
+    {% endif %}
+  {% endfor %}
+  {{ return(found.columns) }}
+{% endmacro %}
+
+
+{# Values that SQL holds equal must hash alike, whatever their width, case or trailing blanks. Any other types make one slice. #}
+{% macro sliced_form(types) %}
+  {% set integers = ['smallint', 'integer', 'bigint'] %}
+  {% set texts = ['character', 'character varying', 'text'] %}
+  {% for family, form in [
+      [integers, 'cast(VALUE as bigint)'],
+      [texts, 'lower(rtrim(VALUE))'],
+      [['date', 'timestamp without time zone', 'timestamp with time zone'], 'cast(VALUE as timestamptz)'],
+      [integers + texts + ['numeric'], "btrim(lower(cast(VALUE as varchar)), ' 0.+-')"]] %}
+    {% if not (types | reject('in', family) | list) %}
+      {{ return(form) }}
+    {% endif %}
+  {% endfor %}
+  {{ return('0') }}
+{% endmacro %}
+
+{% macro sliced_hash(values, forms) %}
+  {% set hash = namespace(sql='0') %}
+  {% for value in values %}
+    {% set own = 'coalesce(fnv_hash(' ~ forms[loop.index0].replace('VALUE', value) ~ '), 1)' %}
+    {% set hash.sql = own if loop.first else 'fnv_hash(' ~ own ~ ', ' ~ hash.sql ~ ')' %}
+  {% endfor %}
+  {{ return(hash.sql) }}
+{% endmacro %}
+
+{# Each value is hashed alone, so that none runs into the next. FNV mixes too little for a sum, so the last step is another hash. #}
+{% macro sliced_print(columns, seed) %}
+  {% set hash = namespace(sql='cast(' ~ seed ~ ' as bigint)') %}
+  {% for column in columns %}
+    {% set form = 'fnv_hash(VALUE)' %}
+    {% if not modules.re.match('smallint|integer|bigint|numeric|real|double|boolean|character|text|date|timestamp', column.type) or '[' in column.type %}
+      {% set form = {
+          'super': 'farmfingerprint64(json_serialize_to_varbyte(VALUE))',
+          'binary varying': 'farmfingerprint64(VALUE)',
+          'geometry': 'farmfingerprint64(st_asewkb(VALUE))',
+          'geography': 'farmfingerprint64(st_asewkb(VALUE))'}.get(column.type, 'fnv_hash(cast(VALUE as varchar(65535)))') %}
+    {% endif %}
+    {% set hash.sql = 'fnv_hash(coalesce(' ~ form.replace('VALUE', sliced_quoted([column.name])[0]) ~ ', 1), ' ~ hash.sql ~ ')' %}
+  {% endfor %}
+  {{ return('farmfingerprint64(cast(' ~ hash.sql ~ ' as varchar))') }}
+{% endmacro %}
+
+{% macro sliced_is_changed(slice, part) %}
+  {{ return(slice ~ ' in (select changes.slice from dbt_sliced_changes as changes where changes.part = ' ~ part ~ ')') }}
+{% endmacro %}
+
+
+{# The model's SQL, with each keyed input cut down to the changed slices. A name in a comment or a string stays. #}
+{% macro sliced_narrowed(inputs) %}
+  {%- set follows_bare_name = ['', ')', ',', 'where', 'join', 'inner', 'left', 'right', 'full', 'cross', 'natural', 'on', 'using',
+      'group', 'having', 'qualify', 'window', 'order', 'limit', 'offset', 'union', 'intersect', 'except', 'minus'] %}
+  {%- set tokens = sliced_tokens(sql) + [['', '']] %}
+  {%- set found = namespace(names=[], text='') %}
+  {%- for token in tokens %}
+    {%- set name = token[1] %}
+    {%- set next = loop.index %}
+    {%- set found.text = name %}
+    {%- for input in inputs if input.part == 0 and input.relation == name %}
+      {%- if loop.first %}{% set found.names = found.names + [name] %}{% endif %}
+      {%- if input.narrow is none or (found.names | select('eq', name) | list | length) in input.narrow %}
+        {%- set alias = ' as ' ~ (name.split('.') | last) if (tokens[next][1] | lower) in follows_bare_name else '' %}
+        {%- set found.text = '(select * from ' ~ name ~ ' where ' ~ sliced_is_changed(input.slice, 0) ~ ')' ~ alias %}
+      {%- endif %}
+    {%- endfor %}
+    {{- token[0] ~ found.text }}
+  {%- endfor %}
+{%- endmacro %}
+
+{# Cuts SQL into pairs: any blanks and comments, and then a string, a dotted name or a sign. #}
+{% macro sliced_tokens(text) %}
+  {% set pattern %}(?s)((?:[ \t\r\n]|--[^\n]*|/\*.*?\*/)*)('(?:[^'\\]|\\.)*'|(?:"[^"]*"|[A-Za-z0-9_$]+)(?:\.(?:"[^"]*"|[A-Za-z0-9_$]+))*|.|$){% endset %}
+  {{ return(modules.re.findall(pattern, text)) }}
+{% endmacro %}
+
+{# The model's SQL without its comments, its spacing, the target's names and the values of its audit columns. #}
+{% macro sliced_words(plan) %}
+  {% set found = namespace(text=sql) %}
+  {% for input in plan.get('inputs', []) %}
+    {% set found.text = found.text.replace(sliced_relation(input), input.name) %}
+  {% endfor %}
+  {% set found.text = sliced_tokens(found.text) | map('last') | reject('eq', '') | join(' ') %}
+  {% for column in plan.get('audit', []) %}
+    {% set found.text = modules.re.sub("(?i)'[0-9a-f-]{8}[^']*'[^,']* as \"?" ~ column ~ '\\b', column, found.text) %}
+  {% endfor %}
+  {{ return(found.text) }}
+{% endmacro %}
+
+{# The proof holds for any date in a string, so Jinja may move one. #}
+{% macro sliced_digest(plan) %}
+  {% set words = modules.re.sub("'[0-9]{4}-[0-9]{2}-[0-9]{2}[^']*'", "''", sliced_words(plan)) %}
+  {{ return(local_md5(words ~ ((pre_hooks + post_hooks) | map(attribute='sql') | join('')))[:16]) }}
+{% endmacro %}
+
+{# How the model's SQL names an input. Under --defer that may be another target's relation. #}
+{% macro sliced_relation(input) %}
+  {% set node = graph.nodes.get(input.name) or graph.sources.get(input.name) or {'relation_name': input.name} %}
+  {% if node.get('defer_relation') and node.relation_name not in sql %}
+    {{ return(node.defer_relation.relation_name) }}
+  {% endif %}
+  {{ return(node.relation_name or input.name) }}
+{% endmacro %}
+
+{% macro sliced_quoted(names) %}
+  {% set found = namespace(names=[]) %}
+  {% for name in names %}
+    {% set found.names = found.names + ['"' ~ name.replace('"', '""') ~ '"'] %}
+  {% endfor %}
+  {{ return(found.names) }}
+{% endmacro %}
+
+{% macro sliced_oid(table) %}
+  {{ return(sliced_number("select '" ~ (table.include(database=false) | string).replace("'", "''") ~ "'::regclass::oid::bigint")) }}
+{% endmacro %}
+
+{% macro sliced_number(query) %}
+  {{ return(run_query(query).rows[0][0] | int) }}
+{% endmacro %}

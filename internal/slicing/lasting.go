@@ -1,0 +1,112 @@
+package slicing
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
+	"github.com/matadvisor/matadvisor/internal/sqlast"
+)
+
+// Lasting describes a model of one input in which no slice ever empties, as long as no row leaves the input
+// and none changes in what the filters read. dbt's own incremental needs that, as it deletes by the new rows.
+type Lasting struct {
+	Scan *rel.Scan
+	// Folds says that an aggregate or a window makes rows depend on each other.
+	Folds bool
+	// Filtered holds the columns of the input that decide whether a row is kept.
+	Filtered []*rel.Column
+
+	isRanked bool
+}
+
+// Lasts returns nil, with the reason, for a model whose slices can empty in any other way.
+func Lasts(q *rel.Query) (*Lasting, *Obstacle) {
+	l := &Lasting{}
+	if why := l.add(q.Root); why != nil {
+		return nil, why
+	}
+	return l, nil
+}
+
+// add takes in an operator after those beneath it.
+func (l *Lasting) add(op rel.Operator) *Obstacle {
+	switch op := op.(type) {
+	case *rel.Scan:
+		l.Scan = op
+		return nil
+	case *rel.Opaque:
+		return &Obstacle{Cause: NoRule, Pos: op.Pos, Name: string(op.Construct)}
+	case *rel.Join:
+		return &Obstacle{Cause: ManyInputs, Pos: op.Pos}
+	case *rel.SetOperation:
+		return &Obstacle{Cause: ManyInputs, Pos: op.Pos}
+	}
+	if len(op.Inputs()) != 1 {
+		return &Obstacle{Cause: ManyInputs}
+	}
+	if why := l.add(op.Inputs()[0]); why != nil {
+		return why
+	}
+	switch op := op.(type) {
+	case *rel.Aggregate:
+		l.Folds = true
+	case *rel.Window:
+		l.Folds = l.Folds || len(op.Partitions) > 0
+	case *rel.Filter:
+		return l.filter(op)
+	}
+	return nil
+}
+
+func (l *Lasting) filter(op *rel.Filter) *Obstacle {
+	if !l.Folds {
+		l.Filtered = append(l.Filtered, Reads(op.Conditions...)...)
+		return nil
+	}
+	// One ranking keeps a row of each partition. Two could each keep another.
+	if len(op.Conditions) > 1 || l.isRanked || !keepsFirstRank(op.Conditions[0]) {
+		return &Obstacle{Cause: LateFilter, Pos: op.Conditions[len(op.Conditions)-1].Pos}
+	}
+	l.isRanked = true
+	return nil
+}
+
+func keepsFirstRank(condition *rel.Expr) bool {
+	if condition.Operator() != sqlast.Equal || wordOf(condition.Args[1]) != "1" {
+		return false
+	}
+	call, isCall := condition.Args[0].Resolved().Syntax.(*sqlast.Call)
+	return isCall && slices.Contains([]string{"row_number", "rank", "dense_rank"}, call.Name)
+}
+
+// Reads returns the columns of the inputs that some values are computed from.
+func Reads(values ...*rel.Expr) (columns []*rel.Column) {
+	rel.Inspect(values, func(e *rel.Expr) []*rel.Expr {
+		if e.Column != nil && len(e.Operands()) == 0 {
+			columns = append(columns, e.Column)
+		}
+		return e.Operands()
+	})
+	return columns
+}
+
+// Passed returns the column of an input that a value merely passes on, or nil.
+func Passed(value *rel.Expr) *rel.Column {
+	column := value.Resolved().Column
+	if column == nil {
+		return nil
+	}
+	if _, isOfInput := column.Of.(*rel.Scan); !isOfInput {
+		return nil
+	}
+	return column
+}
+
+// Trails returns the column of an input whose newest value a value never exceeds: that column itself, or its min() or max(). Else it is nil.
+func Trails(value *rel.Expr) *rel.Column {
+	value = value.Resolved()
+	if (value.Function() == "max" || value.Function() == "min") && len(value.Args) == 1 {
+		return Trails(value.Args[0])
+	}
+	return Passed(value)
+}
