@@ -42,7 +42,7 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := e.validate(&c); err != nil {
 		return nil, err
 	}
-	r := &Report{Project: e.Graph.Project().Name, AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}}
+	r := &Report{Project: e.Graph.Project().Name, AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}, OtherConfigs: []incremental.Recommendation{}}
 	var scoring errgroup.Group
 	scoring.Go(func() error {
 		views, err := e.views(ctx, &c)
@@ -121,13 +121,21 @@ func (r *Report) fillConfigs(in plan.Input) {
 	for _, v := range r.Views {
 		in.Scored[v.ID] = v.Recommendation == materialization.Materialize
 	}
+	isListed := map[source.NodeID]bool{}
 	for _, t := range r.Tables {
-		in.Scored[t.ID] = true
-		if t.Tier != incremental.LowROI {
-			r.Configs = append(r.Configs, in.Configs[t.ID])
+		in.Scored[t.ID], isListed[t.ID] = true, t.Tier != incremental.LowROI
+	}
+	for _, n := range in.Graph.Nodes() {
+		config, hasConfig := in.Configs[n.ID]
+		switch {
+		case isListed[n.ID]:
+			r.Configs = append(r.Configs, config)
+		case hasConfig && n.Is(source.AsTable):
+			r.OtherConfigs = append(r.OtherConfigs, config)
 		}
 	}
 	incremental.Rank(r.Configs)
+	incremental.Rank(r.OtherConfigs)
 }
 
 // Price works out what the caller's own set of changes would save: each view or ephemeral as a table,
@@ -164,7 +172,7 @@ func (e *Evidence) counts() map[source.Relation][]source.KeyCount {
 
 // tables returns each advised model that could become incremental, with its key.
 func (e *Evidence) tables(c *Config) []incremental.Table {
-	// A view has no row counts, so only the loads can show that no row leaves it.
+	// A view has no row counts, so only the loads can show how many of its rows change.
 	showsLoads := e.showsLoads()
 	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool {
 		isCostlyView := n.Is(source.AsView) && e.Usage.Node(n.ID).Work != nil && !e.Graph.OnlyRenames(n.ID)
@@ -215,12 +223,10 @@ func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incrementa
 	var billing sync.WaitGroup
 	billing.Go(func() { in.Cost = cost.Allocate(e.timeline(ctx), e.Billing, e.covered(), c.Price) })
 	err := longrun.Each(ctx, len(tables), func(i int) {
-		if t := &tables[i]; len(t.Builds) > 0 || t.Node.Inlined() {
-			r := incremental.Recommend(*t, c.Incremental)
-			mu.Lock()
-			defer mu.Unlock()
-			in.Configs[t.Node.ID] = r
-		}
+		r := incremental.Recommend(tables[i], c.Incremental)
+		mu.Lock()
+		defer mu.Unlock()
+		in.Configs[r.ID] = r
 	})
 	billing.Wait()
 	return in, cmp.Or(err, ctx.Err())

@@ -106,7 +106,7 @@ func (r *Report) hasApplied(a Advice) bool {
 	case plan.RepairIncremental:
 		return !slices.ContainsFunc(r.Audits, func(audit incremental.Audit) bool { return audit.ID == a.Model && audit.NeedsRepair() })
 	case plan.TableToIncremental:
-		return now == source.AsIncremental
+		return now == source.AsIncremental || now == source.AsSliced
 	default:
 		return now != source.AsView && now != source.AsEphemeral
 	}

@@ -98,6 +98,17 @@ func number[T int | int64 | float64](field *T) func(string) error {
 	}
 }
 
+func flag(field *bool) func(string) error {
+	return func(value string) error {
+		isOn, err := strconv.ParseBool(value)
+		if err != nil {
+			return fmt.Errorf("%q is neither true nor false", value)
+		}
+		*field = isOn
+		return nil
+	}
+}
+
 func list[T ~string](field *[]T) func(string) error {
 	return func(value string) error {
 		*field = settings.SplitNames[T](value)
@@ -137,6 +148,7 @@ func (c *Config) variables() map[string]func(string) error {
 		"incremental_tier_candidate_rate":                        number(&inc.CandidateRate),
 		"incremental_tier_moderate_rate":                         number(&inc.ModerateRate),
 		"incremental_overlap_days":                               number(&inc.OverlapDays),
+		"incremental_built_in_only":                              flag(&inc.BuiltInOnly),
 		"plan_min_saved_seconds_per_day":                         number(&c.Plan.MinSavedSeconds),
 		"plan_full_refresh_days":                                 number(&c.Plan.FullRefreshDays),
 		"plan_retire_days":                                       number(&c.Plan.RetireDays),

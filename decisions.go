@@ -40,7 +40,7 @@ func (c *Config) settingsOf(n *source.Node) source.NodeSettings {
 		}
 		s.Cursor, s.Dismiss = cmp.Or(over.Cursor, s.Cursor), cmp.Or(over.Dismiss, s.Dismiss)
 		s.AppendOnly, s.MaxStaleHours = over.AppendOnly || s.AppendOnly, cmp.Or(over.MaxStaleHours, s.MaxStaleHours)
-		s.Accept = merged(s.Accept, over.Accept)
+		s.Accept, s.Frozen = merged(s.Accept, over.Accept), over.Frozen || s.Frozen
 	}
 	return s
 }
@@ -74,6 +74,11 @@ func (c *Config) adopt(g *lineage.Graph) error {
 		case s.AppendOnly || s.Cursor != "":
 			declared := incremental.Declaration{AppendOnly: s.AppendOnly, Cursor: s.Cursor}
 			c.Incremental.Declared[n.Relation] = cmp.Or(c.Incremental.Declared[n.Relation], declared)
+		}
+		if s.Frozen {
+			declared := c.Incremental.Declared[n.Relation]
+			declared.Frozen = true
+			c.Incremental.Declared[n.Relation] = declared
 		}
 	}
 	return nil

@@ -76,7 +76,7 @@ func (r *Report) Explain(model string) (*Explanation, error) {
 		Audit:       first(r.Audits, func(a incremental.Audit) bool { return a.ID == id }),
 		ViewScore:   first(r.Views, func(v materialization.Candidate) bool { return v.ID == id }),
 		TableScore:  first(r.Tables, func(t incremental.Candidate) bool { return t.ID == id }),
-		Config:      first(r.Configs, func(c incremental.Recommendation) bool { return c.ID == id }),
+		Config:      first(slices.Concat(r.Configs, r.OtherConfigs), func(c incremental.Recommendation) bool { return c.ID == id }),
 		Outcomes:    where(r.Outcomes.Changes, func(c outcome.Change) bool { return c.ID == id }),
 		Findings:    where(r.Findings, func(f check.Finding) bool { return f.Model == id }),
 	}

@@ -28,6 +28,8 @@ type Report struct {
 	Views   []materialization.Candidate  `json:"table_materialization_candidates"`
 	Tables  []incremental.Candidate      `json:"incremental_materialization_candidates"`
 	Configs []incremental.Recommendation `json:"incremental_config_recommendations"`
+	// OtherConfigs has the same for every other table, whose builds are too short or too few for that list.
+	OtherConfigs []incremental.Recommendation `json:"other_incremental_configs"`
 	// Audits has a row for each incremental model, the gravest verdict first, and Models one for every model, the costliest first.
 	Audits      []incremental.Audit `json:"incremental_audit"`
 	Models      []cost.Model        `json:"models"`

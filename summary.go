@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -68,7 +67,7 @@ func (r *Report) Summarize() Summary {
 	s := Summary{IsMeasured: r.Coverage.Statements > 0, Confidence: confidenceOf(r.Plan.Actions), BillUSD: r.billAMonth(), Days: []cost.Day{}}
 	for _, a := range r.Plan.Actions {
 		s.All.add(a.Saving)
-		if a.Readiness == incremental.Ready {
+		if a.Readiness.IsSettled() {
 			s.Ready.add(a.Saving)
 		}
 	}

@@ -72,7 +72,7 @@ func (r *Report) whyKept(m *cost.Model) Decision {
 		reason = "No statement in the log was seen to compute it, so a table would save nothing."
 	case isInlined:
 		reason = "As a table it would save too little, once its builds and the plan's other changes are counted."
-	case m.Materialized == source.AsIncremental:
+	case m.Materialized == source.AsIncremental || m.Materialized == source.AsSliced:
 		reason = "It is incremental already, and the plan has no proven repair that it needs."
 	case m.Materialized == source.AsTable && m.BuildsPerDay == 0:
 		return Decision{Decided: NotMeasured, Reason: "The log holds no build of it."}

@@ -76,7 +76,7 @@ func nameIn(id source.NodeID) string {
 // patchCommand writes one action as a diff. Naming it with --model admits it if it is for review.
 func patchCommand(a *plan.Action) string {
 	flags := "--only " + shell.Word(a.Name)
-	if a.Readiness != incremental.Ready {
+	if !a.Readiness.IsSettled() {
 		flags += " --model " + shell.Word(a.Name)
 	}
 	return "matadvisor patch --project . " + flags

@@ -29,13 +29,10 @@ func (x *Explanation) adviceSections() []render.Section {
 	a := x.Action
 	if a == nil {
 		decided := render.Section{Title: "The plan says: " + x.Decision.Decided.inWords(), Lead: []string{x.Decision.Reason}}
-		if x.Rejected != nil && x.Rejected.Incremental != nil {
-			decided.Items = hazardsInWords(x.Rejected.Incremental.Hazards)
-		}
-		return []render.Section{decided}
+		return []render.Section{decided, configSection(x.Config)}
 	}
 	safety := render.Section{Title: "Why it leaves the rows as they are", Items: premisesInWords(a.Premises)}
-	if a.Readiness != incremental.Ready {
+	if !a.Readiness.IsSettled() {
 		safety.Title = "What to check first"
 	}
 	if config := a.Incremental; config != nil {
@@ -50,6 +47,18 @@ func (x *Explanation) adviceSections() []render.Section {
 		safety,
 		{Title: "What the estimate assumes", Items: a.Assumptions},
 	}
+}
+
+// configSection says whether a table that the plan leaves alone has an exact incremental form. The config may be nil.
+func configSection(r *incremental.Recommendation) render.Section {
+	if r == nil {
+		return render.Section{}
+	}
+	s := render.Section{Title: "As an incremental model: " + string(r.Readiness), Items: hazardsInWords(r.Hazards)}
+	if r.Template != nil {
+		s.Lead, s.Code = []string{r.Notes}, *r.Template
+	}
+	return s
 }
 
 func hazardsInWords(hazards []incremental.Hazard) (items []string) {

@@ -5,45 +5,56 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
-	"github.com/matadvisor/matadvisor/internal/plural"
-	"github.com/matadvisor/matadvisor/source"
+	"github.com/matadvisor/matadvisor/internal/evidence"
+	"github.com/matadvisor/matadvisor/internal/slicing"
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
 )
 
-// Alternative is another way to make a model incremental. It is always for review.
+// Alternative is another way to make a model incremental. A patch never applies it.
 type Alternative struct {
 	Spec     Spec   `json:"config"`
 	Template string `json:"dbt_config_template"`
 	Notes    string `json:"notes"`
 }
 
-// byBuckets filters the result and replaces whole time buckets, and so needs no row key.
-func byBuckets(t Table, c Config) *Alternative {
-	for _, column := range FilterColumns(t.Columns, c) {
-		filter := t.Definition.prover().Describe(t.claim(Spec{Filter: column.Name}, c))
-		bucket := filter.Bucket
-		if bucket == "" && column.Class() == source.Date {
-			bucket = "day"
-		}
-		// A row moves out of the bucket of its update time, and would then be there twice.
-		rowsMove := filter.Role == proof.UpdateTime
-		keyWouldDo := len(t.Key.Columns) > 0 && !filter.Grouped
-		if bucket == "" || rowsMove || keyWouldDo || worst(t.Definition.Hazards(column.Name)) == Block {
-			continue
-		}
-		s := Spec{Strategy: DeleteInsert, Key: []string{column.Name}, Filter: column.Name, OverlapDays: c.OverlapDays, Bucket: bucket}
-		s.FilterNotNull = true // a NULL key replaces nothing, so reading such rows again would double them
-		s = withLayout(s, t)
-		return &Alternative{s, s.Template(), fmt.Sprintf(
-			"Replaces whole %ss of %s, so it needs no row key. Review that the column is never NULL, that a row never changes its %[1]s, that no %[1]s empties, and that nothing arrives more than %[3]s late.",
-			bucket, column.Name, plural.Count(c.OverlapDays, "day"))}
+// alternativeOf shows the form that was passed over, which may be nil.
+func (t *Table) alternativeOf(f *form, c Config) *Alternative {
+	if f == nil {
+		return nil
 	}
-	return nil
+	notes := "The sliced materialization assumes nothing of how the input is loaded, and takes a scan of it at each run."
+	if f.spec.Method == ByCursor {
+		_, hazards := t.judge(*f, c)
+		notes = "dbt's own incremental would spare the fingerprints, but it is not proven. " + hazards[0].Message + " " + hazards[0].Remedy
+	}
+	return &Alternative{*f.spec, f.spec.Template(), notes}
+}
+
+// eventTime returns the column of the result by which every input's own event_time slices the model, and its unit.
+func (t *Table) eventTime() (column, bucket string) {
+	isUndeclared := func(scan *rel.Scan) bool { return scan.Node == nil || scan.Node.Config.EventTime == "" }
+	r, unread := t.read()
+	if unread != nil || len(r.query.Scans) == 0 || slices.ContainsFunc(r.query.Scans, isUndeclared) || len(r.dates) > 0 {
+		return "", ""
+	}
+	isOtherTime := func(use *slicing.Use) bool {
+		if use.Role != slicing.Keyed {
+			return true
+		}
+		time := slicing.NullWith(use.Key[0])
+		return time == nil || time.Name != evidence.DeclaredColumn(use.Scan.Node.Config.EventTime)
+	}
+	for _, plan := range slicing.Rank(r.query, slicing.Hints{}) {
+		if !slices.ContainsFunc(plan.Uses, isOtherTime) {
+			return plan.Key[0].Name, slicing.BucketOf(plan.Uses[0].Key[0])
+		}
+	}
+	return "", ""
 }
 
 // byMicrobatch lets dbt filter the inputs, where each declares the event_time that slices the model.
 func byMicrobatch(t Table, c Config) *Alternative {
-	column, bucket := t.Definition.prover().Microbatch(t.claim(Spec{}, c))
+	column, bucket := t.eventTime()
 	// A batch must hold whole buckets, and is a day or a month or a year.
 	if slices.Contains([]string{"", "second", "minute", "hour"}, bucket) {
 		bucket = "day"
@@ -51,7 +62,8 @@ func byMicrobatch(t Table, c Config) *Alternative {
 	if column == "" || !slices.Contains([]string{"day", "month", "year"}, bucket) {
 		return nil
 	}
-	s := withLayout(Spec{Strategy: Microbatch, Filter: column, Bucket: bucket, OverlapDays: c.OverlapDays}, t)
+	s := Spec{Strategy: Microbatch, Filter: column, Bucket: bucket, OverlapDays: c.OverlapDays}
+	t.addLayout(&s)
 	return &Alternative{s, s.Template(), fmt.Sprintf(
 		"dbt 1.9 or later filters each input by its event_time, and replaces one %s of %s at a time. Set begin to the date of the oldest row. "+
 			"A run redoes the last %d %[1]ss by the clock, so it misses a row that comes or changes later than that, and a longer outage leaves a gap.",

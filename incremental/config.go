@@ -4,7 +4,7 @@
 package incremental
 
 import (
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -29,6 +29,8 @@ type Config struct {
 	UpdateNames, LoadNames, EventNames []string
 	// KeyNames ranks key columns by groups of patterns, in which a leading * matches any prefix.
 	KeyNames [][]string
+	// BuiltInOnly keeps the advice to dbt's own materializations, so that no model is made sliced.
+	BuiltInOnly bool
 	// Models holds settings for single models, by unique id or name.
 	Models map[string]Override
 	// Declared holds what the user vouches for of stored tables.
@@ -41,6 +43,8 @@ type Declaration struct {
 	AppendOnly bool
 	// Cursor is a column that moves forward whenever a row is added or changed.
 	Cursor string
+	// Frozen says that its changes may wait for the next full refresh of the sliced models that read it.
+	Frozen bool
 }
 
 // Override is the user's own choice for one model. The key is tried first, and must still be counted unique.
@@ -55,7 +59,7 @@ type Override struct {
 
 // DefaultConfig returns the defaults of dbt-cost-optimization.
 func DefaultConfig() Config {
-	names := proof.DefaultNames()
+	names := evidence.DefaultNames()
 	return Config{
 		LookbackDays: 60, MinBuildSeconds: 300, MinSizeGB: 2, MinWasteScore: 5, MinWasteAvgBuildSeconds: 30, MinQualifiedDays: 3,
 		StrongRate: 0.9, CandidateRate: 0.7, ModerateRate: 0.5, LargeRows: 10_000_000, LargeGB: 10, OverlapDays: 3,
@@ -144,12 +148,19 @@ type Rehearsal struct {
 	ExtraRows   *int64 `json:"extra_rows"`
 	// ChangedShare is the part of the rebuilt table that is new or different.
 	ChangedShare *float64 `json:"changed_share"`
-	// BatchShare is the part that a run would write. It is only measured for a config that filters the inputs.
+	// BatchShare is the part that a run would write.
 	BatchShare *float64 `json:"batch_share"`
 	// LateSeconds is how far behind the table's newest row the earliest new or changed row is stamped.
 	LateSeconds *float64 `json:"latest_change_late_s"`
 	// NullFilterRows counts the rows whose filter column is NULL.
 	NullFilterRows *int64 `json:"null_filter_rows"`
-	// Spec is the config that the figures are for: the first that was the same, or else the first tried.
+	// Spec is the config that the figures are for.
 	Spec *Spec `json:"config"`
+}
+
+func (r *Rehearsal) method() Method {
+	if r.Spec != nil && r.Spec.Method == ByFingerprint {
+		return ByFingerprint
+	}
+	return ByCursor
 }

@@ -64,17 +64,16 @@ func (t TieCount) SameColumns(other TieCount) bool {
 	return t.Relation == other.Relation && slices.Equal(t.Columns, other.Columns) && slices.Equal(t.Compared, other.Compared)
 }
 
-// questionsOf asks about the best config and, unless that is proven, about the others that filter the inputs.
-func questionsOf(t Table, c Config) (questions []proof.Questions) {
+// questionsOf asks about a model as it is, or about the load time that its config would go by.
+func questionsOf(t Table, c Config) []proof.Questions {
 	t.define()
 	if t.Node.Is(source.AsIncremental) {
 		return questionsOfAudit(t, c)
 	}
-	trials := t.trials(measure(t, c), c)
-	for i, tried := range trials {
-		if i == 0 || !trials[0].isProven() && tried.plan != nil {
-			questions = append(questions, tried.questions)
-		}
+	var questions proof.Questions
+	best, _ := t.forms(c)
+	for _, cursor := range best.cursors {
+		questions.Cursors = append(questions.Cursors, proof.Cursor(cursor))
 	}
-	return questions
+	return []proof.Questions{questions}
 }

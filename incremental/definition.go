@@ -1,10 +1,15 @@
 package incremental
 
 import (
+	"cmp"
+	"slices"
 	"sync"
 
 	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/evidence"
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -12,12 +17,26 @@ import (
 // One that [Tables] made also has the catalog and the log as evidence on the stored tables.
 type Definition struct {
 	shelf
-	model  *sqlbind.Model
-	prover func() *proof.Prover
+	model *sqlbind.Model
+	*project
 }
 
 // shelf holds the parsed SQL for this module's other packages.
 type shelf = sqlbind.Shelf
+
+// project is what the models of one project share. Its graph and usage are empty for a model that stands alone.
+type project struct {
+	graph  *lineage.Graph
+	usage  *lineage.Usage
+	prover func() *proof.Prover
+}
+
+func newProject(g *lineage.Graph, u *lineage.Usage) *project {
+	return &project{
+		graph: cmp.Or(g, &lineage.Graph{}), usage: cmp.Or(u, &lineage.Usage{}),
+		prover: sync.OnceValue(func() *proof.Prover { return proof.New(g, u) }),
+	}
+}
 
 // NewDefinition links a node to the Definition of its parents.
 func NewDefinition(n *source.Node, parents ...*Definition) *Definition {
@@ -25,15 +44,61 @@ func NewDefinition(n *source.Node, parents ...*Definition) *Definition {
 	for i, parent := range parents {
 		models[i] = parent.model
 	}
-	return define(sqlbind.NewModel(n, models, nil), sync.OnceValue(func() *proof.Prover { return proof.New(nil, nil) }))
+	return newProject(nil, nil).define(sqlbind.NewModel(n, models, nil))
 }
 
-func define(model *sqlbind.Model, prover func() *proof.Prover) *Definition {
-	return &Definition{sqlbind.NewShelf(model), model, prover}
+func (p *project) define(model *sqlbind.Model) *Definition {
+	return &Definition{sqlbind.NewShelf(model), model, p}
 }
 
-// Hazards reads the SQL alone, with that of the models above it, for a run that filters on this column
-// of its output. Having none proves nothing: [Recommend] also weighs the evidence.
-func (d *Definition) Hazards(filterColumn string) []Hazard {
-	return ranked(hazardsOf(d.prover().Inspect(d.model, filterColumn)))
+// code reads the Jinja that writes the model's compiled SQL, that of its ephemerals included.
+func (d *Definition) code() evidence.Code {
+	var nodes []*source.Node
+	for _, part := range d.model.WithEphemerals() {
+		nodes = append(nodes, part.Node)
+	}
+	return evidence.CodeOf(nodes...)
+}
+
+// rowsOf gives the size of an input. That of a view is taken for that of its largest table.
+func (p *project) rowsOf(scan *rel.Scan) (rows float64) {
+	names := []source.Relation{scan.Table.Relation}
+	if scan.Node != nil && scan.Node.Inlined() {
+		names = p.graph.Terminals(scan.Node.ID)
+	}
+	for _, name := range names {
+		if count := p.graph.Table(name).RowCount(); count != nil {
+			rows = max(rows, float64(*count))
+		}
+	}
+	return rows
+}
+
+// stored gathers the evidence on a table that the model reads, or on its own.
+func (t *Table) stored(table *source.Table, node *source.Node, c Config) *evidence.Stored {
+	d, declared := t.Definition, c.Declared[table.Relation]
+	usage := d.usage.Relation(table.Relation)
+	s := &evidence.Stored{
+		Table: table, Node: cmp.Or(d.graph.Owner(table.Relation), node), Loads: len(usage.Writes), Overwrites: usage.Overwrites,
+		Names: c.names(), AppendOnly: declared.AppendOnly, Cursor: declared.Cursor, KeyCounts: t.KeyCounts[table.Relation],
+		IsOneUser: slices.ContainsFunc(d.usage.Windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly }),
+	}
+	if standsAlone := len(d.graph.Nodes()) == 0; standsAlone {
+		updates := t.UpstreamDML.Updates + t.UpstreamDML.Merges
+		s.Loads = int(t.UpstreamDML.Total())
+		s.Overwrites = lineage.Overwrites{Deletes: t.UpstreamDML.Deletes, Updates: updates, UnreadUpdates: updates}
+	}
+	for _, count := range t.Cursors {
+		if count.Relation == table.Relation {
+			s.Counts = append(s.Counts, evidence.Count{Column: count.Column, Rows: count.Rows, Nulls: count.Nulls, Future: count.Future, LateSeconds: count.LateSeconds})
+		}
+	}
+	return s
+}
+
+// own gathers the evidence on the model's own table.
+func (t *Table) own(c Config) *evidence.Stored {
+	s := t.stored(&source.Table{Relation: t.Node.Relation, Columns: t.Columns}, &t.Node, c)
+	s.Node = &t.Node
+	return s
 }

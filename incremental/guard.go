@@ -2,11 +2,11 @@ package incremental
 
 import (
 	"fmt"
-	"slices"
+	"regexp"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
-	"github.com/matadvisor/matadvisor/incremental/internal/rewrite"
+	"github.com/matadvisor/matadvisor/internal/emit"
+	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -18,44 +18,22 @@ type Guard struct {
 	Code   string        `json:"code"`
 }
 
-func newGuard(tested *source.Node, subject, premise, query string) Guard {
-	return Guard{
-		Name: proof.GuardName(tested, subject), Tested: tested.ID,
-		Code: "{{ config(severity='warn') }}\n-- Incremental runs are exact only while " + premise + ".\n" + query + "\n",
-	}
-}
+var oddInFileName = regexp.MustCompile(`\W+`)
 
-// guards covers the premises that rest on a count of the past, and that no test of the project checks.
-func (t *Table) guards(tried trial) []Guard {
-	guards := []Guard{}
-	s := tried.spec
-	isTested := slices.ContainsFunc(t.Node.Keys, func(k source.DeclaredKey) bool { return k.Tested && sameColumns(k.Columns, s.Key) })
-	if !s.Sliced && s.Strategy != Append && !isTested {
-		guards = append(guards, t.keyGuard(s))
-	}
-	for _, check := range tried.questions.Checks {
-		guards = append(guards, columnGuard(check, s.OverlapDays))
-	}
-	return guards
-}
-
+// keyGuard checks a key that the user has declared, and that no test of the project checks.
 func (t *Table) keyGuard(s Spec) Guard {
 	var names []string
 	for _, name := range s.Key {
-		names = append(names, rewrite.Name(name))
+		names = append(names, emit.Name(name))
 	}
-	list := strings.Join(names, ", ")
+	list, config := strings.Join(names, ", "), "severity='warn'"
+	if t.Node.Group != "" { // only a test of its group may read a private model
+		config += ", group=" + jinja.Quote(t.Node.Group)
+	}
 	query := fmt.Sprintf("select %s from %s\nwhere %s >= (select getdate()) - interval '%d days'\ngroup by %[1]s\nhaving count(*) > 1 or %[5]s is null",
-		list, rewrite.Ref(&t.Node), rewrite.Name(s.Filter), max(s.OverlapDays, 1), strings.Join(names, " is null or "))
-	return newGuard(&t.Node, "key", "the key is unique and never NULL", query)
-}
-
-func columnGuard(check proof.Check, lookbackDays int) Guard {
-	column := rewrite.Name(check.Column)
-	query := fmt.Sprintf("select %s from %s\nwhere ", column, rewrite.Ref(check.Node))
-	if check.LoadTime == "" {
-		return newGuard(check.Node, check.Column+"_not_null", "this column is never NULL", query+column+" is null")
+		list, emit.Ref(&t.Node), emit.Name(s.Filter), max(s.OverlapDays, 1), strings.Join(names, " is null or "))
+	return Guard{
+		Name: oddInFileName.ReplaceAllString("guard_"+t.Node.Selector()+"_key", "_"), Tested: t.Node.ID,
+		Code: "{{ config(" + config + ") }}\n-- Incremental runs are exact only while the key is unique and never NULL.\n" + query + "\n",
 	}
-	query += fmt.Sprintf("%s > %s + interval '%d days'", rewrite.Name(check.LoadTime), column, lookbackDays)
-	return newGuard(check.Node, fmt.Sprintf("%s_within_%d_days", check.Column, lookbackDays), "no row is loaded later than the lookback", query)
 }

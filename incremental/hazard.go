@@ -27,7 +27,7 @@ type Hazard struct {
 	Code     source.Code   `json:"code"`
 	Severity Severity      `json:"severity"`
 	Model    source.NodeID `json:"dbt_model"`
-	// Line is in that model's compiled SQL, and nil for a hazard that is not in SQL.
+	// Line is in that model's file, and nil for a hazard that has no one place.
 	Line    *int   `json:"line"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
@@ -42,6 +42,8 @@ func kind(code source.Code, severity Severity, message, remedy string) Hazard {
 	return Hazard{Code: code, Severity: severity, Message: message, Remedy: remedy}
 }
 
+const frozenInput source.Code = "frozen_input"
+
 const moveDownstream = "Move it to a view over the incremental table."
 
 var kinds = []Hazard{
@@ -50,8 +52,12 @@ var kinds = []Hazard{
 	kind("window", Block, "a window function lets new rows change old ones, and the result has no column that tells which old rows", "Select the columns that it is partitioned by. If it is in a parent view, make that view incremental. Or: "+moveDownstream),
 	kind("aggregate", Block, "new rows change old totals, and the aggregate has no time column that would show it", "Select the max() of the load time, or group by it. Or: "+moveDownstream),
 	kind("rolling_window", Block, "a condition uses the current date or time, and an incremental run never removes the rows that age out", moveDownstream),
-	kind("clock", Block, "a column uses the current date or time, and old rows would keep their old value", moveDownstream),
+	kind("clock", Block, "the result depends on the time of day, so it changes when no input does", "Use the date alone, such as current_date. Or: "+moveDownstream),
 	kind("random", Block, "a random value differs at each build", "Derive the value from the row, as with md5 of its key."),
+	kind("reads_itself", Block, "the SQL reads the model's own table, so each build depends on the last", "Make it an incremental model by hand, or a snapshot."),
+	kind("no_cursor_form", Block, "dbt's own incremental cannot keep the model exact", "Allow the sliced materialization."),
+	kind("unit_test", Block, "a unit test would fail to parse once the model calls is_incremental()", "Allow the sliced materialization, or override is_incremental in the test."),
+	kind("foreign_key", Block, "Redshift refuses the temporary table of an incremental run under a contract with a foreign key", "Allow the sliced materialization."),
 	kind("limit", Block, "a LIMIT picks among all rows, so a new row can push out an old one", moveDownstream),
 	kind("set_difference", Block, "EXCEPT, MINUS or INTERSECT lets a new row remove or admit an old one", moveDownstream),
 	kind("anti_join", Block, "an anti-join lets a new row remove an old one", moveDownstream),
@@ -73,7 +79,7 @@ var kinds = []Hazard{
 	kind("branches_differ", NeedsReview, "is_incremental() changes more than the filter", "Check that both branches give the same rows."),
 	kind("unchecked_sql", NeedsReview, "the compiled SQL is absent or too long, so it was not checked", "Use the manifest of a whole production dbt build, and keep a model under 2 MB."),
 	kind("unreadable_sql", NeedsReview, "the SQL could not be parsed, so nothing about it is proven", "Use a manifest and a catalog of the same day. If the SQL is valid, check the model by hand."),
-	kind("no_rule", NeedsReview, "the SQL does something that cannot yet be proven safe", "Check by hand that old rows cannot change."),
+	kind("no_rule", NeedsReview, "we have no rule for this SQL", "Check by hand that old rows cannot change."),
 	kind("unknown_function", NeedsReview, "a function is not built in, and may give another value at another run", "Check that it depends on its arguments alone."),
 	kind("shrinking_or_unknown_growth", NeedsReview, "the row count falls, or is known for too few days", "Find out whether rows leave the table; no strategy removes them."),
 	kind("upstream_deletes", NeedsReview, "the log shows rows leaving a table that it reads, and no strategy removes them", "Refresh fully on a schedule, or delete them in a hook."),
@@ -103,12 +109,16 @@ var kinds = []Hazard{
 	kind("current_user", NeedsReview, "a value depends on who runs the build", moveDownstream),
 	kind("hooks", NeedsReview, "a hook or sql_header may assume a fresh table", "Check that it can run on existing rows."),
 	kind("jinja_columns", NeedsReview, "Jinja generates columns from the warehouse, and new ones are not backfilled", "Refresh fully when they change."),
-	kind("jinja_clock", NeedsReview, "Jinja writes the run's time into the SQL, so old rows would keep an old value", moveDownstream),
+	kind("jinja_clock", Block, "Jinja writes the run's time into the SQL, so the result changes when no input does", moveDownstream),
 	kind("jinja_query", NeedsReview, "Jinja writes a query's result into the SQL, so old rows would keep an old value", moveDownstream),
 	kind("jinja_variable", NeedsReview, "the SQL may differ from run to run", "Check that each run is given the same variables."),
 	kind("dormant_branch", NeedsReview, "the code already has an is_incremental() branch, which would start to run without having been checked", "Remove the branch, or check it by hand."),
 	kind("package_model", NeedsReview, "the file belongs to an installed package, and dbt deps would undo the edit", "Disable the model in dbt_project.yml, and copy it into your project."),
 	kind("filter_may_be_null", Note, "the filter column is not declared NOT NULL, and append would skip rows with a NULL", "Add a not_null test."),
+	kind(frozenInput, Note, "a frozen input is not fingerprinted", "Refresh it fully when that input has changed."),
+	kind("no_slice_key", Note, "no column lets a run compute only a part, so the model is built whole or skipped", "Move what depends on all rows to a view over it."),
+	kind("uses_date", Note, "the SQL uses the date, so a new one makes a run build the model whole", moveDownstream),
+	kind("sql_may_vary", Note, "a variable or a query can change the SQL, and a run whose SQL is not the proven one builds the model whole", "Patch it again after a lasting change."),
 	kind("text_layout_key", Note, "dbt cannot widen a varchar that is a sort or distribution key", "Cast it to a fixed width."),
 	kind("hidden_ref", Note, "an input is named in a macro, a loop or a condition, so the filter cannot go on it", "Name it with a plain ref() in a CTE of its own."),
 	kind("no_full_refresh", Note, "full_refresh=false makes dbt ignore --full-refresh", "Remove it for the rollout and the periodic refresh."),
@@ -125,16 +135,28 @@ func kindOf(code source.Code) int {
 
 func hazardsOf(failures []proof.Failure) (hazards []Hazard) {
 	for _, f := range failures {
-		h, place := kinds[kindOf(f.Code)], cmp.Or(f.Model.Name, "the model")
-		h.Model = f.Model.ID
-		if f.Line > 0 {
-			h.Line = &f.Line
-			place = fmt.Sprintf("%s, line %d", place, f.Line)
-		}
-		h.Message = strings.TrimSpace(fmt.Sprintf("In %s, %s. %s", place, h.Message, f.Detail))
-		hazards = append(hazards, h)
+		hazards = append(hazards, newHazard(f.Code, f.Model, f.Line, f.Detail))
 	}
 	return hazards
+}
+
+// newHazard takes a line of 0 for the model as a whole, and a sentence of detail or none.
+func newHazard(code source.Code, n *source.Node, line int, detail string) Hazard {
+	h, place := kinds[kindOf(code)], cmp.Or(n.Name, "the model")
+	h.Model = n.ID
+	if line > 0 {
+		h.Line = &line
+		place = fmt.Sprintf("%s, line %d", place, line)
+	}
+	h.Message = strings.TrimSpace(fmt.Sprintf("In %s, %s. %s", place, h.Message, detail))
+	return h
+}
+
+// accept makes a note of a hazard that the user lives with. One that blocks cannot be accepted.
+func (h *Hazard) accept(reasons map[source.Code]string) {
+	if reason := reasons[h.Code]; reason != "" && h.Severity == NeedsReview {
+		h.Severity, h.Accepted = Note, reason
+	}
 }
 
 // maxPerKind is how many hazards of one kind a row lists.

@@ -1,15 +1,12 @@
 package incremental
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
-	"github.com/matadvisor/matadvisor/incremental/internal/rewrite"
 	"github.com/matadvisor/matadvisor/internal/dbtfile"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
-	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -48,36 +45,6 @@ type Place struct {
 	Alias string `json:"alias"`
 }
 
-func (t *Table) inputFilters(plan *proof.Plan, s Spec) (filters []InputFilter) {
-	sortKey := redshiftquirks.FoldName(cmp.Or(s.Sort...))
-	// The newest month may have begun long ago, and a table that does not grow may have no recent row.
-	if slices.Contains([]string{"month", "quarter", "year"}, plan.Bucket) || t.hasStoppedGrowing() {
-		sortKey = ""
-	}
-	for _, in := range rewrite.Inputs(t.Definition.model, plan, sortKey) {
-		filter := InputFilter{
-			Condition: in.Condition, ByKey: in.Condition != "" && (in.Keys != nil || in.Sides != nil), Cursor: []NodeColumn{},
-			Place: Place{Ref: in.Ref, Use: in.Use, Uses: in.Uses, Offset: in.Offset, Name: in.Name, Alias: in.Alias},
-		}
-		if in.LooksAtRecentRows {
-			filter.RecentDays = rewrite.RecentDays
-		}
-		if parent := in.Rows.Parent; parent != nil {
-			filter.Input = parent.Node.ID
-		}
-		for _, step := range in.Path {
-			filter.Cursor = append(filter.Cursor, NodeColumn(step))
-		}
-		filters = append(filters, filter)
-	}
-	return filters
-}
-
-func (t *Table) hasStoppedGrowing() bool {
-	builds := slices.DeleteFunc(slices.Clone(t.Builds), func(b lineage.Build) bool { return b.Rows == nil || b.Batch })
-	return len(builds) > 0 && *builds[len(builds)-1].Rows <= *builds[0].Rows
-}
-
 func (s Spec) places() (all []dbtfile.Filter) {
 	for _, in := range s.Inputs {
 		p := in.Place
@@ -92,30 +59,39 @@ func (s Spec) filters() []dbtfile.Filter {
 
 // Apply adds the config's filter to a model's code. The [Spec.Settings] are left to the caller.
 func (s Spec) Apply(code string) (string, error) {
+	if s.Method == ByFingerprint {
+		return code, nil
+	}
 	if len(s.Inputs) == 0 {
 		before, after := s.Wrapper()
 		return dbtfile.Wrap(code, before, after)
 	}
-	return dbtfile.FilterCode(code, s.filters(), dbtfile.OnIncrementalRuns(rewrite.Comment(s.Why)))
+	return dbtfile.FilterCode(code, s.filters(), dbtfile.OnIncrementalRuns(emit.Comment(s.Why)))
 }
 
 // rewritten returns a model's code with the filters on its inputs. A node that has no code gives its compiled SQL instead.
 func (s Spec) rewritten(n *source.Node) (string, error) {
-	if n.Template == "" {
-		return dbtfile.FilterSQL(n.SQL, s.filters(), dbtfile.OnIncrementalRuns(rewrite.Comment(s.Why)))
+	switch {
+	case len(s.Inputs) == 0:
+		return "", nil
+	case n.Template == "":
+		return dbtfile.FilterSQL(n.SQL, s.filters(), dbtfile.OnIncrementalRuns(emit.Comment(s.Why)))
 	}
 	return s.Apply(n.Template)
 }
 
-// RunSQL returns the query that an incremental run of a node would send, for a config that has Inputs.
+// RunSQL returns the query that an incremental run of a node would send, for a config that goes by a cursor.
 func (s Spec) RunSQL(n *source.Node) (string, error) {
-	if len(s.Inputs) == 0 {
-		return "", errors.New("the config has no filter on an input")
-	}
 	table, filters := redshiftquirks.QuoteName(n.Relation.Schema, n.Relation.Name), s.filters()
+	switch {
+	case s.Method == ByFingerprint:
+		return "", errors.New("what a sliced run sends depends on its fingerprints")
+	case len(s.Inputs) == 0:
+		return "select * from (\n" + sqltext.Body(n.SQL) + "\n) as src\nwhere " + emit.Compile(s.resultCondition(), table, nil), nil
+	}
 	for i := range filters {
-		filters[i].Condition = rewrite.Compile(filters[i].Condition, table, s.places())
-		filters[i].Alias = rewrite.Compile(filters[i].Alias, table, nil)
+		filters[i].Condition = emit.Compile(filters[i].Condition, table, s.places())
+		filters[i].Alias = emit.Compile(filters[i].Alias, table, nil)
 	}
 	sql, err := dbtfile.FilterSQL(n.SQL, filters, dbtfile.Frame{})
 	return sqltext.Body(sql), err

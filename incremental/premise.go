@@ -2,11 +2,10 @@ package incremental
 
 import (
 	"fmt"
-	"slices"
+	"strconv"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
-	"github.com/matadvisor/matadvisor/internal/plural"
+	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -16,213 +15,114 @@ type Premise struct {
 	// Exactly one of these is set. Missing says why there is no evidence, and what would supply it.
 	Evidence *string `json:"evidence"`
 	Missing  *string `json:"missing"`
+	// Code is the kind of premise, and Relation and Columns are what it is about.
+	Code     source.Code      `json:"code,omitempty"`
+	Relation *source.Relation `json:"table_fqn,omitempty"`
+	Columns  []string         `json:"columns,omitempty"`
 }
 
-func (t *Table) claim(s Spec, c Config) proof.Claim {
-	own := c.For(&t.Node)
-	claim := proof.Claim{
-		Model: t.Definition.model, Filter: s.Filter, Key: s.Key, LookbackDays: s.OverlapDays,
-		UserFilter:  s.Filter != "" && strings.EqualFold(own.FilterColumn, s.Filter),
-		UserKey:     sameColumns(own.Key, s.Key),
-		KeyIsUnique: sameColumns(t.Key.Columns, s.Key), NotNull: t.notNull(),
-		Evidence:       proof.Evidence{Names: c.names(), Days: t.CoveredDays, Upstream: t.UpstreamDML, KeyCounts: t.KeyCounts},
-		LacksRowCounts: t.isRewrite,
-	}
-	if len(c.Declared) > 0 {
-		claim.Declared = make(map[source.Relation]proof.Declaration, len(c.Declared))
-		for name, declared := range c.Declared {
-			claim.Declared[name] = proof.Declaration(declared)
-		}
-	}
-	for _, count := range t.Ties {
-		claim.Ties = append(claim.Ties, proof.Tie(count))
-	}
-	for _, count := range t.Cursors {
-		claim.Counts = append(claim.Counts, proof.Count{
-			Relation: count.Relation, Column: count.Column, Rows: count.Rows, Nulls: count.Nulls, Future: count.Future, LateSeconds: count.LateSeconds,
-		})
-	}
-	return claim
+var statements = map[evidence.Claim]string{
+	evidence.CursorMoves:  "{column} gets the time of the load whenever a row of {table} is added or changed.",
+	evidence.RowsStay:     "No row leaves {table}.",
+	evidence.OnlyAppended: "No row of {table} is updated.",
+	evidence.ColumnsFixed: "A row of {table} keeps its {column}.",
+	evidence.KeyUnique:    "No two rows of {table} have the same {column}, and none lacks it.",
+	evidence.NeverNull:    "{column} is never NULL in {table}.",
+	evidence.SameSQL:      "dbt compiles the same SQL at every run.",
+	evidence.OnlyWriter:   "Only its model's SQL writes {table}.",
+	evidence.PlainConfig:  "dbt's incremental would do just what the config says.",
+	evidence.Rehearsed:    "A run on today's data leaves the same rows as a rebuild.",
+	evidence.Provable:     "The model's rows follow from those of its inputs.",
+	evidence.Watched:      "Each change of an input is found.",
 }
 
-// notNull lists the columns in which a constraint, a test or a count shows no NULL.
-func (t *Table) notNull() []string {
-	names := slices.Clone(t.Key.Columns)
-	for _, column := range t.Columns {
-		if column.NotNull {
-			names = append(names, column.Name)
-		}
-	}
-	for _, count := range t.KeyCounts[t.Node.Relation] {
-		if count.Rows > 0 && count.Nulls == 0 {
-			names = append(names, count.Columns...)
-		}
-	}
-	return names
+var reasons = map[evidence.Reason]string{
+	evidence.Declared.Reason:      "You declared that, and nothing speaks against it.",
+	evidence.StampOfLoader.Reason: "{name} sets it whenever it writes a row.",
+	evidence.NamedAsLoad.Reason:   "It is named as a load time, and nothing speaks against that.",
+	evidence.LoadedAtField.Reason: "It is the source's loaded_at_field, and nothing speaks against that.",
+	evidence.NoneRemoved.Reason:   "The log has {count} of its loads, and no DELETE, TRUNCATE or replacement of it.",
+	evidence.OnlyInserts.Reason:   "The log has {count} of its loads, and all of them only added rows.",
+	evidence.NotSet.Reason:        "The log has {count} of its updates, and none of them set that.",
+	evidence.Tested.Reason:        "The project tests that.",
+	evidence.Constrained.Reason:   "The column is NOT NULL.",
+	evidence.NothingVaries.Reason: "No model or macro on the way uses the run's time, a query's result or a variable.",
+	evidence.NoOtherWriter.Reason: "The log shows no other write to it, and no hook changes its rows.",
+	evidence.NothingInWay.Reason:  "The model has no unit test, foreign key, predicate or is_incremental() branch.",
+	evidence.Matched.Reason:       "A rehearsal found that {name}",
+	evidence.Parsed.Reason:        "Its SQL was parsed in full, and a rule covers each part.",
+	evidence.Fingerprinted.Reason: "Each run compares fingerprints of the inputs that are not frozen, and builds the model whole if its SQL was edited.",
+
+	evidence.NoLoadTime.Reason:     "{column} of {table} is not named or declared as a load time.",
+	evidence.BetterStamp.Reason:    "It is {column}, and {table} has its load time in {name}.",
+	evidence.UnreadUpdates.Reason:  "The log's text of {count} of the updates of {table} does not say what they set.",
+	evidence.MeantToChange.Reason:  "{table} has {name}, so its rows are meant to change.",
+	evidence.LoadsUnseen.Reason:    "The log holds none of the loads of {table}.",
+	evidence.OneUser.Reason:        "The log shows one user alone, so it cannot show who deletes from {table}.",
+	evidence.CutMerges.Reason:      "The text of {count} of the merges into {table} ends before it says whether rows are deleted.",
+	evidence.ExternalFiles.Reason:  "{table} is an external table, whose files can change with no statement.",
+	evidence.SourceIsView.Reason:   "It reads {table}.",
+	evidence.OverSnapshot.Reason:   "It reads {table}.",
+	evidence.OverModel.Reason:      "It reads {table}, whose rows we cannot follow to a source.",
+	evidence.Untested.Reason:       "No test or setting says that {column} is unique in {table}. That it has been so far is not enough.",
+	evidence.MayBeNull.Reason:      "No constraint or test says that {column} is never NULL in {table}.",
+	evidence.UsesVariable.Reason:   "The code of {table} uses {name}.",
+	evidence.UsesQuery.Reason:      "The code of {table} uses {name}.",
+	evidence.OtherJobs.Reason:      "The log has {count} of those writes to {table}.",
+	evidence.HookWrites.Reason:     "A hook of {table} may write or alter it.",
+	evidence.HasHeader.Reason:      "{table} has a sql_header.",
+	evidence.ParentIsEdited.Reason: "{table} may hold other rows than its SQL gives, through a hook, another job or a frozen input.",
+
+	evidence.InTheFuture.Reason:   "A probe found {column} in the future in {count} of the rows of {table}.",
+	evidence.NotMoved.Reason:      "{count} of the log's updates of {table} did not set {column}.",
+	evidence.Updated.Reason:       "The log has {count} of the updates of {table}.",
+	evidence.Deleted.Reason:       "{count} of the log's statements deleted from {table}.",
+	evidence.Reloaded.Reason:      "{count} of the log's statements emptied or replaced {table}.",
+	evidence.CountFell.Reason:     "The row count of {name} fell from one build to the next.",
+	evidence.IsSet.Reason:         "{count} of the log's updates of {table} set {column}.",
+	evidence.Repeats.Reason:       "A count or a test found rows of {table} with the same {column}.",
+	evidence.NullsFound.Reason:    "A count found {column} to be NULL in {count} of the rows of {table}.",
+	evidence.UsesClock.Reason:     "The code of {table} uses {name}.",
+	evidence.DormantBranch.Reason: "It uses {name}.",
+	evidence.InPackage.Reason:     "The package is {name}.",
+	evidence.Differed.Reason:      "It found that {name}",
 }
 
-func sameColumns(a, b []string) bool {
-	return len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool {
-		return !slices.ContainsFunc(b, func(other string) bool { return strings.EqualFold(name, other) })
-	})
+func shortName(r source.Relation) string {
+	return source.Relation{Schema: r.Schema, Name: r.Name}.String()
 }
 
-// explain lists a trial's premises, and the hazards that stand against them.
-func (t trial) explain() (premises []Premise, hazards []Hazard) {
-	hazards = append(hazardsOf(t.notes), t.accepted...)
-	for _, p := range t.premises {
-		against := ranked(hazardsOf(p.Failures))
-		premise := Premise{Statement: p.Statement, Evidence: &p.Evidence}
-		if len(against) > 0 {
-			premise = Premise{Statement: p.Statement, Missing: new(against[0].Message + " " + against[0].Remedy)}
-		}
-		premises = append(premises, premise)
-		hazards = append(hazards, against...)
-	}
-	return premises, ranked(hazards)
+func inWords(template string, p evidence.Premise) string {
+	return strings.NewReplacer(
+		"{table}", shortName(p.Relation), "{column}", strings.Join(p.Columns, " and "),
+		"{count}", strconv.FormatInt(p.Count, 10), "{name}", p.Name,
+	).Replace(template)
 }
 
-// accept turns the failures that the user lives with into notes. A premise that has no other then rests on the user's word.
-func (t *trial) accept(reasons map[source.Code]string, mayAccept func(proof.Failure) bool) {
-	if len(reasons) == 0 {
-		return
-	}
-	for i := range t.premises {
-		premise := &t.premises[i]
-		var left []proof.Failure
-		for _, f := range premise.Failures {
-			reason := reasons[f.Code]
-			if reason == "" || !mayAccept(f) {
-				left = append(left, f)
-				continue
-			}
-			h := hazardsOf([]proof.Failure{f})[0]
-			h.Severity, h.Accepted = Note, reason
-			t.accepted = append(t.accepted, h)
-			premise.Evidence = fmt.Sprintf("You accepted %s: %s", f.Code, reason)
-		}
-		premise.Failures = left
-	}
-}
-
-// failures gathers those of one premise about a table.
-type failures struct {
-	node *source.Node
-	list []proof.Failure
-}
-
-func (f *failures) addIf(holds bool, code source.Code) {
-	if holds {
-		f.list = append(f.list, proof.Failure{Code: code, Model: f.node})
+// premiseOf words a premise as if it held.
+func premiseOf(p evidence.Premise) Premise {
+	return Premise{
+		Statement: inWords(statements[p.Claim], p), Evidence: new(inWords(reasons[p.Ground.Reason], p)),
+		Code: source.Code(p.Claim), Relation: &p.Relation, Columns: p.Columns,
 	}
 }
 
-func (t *Table) hasColumn(names []string, test func(source.Column) bool) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		column, ok := source.FindColumn(t.Columns, name)
-		return ok && test(column)
-	})
-}
-
-func (t *Table) keyPremise(s Spec, filter proof.Filter, c Config) proof.Premise {
-	against := failures{node: &t.Node}
-	appends := s.Strategy == Append
-	isDeclared := sameColumns(c.For(&t.Node).Key, s.Key) || sameColumns(Grain(*t), s.Key) ||
-		slices.ContainsFunc(t.Node.Keys, func(k source.DeclaredKey) bool { return sameColumns(k.Columns, s.Key) && !k.Refuted })
-	mayBeChance := t.hasColumn(s.Key, func(column source.Column) bool { return c.isOddInKey(column, len(s.Key)) })
-	filtersOnDate := t.hasColumn([]string{s.Filter}, func(column source.Column) bool { return column.Class() == source.Date })
-
-	against.addIf(s.Filter == "", "no_filter_column")
-	against.addIf(appends, "no_key")
-	against.addIf(appends && filter.Role == proof.UpdateTime, "append_on_updates")
-	against.addIf(appends && (filtersOnDate || filter.Bucket != ""), "append_on_bucket")
-	against.addIf(appends && t.hasNullFilter(), "null_filter")
-	against.addIf(mayBeChance && !isDeclared, "accidental_key")
-	evidence := "The caller gave it as proven."
-	if t.Key.Evidence != "" {
-		evidence = t.Key.Evidence + "."
+// with puts a hazard in place of the premise's evidence. If the user has accepted it, the premise rests on their word.
+func (p Premise) with(h Hazard) Premise {
+	if h.Accepted != "" {
+		p.Evidence = new(fmt.Sprintf("You accepted %s: %s", h.Code, h.Accepted))
+	} else {
+		p.Evidence, p.Missing = nil, new(h.Message+" "+h.Remedy)
 	}
-	return proof.Premise{Statement: "The table has a time to filter on, and a key that is unique and never NULL.", Evidence: evidence, Failures: against.list}
+	return p
 }
 
-func (t *Table) hasNullFilter() bool {
-	return t.Rehearsal != nil && t.Rehearsal.NullFilterRows != nil && *t.Rehearsal.NullFilterRows > 0
-}
-
-// growthPremise rests on the builds' row counts, which show rows leaving whoever removed them.
-func (t *Table) growthPremise(growth Candidate) proof.Premise {
-	premise := proof.Premise{Statement: "The table's row count never falls."}
-	against := failures{node: &t.Node}
-	builds, fell := t.countedBuilds()
-	switch {
-	case fell:
-		against.addIf(true, "shrinking_or_unknown_growth")
-	case growth.GrowthReliable:
-		premise.Evidence = fmt.Sprintf("It did not in %s over %s.", plural.Count(builds, "build"), plural.Count(growth.QualifiedDays, "day"))
-	case t.Rehearsal != nil && t.Rehearsal.Verdict == Same && builds > 0:
-		premise.Evidence = fmt.Sprintf("It did not in %s, and a rehearsal found that no row had left since the last. That is little evidence.",
-			plural.Count(builds, "build"))
-	default:
-		against.addIf(true, "shrinking_or_unknown_growth")
+// hazardAgainst blocks a config that the evidence contradicts, and puts one up for review that only lacks some.
+func hazardAgainst(p evidence.Premise, n *source.Node) Hazard {
+	h := newHazard(p.Ground.Hazard, n, 0, inWords(reasons[p.Ground.Reason], p))
+	h.Severity = NeedsReview
+	if p.Ground.Verdict == evidence.Against {
+		h.Severity = Block
 	}
-	premise.Failures = against.list
-	return premise
-}
-
-// countedBuilds says how many builds have a known row count, and whether one wrote fewer rows than the one before.
-func (t *Table) countedBuilds() (count int, fell bool) {
-	var last int64
-	for _, b := range t.Builds {
-		if b.Rows == nil || b.Batch {
-			continue
-		}
-		count++
-		fell = fell || *b.Rows < last
-		last = *b.Rows
-	}
-	return count, fell
-}
-
-func (t *Table) writersPremise() proof.Premise {
-	against := failures{node: &t.Node}
-	against.addIf(t.ExternalDML.Total() > 0, "external_dml")
-	against.addIf(!proof.HooksOnlyGrant(t.Node.Config), "hooks")
-	return proof.Premise{
-		Statement: "Only the model's SQL writes the table.",
-		Evidence:  "The log shows no other write to it, and it has no hook or sql_header but for grants.",
-		Failures:  against.list,
-	}
-}
-
-// rehearsalPremises lets a rehearsal speak against a config. One interval that matched lifts nothing else.
-func (t *Table) rehearsalPremises(s Spec, c Config) []proof.Premise {
-	r := t.Rehearsal
-	if r == nil || r.Verdict == Inconclusive {
-		return nil
-	}
-	against := failures{node: &t.Node}
-	against.addIf(r.Verdict == Differs, "rehearsal_differs")
-	against.addIf(s.OverlapDays > c.OverlapDays && !t.hasMeasuredLateness(), "late_rows")
-	return []proof.Premise{{Statement: "A run on today's data leaves the same rows as a rebuild.", Evidence: "A rehearsal found that " + r.Reason, Failures: against.list}}
-}
-
-func (t *Table) hasMeasuredLateness() bool {
-	return slices.ContainsFunc(t.Cursors, func(count CursorCount) bool { return count.LateSeconds != nil })
-}
-
-func (t *Table) packagePremises() []proof.Premise {
-	if !t.Installed {
-		return nil
-	}
-	return []proof.Premise{{Statement: "The model's file is yours to edit.", Failures: []proof.Failure{{Code: "package_model", Model: &t.Node}}}}
-}
-
-// notes lists what is worth knowing, and stands against no premise.
-func (t *Table) notes(s Spec) []proof.Failure {
-	notes := failures{node: &t.Node}
-	isText := func(column source.Column) bool { return column.Class() == source.Text }
-	notes.addIf(s.Filter != "" && s.Strategy == Append && !s.FilterNotNull, "filter_may_be_null")
-	notes.addIf(t.hasColumn(append([]string{s.Dist}, s.Sort...), isText), "text_layout_key")
-	notes.addIf(t.Node.Config.NoFullRefresh, "no_full_refresh")
-	return notes.list
+	return h
 }

@@ -14,12 +14,16 @@ import (
 // Readiness says whether advice can be applied unread.
 type Readiness string
 
-// The levels of readiness.
+// The levels of readiness. Accepted is exact but for an input that the user has declared frozen.
 const (
-	Ready   Readiness = "ready"
-	Review  Readiness = "review"
-	Blocked Readiness = "blocked"
+	Ready    Readiness = "ready"
+	Accepted Readiness = "accepted"
+	Review   Readiness = "review"
+	Blocked  Readiness = "blocked"
 )
+
+// IsSettled reports whether advice needs no review: it is proven, or what it leaves open has been accepted.
+func (r Readiness) IsSettled() bool { return r == Ready || r == Accepted }
 
 // Recommendation is a row of incremental_config_recommendations.
 type Recommendation struct {
@@ -34,10 +38,10 @@ type Recommendation struct {
 	Notes            string   `json:"strategy_notes"`
 	Hazards          []Hazard `json:"hazards"`
 	ValidateSQL      *string  `json:"validate_uniqueness_sql"`
-	// Template and Spec are nil on a blocked row.
+	// Template and Spec are nil where no config is known, or the evidence is against it.
 	Template *string `json:"dbt_config_template"`
 	Spec     *Spec   `json:"config"`
-	// Alternative replaces whole time buckets, where no config is proven.
+	// Alternative is the config of the other Method, if the model has one.
 	Alternative *Alternative `json:"alternative"`
 	Rehearsal   *Rehearsal   `json:"rehearsal"`
 
@@ -50,9 +54,11 @@ type Recommendation struct {
 	Guards []Guard `json:"guards"`
 	// Microbatch is set where the inputs declare an event_time.
 	Microbatch *Alternative `json:"microbatch"`
-	// ComputesAll says that the filter stands above an aggregate or a join of changing tables, so that a run
-	// still computes every row, and only writes fewer.
+	// ComputesAll says that a run which writes anything computes every row.
 	ComputesAll bool `json:"computes_all_rows"`
+	// Method and SliceKey are nil where there is no Spec. An empty SliceKey means that a run builds the model whole or skips it.
+	Method   *Method   `json:"method"`
+	SliceKey *[]string `json:"slice_key"`
 }
 
 // Rank orders recommendations by their redundant scans, unknown ones last.
@@ -62,42 +68,39 @@ func Rank(rows []Recommendation) {
 	})
 }
 
-var readinessOf = map[Severity]Readiness{Block: Blocked, NeedsReview: Review, Note: Ready}
-
 // Recommend chooses a table's config, and says how far it can be trusted. It is ready only if the rules
-// prove it exact, and every premise of that proof has evidence.
+// prove it exact, and every premise of that proof has evidence. Whether it pays is for the plan to say.
 func Recommend(t Table, c Config) Recommendation {
 	t.define()
 	growth := measure(t, c)
-	best := t.bestTrial(growth, c)
-	spec := best.spec
-	if best.isProven() && spec.Why == "" {
-		spec.Why = fmt.Sprintf("every change moves %s, and a changed row keeps its %s.", spec.Filter, strings.Join(spec.Key, ", "))
-	}
-	premises, hazards := best.explain()
+	best, other := t.forms(c)
 	r := Recommendation{
-		Model: growth.Model, Strategy: spec.Strategy, Readiness: readinessOf[worst(hazards)],
+		Model: growth.Model, Strategy: t.strategy(c), Readiness: t.readinessOf(best, c),
 		KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key, DailyRedundantGB: growth.DailyRedundantGB,
-		Hazards: hazards, Premises: premises, Cursors: append([]CursorCount{}, t.Cursors...), Ties: append([]TieCount{}, t.Ties...), Rehearsal: t.Rehearsal,
-		ComputesAll: best.computesAll, Guards: []Guard{},
+		Cursors: append([]CursorCount{}, t.Cursors...), Ties: append([]TieCount{}, t.Ties...), Rehearsal: t.Rehearsal, Guards: []Guard{},
 	}
+	r.Premises, r.Hazards = t.judge(best, c)
 	if len(r.KeyCandidates) > 0 {
 		r.BestKey, r.ValidateSQL = &r.KeyCandidates[0], new(validateSQL(t.Node.Relation, r.KeyCandidates[:1]))
 	}
 	if len(r.Columns) > 0 {
 		r.ValidateSQL = new(validateSQL(t.Node.Relation, r.Columns))
 	}
-	if spec.Filter != "" {
-		r.FilterColumn = &spec.Filter
+	if s := best.spec; s != nil && r.Readiness != Blocked {
+		if r.Readiness != Ready {
+			s.Why = ""
+		}
+		r.Spec, r.Template, r.Strategy, r.Method, r.SliceKey = s, new(s.Template()), s.Strategy, &s.Method, &s.Key
+		r.Guards, r.Microbatch, r.Alternative = append(r.Guards, best.guards...), byMicrobatch(t, c), t.alternativeOf(other, c)
+		r.ComputesAll = s.Method == ByFingerprint && len(s.Key) == 0
+		if s.Filter != "" {
+			r.FilterColumn = &s.Filter
+		}
 	}
-	if r.Readiness != Blocked {
-		r.Spec, r.Template = &spec, new(spec.Template())
-		r.Guards, r.Microbatch = t.guards(best), byMicrobatch(t, c)
+	if r.Spec == nil {
+		r.Hazards = r.Hazards[:1] // the root cause
 	}
-	if r.Readiness != Ready {
-		r.Alternative = byBuckets(t, c)
-	}
-	r.Notes = notes(r, spec, growth)
+	r.Notes = notes(r, growth)
 	return r
 }
 
@@ -107,28 +110,26 @@ func validateSQL(table source.Relation, key []string) string {
 		names, redshiftquirks.QuoteName(table.Database, table.Schema, table.Name), names, strings.Join(quoteAll(key), " is null or "))
 }
 
-func notes(r Recommendation, s Spec, growth Candidate) string {
+func notes(r Recommendation, growth Candidate) string {
 	var parts []string
 	add := func(format string, args ...any) { parts = append(parts, fmt.Sprintf(format, args...)) }
-	switch {
-	case r.Readiness == Blocked:
+	if r.Spec != nil {
+		add("%s", r.Spec.inWords())
+	}
+	if r.Spec != nil && len(r.Spec.AuditColumns) > 0 {
+		add("%s will hold the value of each row's last write, and no longer that of the last build.", strings.Join(r.Spec.AuditColumns, " and "))
+	}
+	switch r.Readiness {
+	case Blocked:
 		add("Blocked: %s To unblock it: %s", r.Hazards[0].Message, r.Hazards[0].Remedy)
-	case s.Strategy == Append:
-		add("append adds the rows whose %s is after the newest in the table; a late tie is lost.", s.Filter)
-	case s.Sliced:
-		add("%s replaces all the rows of each (%s) that its inputs have touched since %s before the newest %s.",
-			s.Strategy, strings.Join(s.Key, ", "), plural.Count(s.OverlapDays, "day"), s.Filter)
-	default:
-		add("%s on (%s) reads again the last %s of %s.", s.Strategy, strings.Join(s.Key, ", "), plural.Count(s.OverlapDays, "day"), s.Filter)
-	}
-	if len(s.AuditColumns) > 0 && r.Readiness != Blocked {
-		add("%s will hold the value of each row's last write, and no longer that of the last build.", strings.Join(s.AuditColumns, " and "))
-	}
-	if r.Readiness == Review {
+	case Review:
 		add("For review: %s", r.Hazards[0].Message)
-	}
-	if len(r.Columns) == 0 && !s.Sliced {
-		add("No key is proven: consider dbt_utils.generate_surrogate_key() over the table's real grain.")
+	case Ready, Accepted:
+		for _, h := range r.Hazards {
+			if h.Code == frozenInput || h.Code == "no_slice_key" {
+				add("%s", h.Message)
+			}
+		}
 	}
 	if growth.BuildCount > 0 && growth.TotalRows != nil {
 		add("It has %s, rebuilt %.1f times a day.", plural.Count(*growth.TotalRows, "row"), growth.BuildsPerDay)
@@ -137,4 +138,17 @@ func notes(r Recommendation, s Spec, growth Candidate) string {
 		add("Rehearsal %s: %s", r.Rehearsal.Verdict, r.Rehearsal.Reason)
 	}
 	return strings.Join(parts, " ")
+}
+
+func (s Spec) inWords() string {
+	key, lookback := strings.Join(s.Key, ", "), plural.Count(s.OverlapDays, "day")
+	switch {
+	case s.Method == ByFingerprint && len(s.Key) == 0:
+		return "A sliced run builds it only if a fingerprint of its inputs has changed."
+	case s.Method == ByFingerprint:
+		return fmt.Sprintf("A sliced run replaces the rows of each (%s) whose inputs have another fingerprint.", key)
+	case s.Sliced:
+		return fmt.Sprintf("%s replaces all the rows of each (%s) that its input has touched since %s before the newest %s.", s.Strategy, key, lookback, s.Filter)
+	}
+	return fmt.Sprintf("%s on (%s) reads again the last %s of %s.", s.Strategy, key, lookback, s.Filter)
 }

@@ -26,7 +26,7 @@ func (t Table) Unfiltered() (Table, bool) {
 	t.Node.Materialized, t.Node.SQL, t.Node.Template = source.AsTable, full, code
 	t.Node.Config.Strategy, t.Node.Config.UniqueKey = "", nil
 	node := t.Node
-	t.Definition = define(t.Definition.model.With(&node), t.Definition.prover)
+	t.Definition = t.Definition.define(t.Definition.model.With(&node))
 	t.Builds, t.Rehearsal, t.isRewrite = nil, nil, true
 	return t, true
 }

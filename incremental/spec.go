@@ -4,10 +4,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/rewrite"
 	"github.com/matadvisor/matadvisor/internal/dbtfile"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // Strategy is dbt's incremental_strategy.
@@ -22,10 +23,28 @@ const (
 	Microbatch Strategy = "microbatch"
 )
 
+// Method is how a run finds what has changed.
+type Method string
+
+// ByCursor is dbt's own incremental, which goes by a load time. ByFingerprint is the sliced materialization.
+const (
+	ByCursor      Method = "cursor"
+	ByFingerprint Method = "fingerprint"
+)
+
+// Period is a unit of the calendar.
+type Period string
+
+// The periods by which a model can depend on the clock.
+const (
+	Daily   Period = "day"
+	Monthly Period = "month"
+)
+
 // ModelPlaceholder stands for the model's own SQL in a template.
 const ModelPlaceholder = "<existing model SQL>"
 
-// Spec is one incremental config. It filters the model's Inputs or, when it has none, the model's result.
+// Spec is one incremental config. One that goes by a cursor filters the model's Inputs or, when it has none, the model's result.
 type Spec struct {
 	Strategy Strategy `json:"strategy"`
 	Key      []string `json:"unique_key"`
@@ -35,7 +54,7 @@ type Spec struct {
 	FilterNotNull bool `json:"filter_not_null"`
 	// OverlapDays is ignored without a key, where reading a row twice would double it.
 	OverlapDays int `json:"lookback_days"`
-	// Bucket is the unit, such as day, to which the cutoff is truncated when the key is a time bucket.
+	// Bucket is the unit, such as day, of a key that is a time bucket.
 	Bucket string `json:"bucket"`
 	// Sort, SortType and Dist are as they go into the config.
 	Sort     []string `json:"sort"`
@@ -48,22 +67,16 @@ type Spec struct {
 	Sliced bool `json:"replaces_slices"`
 	// AuditColumns hold a clock or a value of the run. They will hold that of each row's last write.
 	AuditColumns []string `json:"audit_columns,omitempty"`
+	// Method is empty in a config that was read from a model, and is then that of a cursor.
+	Method Method `json:"method,omitempty"`
+	// Slices is the model's meta.sliced, if it goes by fingerprint.
+	Slices *source.Slices `json:"sliced,omitempty"`
+	// WholeEach is the period whose first run builds a sliced model whole, as its SQL uses the date. It may be empty.
+	WholeEach Period `json:"whole_build_each,omitempty"`
+	// SQLVaries says that a variable or a query may change the SQL of a sliced model, which is then built whole.
+	SQLVaries bool `json:"sql_varies,omitempty"`
 	// Code is the model's code with the filters on its Inputs.
 	Code string `json:"-"`
-}
-
-// Condition writes the comparison that selects a run's rows from the result, given SQL for the filter column and
-// for its newest value in the table. The wrap function encloses the cutoff, as in a subquery.
-func (s Spec) Condition(column, newest string, wrap func(cutoff string) string) string {
-	if s.Strategy == Append {
-		return column + " > " + wrap(rewrite.Cutoff(newest, 0, ""))
-	}
-	cutoff := rewrite.Cutoff(newest, s.OverlapDays, s.Bucket)
-	condition := column + " >= " + wrap(cutoff)
-	if s.FilterNotNull {
-		return condition
-	}
-	return "(" + condition + " or " + column + " is null)"
 }
 
 // Setting is one argument of dbt's config(), with its value in Jinja.
@@ -114,6 +127,9 @@ func quoteAll(names []string) []string {
 
 // Settings returns the arguments of config(). dbt puts key names into SQL as written, so they carry their quotes.
 func (s Spec) Settings() []Setting {
+	if s.Method == ByFingerprint {
+		return []Setting{NewSetting("materialized", string(source.AsSliced)), {"meta", emit.Meta(s.Slices)}}
+	}
 	settings := []Setting{NewSetting("materialized", "incremental"), NewSetting("incremental_strategy", string(s.Strategy))}
 	switch s.Strategy {
 	case Append:
@@ -140,17 +156,24 @@ func (s Spec) Settings() []Setting {
 // Wrapper returns the text that goes before and after the model's SQL to filter its result. Both are
 // empty for a config whose filter is elsewhere: see [Spec.Apply].
 func (s Spec) Wrapper() (before, after string) {
-	if len(s.Inputs) > 0 || s.Strategy == Microbatch {
+	if len(s.Inputs) > 0 || s.Strategy == Microbatch || s.Method == ByFingerprint {
 		return "", ""
 	}
-	name := rewrite.Name(s.Filter)
+	return "select * from (\n", "\n) as src\n{% if is_incremental() %}\n" + emit.Comment(s.Why) + "where " + s.resultCondition() + "\n{% endif %}\n"
+}
+
+// resultCondition picks a run's rows from the model's result, as src.
+func (s Spec) resultCondition() string {
 	// Qualified, or a column that the table lacks would bind to the outer query.
-	condition := s.Condition("src."+name, "max(t."+name+")", func(cutoff string) string { return rewrite.FromTable(cutoff, rewrite.InThePast(s.Filter)) })
-	comment := ""
-	if s.Why != "" {
-		comment = rewrite.Comment(s.Why)
+	column, newest := "src."+emit.Name(s.Filter), "max(t."+emit.Name(s.Filter)+")"
+	if s.Strategy == Append {
+		return column + " > " + emit.FromTable(emit.Cutoff(newest, 0), emit.InThePast(s.Filter))
 	}
-	return "select * from (\n", "\n) as src\n{% if is_incremental() %}\n" + comment + "where " + condition + "\n{% endif %}\n"
+	condition := column + " >= " + emit.FromTable(emit.Cutoff(newest, s.OverlapDays), emit.InThePast(s.Filter))
+	if s.FilterNotNull {
+		return condition
+	}
+	return "(" + condition + " or " + column + " is null)"
 }
 
 // Template writes the whole model. Unless the config has its Code, ModelPlaceholder stands for the SQL.

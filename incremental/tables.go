@@ -1,9 +1,6 @@
 package incremental
 
 import (
-	"sync"
-
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -16,7 +13,7 @@ func Tables(g *lineage.Graph, u *lineage.Usage) []Table {
 
 // Gather is Tables for the models that a function accepts, which may be tables, views or incremental models.
 func Gather(g *lineage.Graph, u *lineage.Usage, accept func(*source.Node) bool) (tables []Table) {
-	prover := sync.OnceValue(func() *proof.Prover { return proof.New(g, u) })
+	shared := newProject(g, u)
 	for _, n := range g.Nodes() {
 		if !accept(n) {
 			continue
@@ -25,7 +22,7 @@ func Gather(g *lineage.Graph, u *lineage.Usage, accept func(*source.Node) bool) 
 		t := Table{
 			Node: *n, Columns: g.Columns(n), Bytes: stored.Bytes, Rows: stored.RowCount(), Builds: usage.Builds,
 			CoveredDays: u.TableDays, ExternalDML: u.Relation(n.Relation).ExternalDML,
-			Definition: define(sqlbind.Find(g, n.ID), prover), Installed: g.Project().Installed(n),
+			Definition: shared.define(sqlbind.Find(g, n.ID)), Installed: g.Project().Installed(n),
 		}
 		if n.Inlined() && usage.Work != nil {
 			t.Rows = new(int64(usage.Work.Rows))

@@ -53,7 +53,7 @@ func isRefresh(n *source.Node, all []stretch, i int) bool {
 	isLast := i == len(all)-1
 	switch {
 	case isLast:
-		return n.Is(source.AsIncremental) && (all[i].runs < fewestTableBuilds || i == 0)
+		return n.KeepsRows() && (all[i].runs < fewestTableBuilds || i == 0)
 	case all[i].runs >= fewestTableBuilds:
 		return false
 	}

@@ -32,9 +32,13 @@ select %[1]s, %[2]s, 0, 0, 1 from (
 group by u.h, u.k) as g) as x
 group by x.grp) as y`
 
-const rewriteWidth = totals + perTrial + 1
+// Its result has the sizes, the outcome, and the rows of the batch.
+const (
+	totals       = 4
+	rewriteWidth = totals + 4 + 1
+)
 
-// tryRewrite runs the SQL that a config with filters on its inputs would send.
+// tryRewrite runs the SQL that a config with a cursor would send.
 func (c *comparison) tryRewrite(ctx context.Context, s incremental.Spec) (incremental.Rehearsal, error) {
 	batch, err := s.RunSQL(c.node)
 	if err != nil {
@@ -48,7 +52,7 @@ func (c *comparison) tryRewrite(ctx context.Context, s incremental.Spec) (increm
 	if err != nil {
 		return incremental.Rehearsal{}, err
 	}
-	r := c.verdict(&s, totalsOf(n), outcomeOf(n[totals:]), "the filter on its inputs")
+	r := c.verdict(&s, totalsOf(n), outcomeOf(n[totals:]), "the filter on "+s.Filter)
 	if r.Verdict != incremental.Inconclusive {
 		r.BatchShare = new(float64(n[rewriteWidth-1]) / float64(max(n[0], 1)))
 	}

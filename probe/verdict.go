@@ -39,16 +39,23 @@ func (c *comparison) verdict(s *incremental.Spec, all sizes, o outcome, filter s
 	case !o.matches(s):
 		r.Verdict, r.Reason = incremental.Differs, fmt.Sprintf("%s would leave %s missing, %d stale and %d extra.",
 			filter, plural.Count(o.missing, "row"), o.stale, o.extra)
-	case all.came+all.went == 0:
-		r.Verdict, r.ChangedShare = incremental.Inconclusive, nil
-		r.Reason = fmt.Sprintf("nothing has changed since the last build. Rehearse after new data has arrived. If its parents are rebuilt in the same run, "+
-			"there is something to compare only between their build and its own: run \"dbt run --select +%s --exclude %[1]s\", rehearse, then \"dbt run --select %[1]s+\".", c.node.Selector())
-	case all.stored == 0:
-		r.Verdict, r.ChangedShare = incremental.Inconclusive, nil
-		r.Reason = "the table is empty, so a run would read everything. Build it, and rehearse after new data has arrived."
+	case c.whyNothingShows(all) != "":
+		r.Verdict, r.ChangedShare, r.Reason = incremental.Inconclusive, nil, c.whyNothingShows(all)
 	default:
 		r.Reason = fmt.Sprintf("%d of %s had been added or changed, and %s with a lookback of %s missed none. This is evidence for one interval only.",
 			all.came, plural.Count(all.rebuilt, "row"), filter, plural.Count(s.OverlapDays, "day"))
 	}
 	return r
+}
+
+// whyNothingShows says why there is nothing to learn from the table as it stands, or returns "".
+func (c *comparison) whyNothingShows(all sizes) string {
+	switch {
+	case all.came+all.went == 0:
+		return fmt.Sprintf("nothing has changed since the last build. Rehearse after new data has arrived. If its parents are rebuilt in the same run, "+
+			"there is something to compare only between their build and its own: run \"dbt run --select +%s --exclude %[1]s\", rehearse, then \"dbt run --select %[1]s+\".", c.node.Selector())
+	case all.stored == 0:
+		return "the table is empty, so a run would read everything. Build it, and rehearse after new data has arrived."
+	}
+	return ""
 }

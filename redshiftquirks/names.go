@@ -62,6 +62,9 @@ func IsCutTableName(database, schema, name string) bool {
 	return len(database)+len(schema)+len(name)+2 >= tableNameWidth
 }
 
+// StateSuffix ends the name of the table in which a sliced model keeps its fingerprints.
+const StateSuffix = "__slices"
+
 // IsPlannerTable reports whether a name is one of the temporary tables that Redshift fills when it
 // rewrites a statement. They give even a SELECT insert steps.
 func IsPlannerTable(name string) bool { return strings.HasPrefix(name, "volt_tt_") }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -189,7 +190,8 @@ func (c *call) patch(ctx context.Context) error {
 	}
 	s.Manifest = &source.Memory{DBT: *project}
 	return c.report(ctx, s, func(r *matadvisor.Report) error {
-		p, err := patch.MakeWith(os.DirFS(c.project), project, r.Plan, patch.Options{Admit: c.models, Only: c.only})
+		options := patch.Options{Admit: c.models, Only: c.only, Configs: slices.Concat(r.Configs, r.OtherConfigs)}
+		p, err := patch.MakeWith(os.DirFS(c.project), project, r.Plan, options)
 		if err != nil {
 			return err
 		}

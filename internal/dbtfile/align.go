@@ -147,3 +147,31 @@ func (a *alignment) boundary(offset int) (token int, isClear bool) {
 	liesBetweenMacros := i > 0 && a.pieces[i-1].stands == anySQL && a.pieces[i].stands == anySQL
 	return a.pieces[i].from, !liesBetweenMacros
 }
+
+// SourceLine returns the line of a model's code that a place in its compiled SQL comes from, or 0 if that cannot be told.
+func SourceLine(code, sql string, pos int32) int {
+	a, ok := align(code, sql)
+	if !ok {
+		return 0
+	}
+	at := slices.IndexFunc(a.compiled, func(t sqltext.Token) bool { return t.End > pos })
+	i := slices.IndexFunc(a.pieces, func(p piece) bool { return p.from <= at && at < p.to })
+	if i < 0 || a.pieces[i].Pos < 0 {
+		return 0
+	}
+	found := a.pieces[i]
+	// In a loop or a condition the code may still hold the very word.
+	for i > 0 && found.stands == anySQL && a.pieces[i-1].stands == anySQL {
+		i--
+	}
+	for _, p := range a.pieces[i:] {
+		if p.stands != anySQL {
+			break
+		}
+		if p.Pos >= 0 && p.Text == a.compiled[at].Text {
+			found = p
+			break
+		}
+	}
+	return 1 + strings.Count(code[:found.Pos], "\n")
+}

@@ -17,10 +17,10 @@ const maxLine = 100
 // ConfigBlock writes a call of config(). Each argument is name=value, in Jinja.
 func ConfigBlock(arguments []string) string {
 	const longestList = 70
-	if list := strings.Join(arguments, ", "); len(list) <= longestList {
+	if list := strings.Join(arguments, ", "); len(list) <= longestList && !strings.Contains(list, "\n") {
 		return "{{ config(" + list + ") }}"
 	}
-	return "{{ config(\n    " + strings.Join(arguments, ",\n    ") + "\n) }}"
+	return "{{ config(\n    " + Indent(strings.Join(arguments, ",\n"), "    ") + "\n) }}"
 }
 
 // Configure sets arguments in the config() calls that a file has, or adds a call.
@@ -42,16 +42,16 @@ func Configure(file string, arguments []string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		missing := list.replace(arguments)
+		missing := list.replace(arguments, func(added string) string { return Native(text, added) })
 		// The last call that always runs outranks the others.
 		if !isAdded && call.Depth == 0 {
-			list.add(missing, func(added string) string { return native(text, added) })
+			list.add(missing, func(added string) string { return Native(text, added) })
 			isAdded = true
 		}
 		text = text[:start] + list.String() + text[end:]
 	}
 	if !isAdded {
-		text = native(text, ConfigBlock(arguments)+"\n") + text
+		text = Native(text, ConfigBlock(arguments)+"\n") + text
 	}
 	if hasMark {
 		text = byteOrderMark + text
@@ -84,7 +84,7 @@ func readArguments(text string) (*argumentList, error) {
 func nameOf(argument string) string { return argumentName.FindStringSubmatch(argument)[1] }
 
 // replace sets the arguments that the call has, and returns the others.
-func (l *argumentList) replace(arguments []string) (missing []string) {
+func (l *argumentList) replace(arguments []string, native func(string) string) (missing []string) {
 	usesDoubleQuotes := strings.Contains(l.String(), `"`) && !strings.Contains(l.String(), "'")
 	for _, argument := range arguments {
 		if usesDoubleQuotes && !strings.ContainsAny(argument, `"\`) {
@@ -96,6 +96,8 @@ func (l *argumentList) replace(arguments []string) (missing []string) {
 		case at < 0:
 			missing = append(missing, argument)
 		case name == "sort" || name == "sort_type" || name == "dist": // the file's own layout stands
+		case name == "meta":
+			l.arguments[at] = withMeta(l.arguments[at], native(Indent(argument, "    ")))
 		case name == "tags":
 			l.arguments[at] = withTags(l.arguments[at], argument)
 		default:
@@ -126,6 +128,35 @@ func withTags(old, argument string) string {
 	return lead + "([" + value + "] if (" + value + ") is string else (" + value + ")) + [" + added + "]"
 }
 
+// withMeta puts the one entry of a meta argument into another, in place of any that has its key.
+func withMeta(old, argument string) string {
+	lead := argumentName.FindString(old)
+	value := strings.TrimSpace(old[len(lead):])
+	lead = old[:len(lead)+strings.Index(old[len(lead):], value)]
+	entry := strings.TrimSuffix(strings.TrimPrefix(argument, "meta={"), "}")
+	isLiteral := strings.HasPrefix(value, "{") && jinja.SkipCode(value+",", 1, func(rest string) bool { return rest[0] == '}' }) == len(value)-1
+	if !isLiteral {
+		return lead + "dict(" + value + ", **{" + entry + "})"
+	}
+	keyOf := func(entry string) string {
+		key, _, _ := strings.Cut(entry, ":")
+		return strings.Trim(key, " \t\r\n'\"")
+	}
+	var kept []string
+	body := strings.TrimRight(value[1:len(value)-1], ", \t\r\n")
+	for start := 0; start < len(body); {
+		end := jinja.SkipCode(body+",", start, func(rest string) bool { return rest[0] == ',' })
+		if keyOf(body[start:end]) != keyOf(entry) {
+			kept = append(kept, body[start:end])
+		}
+		start = end + 1
+	}
+	if kept != nil {
+		entry = " " + entry
+	}
+	return lead + "{" + strings.Join(append(kept, entry), ",") + "}"
+}
+
 var plainString = regexp.MustCompile(`^('[^'\\]*'|"[^"\\]*")$`)
 
 // add keeps a call on one line while it fits, and else gives each argument a line.
@@ -133,13 +164,13 @@ func (l *argumentList) add(missing []string, native func(string) string) {
 	if len(missing) == 0 {
 		return
 	}
-	lead := native("\n    ")
+	lead, added := native("\n    "), strings.Join(missing, ", ")
 	switch written := l.String(); {
 	case strings.Contains(written, "\n") && len(l.arguments) > 0:
 		if last := l.arguments[len(l.arguments)-1]; strings.Contains(last[:strings.Index(last, nameOf(last))], "\n") {
 			lead = last[:strings.Index(last, nameOf(last))]
 		}
-	case len("{{ config() }}"+written+", "+strings.Join(missing, ", ")) <= maxLine:
+	case len("{{ config() }}"+written+", "+added) <= maxLine && !strings.Contains(added, "\n"):
 		lead = " "
 	default:
 		for i, old := range l.arguments {
@@ -148,7 +179,7 @@ func (l *argumentList) add(missing []string, native func(string) string) {
 		l.tail = native("\n")
 	}
 	for _, argument := range missing {
-		l.arguments = append(l.arguments, lead+argument)
+		l.arguments = append(l.arguments, lead+strings.ReplaceAll(argument, "\n", lead[max(strings.LastIndex(lead, native("\n")), 0):]))
 	}
 	if lead == " " && len(l.arguments) == len(missing) {
 		l.arguments[0] = missing[0]

@@ -55,8 +55,8 @@ func Essence(text string) (string, error) {
 
 const byteOrderMark = "\ufeff"
 
-// native gives added text the line ends of a file.
-func native(file, added string) string {
+// Native gives added text the line ends of a file.
+func Native(file, added string) string {
 	if strings.Contains(file, "\r\n") {
 		return strings.ReplaceAll(added, "\n", "\r\n")
 	}
@@ -80,7 +80,7 @@ func (f *file) inOwnStyle(added string) string {
 		}
 		added = string(text)
 	}
-	return native(f.text, added)
+	return Native(f.text, added)
 }
 
 // lineStart returns the offset of the line that holds an offset.

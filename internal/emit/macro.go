@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/dbtfile"
 )
 
 //go:embed sliced.sql
@@ -57,8 +59,6 @@ func Upgraded(file string) (string, error) {
 		return "", ErrNewer
 	case strings.TrimSpace(body) == strings.TrimSpace(macroBody):
 		return file, nil
-	case strings.Contains(file, "\r\n"):
-		return strings.ReplaceAll(Macro(), "\n", "\r\n"), nil
 	}
-	return Macro(), nil
+	return dbtfile.Native(file, Macro()), nil
 }

@@ -11,8 +11,7 @@ import (
 // Meta writes a model's meta with its config, as an argument of config() takes it.
 func Meta(config *source.Slices) string { return metaWriter{jinja.Quote}.meta(config) }
 
-// MetaYAML writes it for dbt_project.yml.
-func MetaYAML(config *source.Slices) string { return metaWriter{strconv.Quote}.meta(config) }
+func metaYAML(config *source.Slices) string { return metaWriter{strconv.Quote}.meta(config) }
 
 // metaWriter writes the form that Jinja and YAML share. They only quote differently.
 type metaWriter struct{ quote func(string) string }

@@ -144,18 +144,23 @@ func Reason(into *string) Reader {
 	}
 }
 
+func flag(name string, into *bool) Reader {
+	return func(n *yaml.Node) error {
+		if isNull(n) || n.Decode(into) != nil {
+			return Errorf(n, "%s is true or false", name)
+		}
+		return nil
+	}
+}
+
 // Node reads the settings of one model or source.
 func Node(into *source.NodeSettings) Reader {
 	return Fields(map[string]Reader{
-		"unique_key": Names(&into.UniqueKey),
-		"cursor":     Text(&into.Cursor),
-		"dismiss":    Reason(&into.Dismiss),
-		"append_only": func(n *yaml.Node) error {
-			if isNull(n) || n.Decode(&into.AppendOnly) != nil {
-				return Errorf(n, "append_only is true or false")
-			}
-			return nil
-		},
+		"unique_key":  Names(&into.UniqueKey),
+		"cursor":      Text(&into.Cursor),
+		"dismiss":     Reason(&into.Dismiss),
+		"append_only": flag("append_only", &into.AppendOnly),
+		"frozen":      flag("frozen", &into.Frozen),
 		"max_stale_hours": func(n *yaml.Node) error {
 			into.MaxStaleHours = new(float64)
 			return Number(into.MaxStaleHours)(n)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // Lasting describes a model of one input in which no slice ever empties, as long as no row leaves the input
@@ -103,10 +104,37 @@ func Passed(value *rel.Expr) *rel.Column {
 }
 
 // Trails returns the column of an input whose newest value a value never exceeds: that column itself, or its min() or max(). Else it is nil.
-func Trails(value *rel.Expr) *rel.Column {
+func Trails(value *rel.Expr, throughCasts bool) *rel.Column {
 	value = value.Resolved()
 	if (value.Function() == "max" || value.Function() == "min") && len(value.Args) == 1 {
-		return Trails(value.Args[0])
+		return Trails(value.Args[0], throughCasts)
+	}
+	// A parent may give the column its type, as all of its readers then see the same values.
+	if cast, ok := value.Syntax.(*sqlast.Cast); ok && !cast.Tries && throughCasts && value.Class() != source.Date && value.Class().IsTime() {
+		return Trails(value.Args[0], true)
 	}
 	return Passed(value)
+}
+
+// NullWith returns the column of an input that is NULL exactly when a value is, or nil.
+func NullWith(value *rel.Expr) *rel.Column {
+	value = value.Resolved()
+	cast, isCast := value.Syntax.(*sqlast.Cast)
+	if isCast && !cast.Tries || BucketOf(value) != "" {
+		return NullWith(value.Args[len(value.Args)-1])
+	}
+	return Passed(value)
+}
+
+// BucketOf returns the unit, such as day, to which a value cuts a time, or "".
+func BucketOf(value *rel.Expr) string {
+	_, isCast := value.Syntax.(*sqlast.Cast)
+	switch {
+	case value.Function() == "date_trunc" && len(value.Args) == 2:
+		return wordOf(value.Args[0])
+	case len(value.Args) != 1:
+	case isCast && value.Class() == source.Date, value.Function() == "date", value.Function() == "trunc" && value.Class().IsTime():
+		return "day"
+	}
+	return ""
 }

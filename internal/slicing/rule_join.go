@@ -86,7 +86,9 @@ func mergesColumns(value *rel.Expr) bool {
 	return value.Column != nil || isCoalesce(value) && all(value.Args, mergesColumns)
 }
 
-func isCoalesce(value *rel.Expr) bool { return value.Function() == "coalesce" || value.Function() == "nvl" }
+func isCoalesce(value *rel.Expr) bool {
+	return value.Function() == "coalesce" || value.Function() == "nvl"
+}
 
 // partOf returns a coalesce() of just the columns that one side gives, or nil.
 func partOf(merge *rel.Expr, side rel.Operator) *rel.Expr {

@@ -19,7 +19,7 @@ func edit(file, analyzed string, settings []incremental.Setting, spec *increment
 	if err != nil {
 		return "", err
 	}
-	if strings.Contains(current, "is_incremental(") {
+	if spec.Slices == nil && strings.Contains(current, "is_incremental(") {
 		return "", errors.New("it already has an is_incremental() branch, which would start to run without having been checked")
 	}
 	if old, err := dbtfile.Essence(analyzed); err == nil && strings.Contains(analyzed, "{{") && old != current {

@@ -6,12 +6,8 @@ import (
 	"io/fs"
 	"path"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/matadvisor/matadvisor/materialization/plan"
 )
-
-const projectFile = "dbt_project.yml"
 
 // addGuards adds each test as a file of its own, so that no YAML has to be edited. A file that is already there stays.
 func (w *workspace) addGuards(a plan.Action) error {
@@ -19,8 +15,8 @@ func (w *workspace) addGuards(a plan.Action) error {
 		return nil
 	}
 	for _, guard := range a.Incremental.Guards {
-		folder, err := w.testFolder()
-		name := path.Join(folder, guard.Name+".sql")
+		folders, err := w.folders()
+		name := path.Join(cmp.Or(cmp.Or(folders.Tests...), "tests"), guard.Name+".sql")
 		if err == nil {
 			err = w.checkPath(name)
 		}
@@ -32,19 +28,4 @@ func (w *workspace) addGuards(a plan.Action) error {
 		}
 	}
 	return nil
-}
-
-// testFolder returns the first of the project's test-paths.
-func (w *workspace) testFolder() (string, error) {
-	var project struct {
-		TestPaths []string `yaml:"test-paths"`
-	}
-	data, err := fs.ReadFile(w.files, projectFile)
-	if err == nil {
-		err = yaml.Unmarshal(data, &project)
-	}
-	if err != nil {
-		return "", fmt.Errorf("%s could not be read: %w", projectFile, err)
-	}
-	return cmp.Or(cmp.Or(project.TestPaths...), "tests"), nil
 }

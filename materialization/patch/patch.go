@@ -31,6 +31,8 @@ type Options struct {
 	Admit []string
 	// Only leaves out all the others, if it names any. It admits nothing.
 	Only []string
+	// Configs lets Admit name a table that the plan leaves out as not paying.
+	Configs []incremental.Recommendation
 }
 
 // Make applies a plan's ready actions to the files of a project. Admit names models, by name or
@@ -44,6 +46,7 @@ func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Pat
 	if _, err := fs.Stat(files, projectFile); err != nil {
 		return Patch{}, fmt.Errorf("not the folder of a dbt project: %w", err)
 	}
+	p.Actions = slices.Concat(p.Actions, unplanned(p, o))
 	for _, name := range slices.Concat(o.Admit, o.Only) {
 		if err := checkName(p, name); err != nil {
 			return Patch{}, err
@@ -51,6 +54,9 @@ func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Pat
 	}
 	w := newWorkspace(files, cmp.Or(project, &source.Project{}))
 	var patch Patch
+	if err := w.upgradeMacro(); err != nil {
+		patch.Skipped = append(patch.Skipped, Skip{macroID, err.Error()})
+	}
 	for _, a := range p.Actions {
 		if len(o.Only) > 0 && !isAmong(a, o.Only) {
 			continue
@@ -65,6 +71,19 @@ func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Pat
 	}
 	patch.Diff = w.diff()
 	return patch, nil
+}
+
+// unplanned makes an action of each admitted config that the plan has none for.
+func unplanned(p plan.Plan, o Options) (actions []plan.Action) {
+	for _, config := range o.Configs {
+		a := plan.Action{Kind: plan.TableToIncremental, Model: config.Model, Readiness: config.Readiness, Incremental: &config}
+		isPlanned := slices.ContainsFunc(p.Actions, func(other plan.Action) bool { return other.ID == a.ID })
+		if config.Spec != nil && !isPlanned && isAmong(a, o.Admit) {
+			a.Settings = config.Spec.Settings()
+			actions = append(actions, a)
+		}
+	}
+	return actions
 }
 
 func isAmong(a plan.Action, names []string) bool {
@@ -84,22 +103,18 @@ func checkName(p plan.Plan, name string) error {
 
 // apply makes all of an action's edits, or none.
 func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
-	n, text, err := w.model(a.ID)
+	spec := cmp.Or(a.Incremental, &incremental.Recommendation{}).Spec
+	edits, err := w.editsOf(a, spec)
 	if err != nil {
 		return err
 	}
-	if a.Readiness == incremental.Blocked || a.Readiness != incremental.Ready && !isAdmitted {
+	if a.Readiness == incremental.Blocked || !a.Readiness.IsSettled() && !isAdmitted {
 		return fmt.Errorf("its readiness is %s: name the model to admit it", a.Readiness)
 	}
-	edits := map[string]string{}
-	spec := cmp.Or(a.Incremental, &incremental.Recommendation{}).Spec
-	if a.Kind == plan.RepairIncremental {
-		edits[n.Path], err = repair(text, n.Template, a.Settings, spec)
-	} else {
-		edits[n.Path], err = edit(text, n.Template, a.Settings, spec)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", n.Path, err)
+	if spec != nil && spec.Slices != nil {
+		if err := w.addMacro(edits); err != nil {
+			return err
+		}
 	}
 	for _, id := range a.TagToo {
 		view, text, err := w.model(id)
@@ -114,4 +129,25 @@ func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
 		w.edited[path] = text
 	}
 	return nil
+}
+
+// editsOf returns the new text of the file that configures an action's model, by its path.
+func (w *workspace) editsOf(a plan.Action, spec *incremental.Spec) (map[string]string, error) {
+	if n := w.nodes[a.ID]; n != nil && w.project.Installed(n) && spec != nil && spec.Slices != nil && a.Kind != plan.RepairIncremental {
+		text, err := w.configureInProject(n, a)
+		return map[string]string{projectFile: text}, err
+	}
+	n, text, err := w.model(a.ID)
+	if err != nil {
+		return nil, err
+	}
+	if a.Kind == plan.RepairIncremental {
+		text, err = repair(text, n.Template, a.Settings, spec)
+	} else {
+		text, err = edit(text, n.Template, a.Settings, spec)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", n.Path, err)
+	}
+	return map[string]string{n.Path: text}, nil
 }

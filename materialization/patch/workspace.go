@@ -23,6 +23,9 @@ type workspace struct {
 	project          *source.Project
 	nodes            map[source.NodeID]*source.Node
 	original, edited map[string]string
+	// macroPath is the file that defines the sliced materialization, or empty. macroErr says why that cannot be relied on.
+	macroPath string
+	macroErr  error
 }
 
 func newWorkspace(files fs.FS, project *source.Project) *workspace {
@@ -42,24 +45,30 @@ func (w *workspace) model(id source.NodeID) (*source.Node, string, error) {
 	case w.project.Installed(n):
 		return nil, "", fmt.Errorf("it belongs to the package %s, whose files dbt deps overwrites: configure it in dbt_project.yml", n.Package)
 	}
-	if text, isEdited := w.edited[n.Path]; isEdited {
-		return n, text, nil
-	}
-	if w.files == nil {
+	if _, isEdited := w.edited[n.Path]; w.files == nil && !isEdited {
 		return w.fromManifest(n)
 	}
-	if err := w.checkPath(n.Path); err != nil {
-		return nil, "", err
+	text, err := w.read(n.Path)
+	return n, text, err
+}
+
+// read returns a file as it has been edited so far.
+func (w *workspace) read(name string) (string, error) {
+	if text, isEdited := w.edited[name]; isEdited {
+		return text, nil
 	}
-	data, err := fs.ReadFile(w.files, n.Path)
+	if err := w.checkPath(name); err != nil {
+		return "", err
+	}
+	data, err := fs.ReadFile(w.files, name)
 	if err != nil {
-		return nil, "", err
+		return "", err
 	}
 	if bytes.IndexByte(data, 0) >= 0 {
-		return nil, "", fmt.Errorf("%s is not UTF-8 text", n.Path)
+		return "", fmt.Errorf("%s is not UTF-8 text", name)
 	}
-	w.original[n.Path] = string(data)
-	return n, string(data), nil
+	w.original[name] = string(data)
+	return string(data), nil
 }
 
 // checkPath refuses a path for which git would refuse the whole diff.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization"
@@ -54,6 +55,9 @@ func (p *planner) describe(s step) Action {
 	case ViewToIncremental:
 		p.describeView(&a, s)
 		p.describeConfig(&a, s.node)
+		if p.facts[s.node].isSliced() {
+			p.checkStable(&a)
+		}
 		p.checkFresh(&a, s)
 		p.checkPays(&a, s)
 	default:
@@ -152,18 +156,22 @@ func (p *planner) describeConfig(a *Action, i int) {
 	a.Readiness, a.Template, a.Incremental = cmp.Or(r.Readiness, incremental.Review), r.Template, &r
 	if r.Readiness == incremental.Blocked && len(r.Hazards) > 0 {
 		a.Reason += " Blocked: " + r.Hazards[0].Message
-	} else if r.Readiness != incremental.Ready && len(r.Hazards) > 0 {
+	} else if !r.Readiness.IsSettled() && len(r.Hazards) > 0 {
 		a.Reason += " For review: " + r.Hazards[0].Message
 	}
-	a.Premises = append(a.Premises, r.Premises...)
+	a.Premises, a.Method, a.SliceKey = append(a.Premises, r.Premises...), r.Method, r.SliceKey
 	p.describeRuns(a, i)
 	if s := r.Spec; s != nil {
 		// A table exists, so its next run is incremental and would keep the old layout.
-		getsNewLayout := !n.Inlined() && (len(n.Config.Sort) == 0 || s.Dist != n.Config.Dist)
+		getsNewLayout := !n.Inlined() && s.Slices == nil && (len(n.Config.Sort) == 0 || s.Dist != n.Config.Dist)
 		a.Settings, a.Rollout = s.Settings(), rollout(n, getsNewLayout)
 	}
-	if p.Graph.Project().Installed(n) {
-		a.ProjectYAML = new(projectYAML(n, "+enabled: false"))
+	switch {
+	case !p.Graph.Project().Installed(n):
+	case p.facts[i].isSliced():
+		a.ProjectYAML = new(emit.ProjectYAML(n, emit.SlicedLines(r.Spec.Slices)...))
+	default:
+		a.ProjectYAML = new(emit.ProjectYAML(n, "+enabled: false"))
 	}
 }
 
@@ -175,22 +183,23 @@ var bases = map[basis]string{
 
 func (p *planner) describeRuns(a *Action, i int) {
 	r, t := a.Incremental, p.facts[i].trend
-	if r.ComputesAll {
-		a.assume("Each run still computes every row, as the filter stands above an aggregate, a window or a join. It saves only the writing.")
-	}
 	a.assume("%.2f%% of rows change between builds, %s.", 100*t.changed, bases[t.basis])
 	if r.Spec == nil {
 		return
 	}
-	a.assume("Each run computes %.1f%% of the rows, with its %s of lookback, and scans the table for its newest row and for the keys to replace.",
-		100*p.batchShare(i, r.Spec, expected), plural.Count(r.Spec.OverlapDays, "day"))
+	if p.facts[i].isSliced() {
+		p.describeSlicedRuns(a, i)
+	} else {
+		a.assume("Each run computes %.1f%% of the rows, with its %s of lookback, and scans the table for its newest row and for the keys to replace.",
+			100*p.batchShare(i, r.Spec, expected), plural.Count(r.Spec.OverlapDays, "day"))
+	}
 	if len(r.Spec.AuditColumns) > 0 {
 		a.assume("%s will hold the value of each row's last write.", strings.Join(r.Spec.AuditColumns, " and "))
 	}
 	if len(r.Guards) > 0 {
 		a.assume("The dbt tests that the patch adds take %s a day.", lasting(p.guardSeconds(i, expected)))
 	}
-	if p.config.FullRefreshDays > 0 {
+	if p.config.FullRefreshDays > 0 && p.facts[i].needsRefresh() {
 		a.Refresh = new(refresh(p.nodes[i]))
 		a.assume("It is fully refreshed every %s, with: %s", plural.Measure(p.config.FullRefreshDays, "day"), *a.Refresh)
 	}
@@ -207,7 +216,7 @@ func (p *planner) reject(s step) Action {
 	a, f := p.describe(s), &p.facts[s.node]
 	isView := a.Kind == ViewToTable
 	switch {
-	case a.Readiness == incremental.Blocked:
+	case a.Incremental != nil && a.Incremental.Spec == nil:
 		a.Reason = a.Incremental.Notes
 	case isView && p.Graph.OnlyRenames(a.ID):
 		a.Reason = "It only renames columns, so a table would be a copy that saves nothing."
@@ -217,8 +226,8 @@ func (p *planner) reject(s step) Action {
 		a.Reason = "Once the plan's other changes are made, nothing runs this view's SQL, so a table would save nothing."
 	case !isView && !f.trend.known:
 		a.Reason = fmt.Sprintf("Fewer than %d builds have a known row count, so its saving cannot be estimated.", minTrendBuilds)
-	case !isView && f.trend.shrinks:
-		a.Reason = "Its row count falls, and no incremental strategy removes rows."
+	case !isView && f.trend.shrinks && !f.isSliced():
+		a.Reason = "Its row count falls, and dbt's own incremental removes no rows."
 	default:
 		a.Reason = p.whyTooLittle(a.Seconds) + " " + p.figures(s)
 	}

@@ -34,6 +34,8 @@ type planner struct {
 	today network
 	// doubtful marks the changes that are proven, but that may lose.
 	doubtful map[move]bool
+	// showsLoads says that the log holds a write to some source, and so can show that another has none.
+	showsLoads bool
 }
 
 // facts is what the plan needs of one node.
@@ -50,6 +52,8 @@ type facts struct {
 	// cursors holds the columns on which the configs of the models below would filter it.
 	cursors []string
 	tests   int
+	// loads is set on every node before any is priced.
+	loads *loads
 }
 
 // newPlanner takes the runs of any proposals for those of their models.
@@ -70,6 +74,10 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 		if i, ok := p.index[cmp.Or(test.Parents...)]; ok && len(test.Parents) == 1 {
 			p.facts[i].tests++
 		}
+	}
+	for i, n := range p.nodes {
+		p.loadsOf(i)
+		p.showsLoads = p.showsLoads || n.Kind == source.Source && !p.facts[i].loads.isUnseen
 	}
 	p.schedule()
 	for _, proposal := range proposals {
@@ -165,7 +173,7 @@ func (p *planner) table(n *node, i int, s scenario) {
 		o = p.incremental(i, s, TableToIncremental)
 		o.stored = n.stored
 	}
-	if spec := f.config.Spec; spec != nil {
+	if spec := f.config.Spec; spec != nil && !f.isSliced() {
 		o.stored.ranges = p.rangePrice(i, spec.Sort, scan, s)
 	}
 	n.options = []option{o}
@@ -176,7 +184,7 @@ func (p *planner) table(n *node, i int, s scenario) {
 func (p *planner) leftByLastChange(i int) float64 {
 	usage := p.facts[i].usage
 	changed, hasChanged := usage.LastChange()
-	if !hasChanged || !p.nodes[i].Is(source.AsIncremental) {
+	if !hasChanged || !p.nodes[i].KeepsRows() {
 		return 1
 	}
 	var all, since struct{ seconds, builds float64 }
@@ -223,7 +231,7 @@ func (p *planner) advised(n *source.Node) bool { return n.Kind == source.Model &
 // mayChoose reports whether the plan could make a change at all.
 func (p *planner) mayChoose(m move) bool {
 	n, f := p.nodes[m.node], &p.facts[m.node]
-	mayRun := f.config != nil && f.config.Readiness != incremental.Blocked && f.trend.known && !f.trend.shrinks
+	mayRun := f.config != nil && f.config.Spec != nil && f.trend.known && (f.isSliced() || !f.trend.shrinks)
 	switch {
 	case m.choice == unchanged:
 		return true
@@ -241,9 +249,9 @@ func (p *planner) isProven(m move) bool {
 	isFresh := f.schedule.problem == ""
 	switch {
 	case !n.Inlined():
-		return f.config != nil && f.config.Readiness == incremental.Ready
+		return f.config != nil && f.config.Readiness.IsSettled()
 	case m.choice == 0:
 		return isFresh && p.isStable(n) && !p.Graph.Project().Installed(n)
 	}
-	return isFresh && f.config.Readiness == incremental.Ready
+	return isFresh && f.config.Readiness.IsSettled() && (!f.isSliced() || p.isStable(n))
 }

@@ -111,8 +111,11 @@ type Action struct {
 	Tags   []string        `json:"add_tags"`
 	TagToo []source.NodeID `json:"also_tag"`
 	// ProjectYAML holds lines for dbt_project.yml when the model belongs to an installed package. They
-	// configure a view, which then has no Template. They disable a table, whose Template is for your own copy.
+	// configure a view or a sliced model. Otherwise they disable the model, whose Template is for your own copy.
 	ProjectYAML *string `json:"dbt_project_yml"`
+	// Method and SliceKey are those of the Incremental config, or nil.
+	Method   *incremental.Method `json:"method"`
+	SliceKey *[]string           `json:"slice_key"`
 }
 
 // Plan is a set of changes. Its Saving is the sum over Actions.
@@ -151,7 +154,7 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 			continue
 		}
 		passed := after.step(move{i, 0})
-		isBlocked := !n.Inlined() && p.facts[i].config.Readiness == incremental.Blocked
+		isBlocked := !n.Inlined() && p.facts[i].config.Spec == nil
 		if in.Scored[n.ID] || isBlocked && passed.gains[expected] > c.MinSavedSeconds {
 			plan.Rejected = append(plan.Rejected, p.reject(passed))
 		}
@@ -175,7 +178,7 @@ func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
 		}
 		switch m := (move{i, 0}); {
 		case slices.Contains(set, m) || slices.Contains(blocked, m):
-		case !p.nodes[i].Inlined() && p.facts[i].config.Readiness == incremental.Blocked:
+		case !p.nodes[i].Inlined() && p.facts[i].config.Spec == nil:
 			blocked = append(blocked, m)
 		default:
 			set = append(set, m)

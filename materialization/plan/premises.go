@@ -17,7 +17,7 @@ func (a *Action) shown(statement, evidence string) {
 // unshown adds a premise that has no evidence, and so puts a ready action up for review.
 func (a *Action) unshown(statement, missing string) {
 	a.Premises = append(a.Premises, incremental.Premise{Statement: statement, Missing: &missing})
-	if a.Readiness == incremental.Ready {
+	if a.Readiness.IsSettled() {
 		a.Readiness = incremental.Review
 		a.Reason += " For review: " + missing
 	}

@@ -59,10 +59,13 @@ func (p *planner) refilter(i int, after network, audit incremental.Audit, config
 		s.whole.Mid *= left
 		saving = s.refiltered(s.runs, audit.Spec, config.Spec, config.ComputesAll)
 	}
+	if isSeen && s.runs > 0 && config.Spec.Slices != nil {
+		saving, isPriced = p.resliced(i, s, config), true
+	}
 	n, a := p.nodes[i], p.repair(i, audit, saving)
 	a.Reason += " The new config is proven: " + config.Spec.Why
 	a.Readiness, a.Template, a.Settings, a.Incremental = incremental.Ready, config.Template, config.Spec.Settings(), &config
-	a.Premises, a.Rollout = slices.Clone(config.Premises), rollout(n, true)
+	a.Premises, a.Rollout, a.Method, a.SliceKey = slices.Clone(config.Premises), rollout(n, true), config.Method, config.SliceKey
 	if !isPriced {
 		a.assume("Its runs take as long as they do now, as the log does not show how many of its rows change.")
 	}

@@ -100,6 +100,9 @@ func (p *planner) inputWrites(i int) (written, rows float64) {
 // filters allow, and scans the table for each watermark and again for the keyed delete. Now and then one gives way to a full refresh.
 func (p *planner) incremental(i int, s scenario, kind Kind) option {
 	f, rates := &p.facts[i], p.Usage.Rates
+	if f.isSliced() {
+		return p.sliced(i, s, kind)
+	}
 	spec := cmp.Or(f.config.Spec, &incremental.Spec{Strategy: f.config.Strategy})
 	share, full := min(p.batchShare(i, spec, s)+alwaysRead(f.config.Cursors), 1), p.refreshShare(f.runs)
 	scan := f.trend.rows * s.expense(rates.Read)
@@ -191,7 +194,8 @@ func (p *planner) batchShare(i int, spec *incremental.Spec, s scenario) float64 
 	if s == pessimistic && f.trend.basis == byRowCounts {
 		share *= 2 // row counts do not show updates
 	}
-	if !slices.ContainsFunc(spec.Inputs, func(input incremental.InputFilter) bool { return input.ByKey }) {
+	isByKey := func(input incremental.InputFilter) bool { return input.ByKey }
+	if !slices.ContainsFunc(spec.Inputs, isByKey) && spec.Method != incremental.ByFingerprint {
 		return min(share, 1)
 	}
 	// At best the recent rows are all that their keys have. At worst each brings the old rows of another key.

@@ -2,12 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"path"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/source"
@@ -20,18 +18,18 @@ type setting struct{ name, value string }
 func (p *planner) configure(a *Action, n *source.Node, settings []setting) {
 	var lines []string
 	for _, s := range settings {
-		lines = append(lines, "+"+s.name+": "+yamlText(s.value))
+		lines = append(lines, "+"+s.name+": "+emit.YAMLText(s.value))
 		a.Settings = append(a.Settings, incremental.NewSetting(s.name, s.value))
 	}
 	if len(a.Tags) > 0 {
-		lines = append(lines, "+tags: ["+strings.Join(mapped(a.Tags, yamlText), ", ")+"]")
+		lines = append(lines, "+tags: ["+strings.Join(mapped(a.Tags, emit.YAMLText), ", ")+"]")
 		a.Settings = append(a.Settings, TagSetting(a.Tags))
 	}
 	if !p.Graph.Project().Installed(n) {
 		a.Template = new(incremental.ConfigBlock(a.Settings))
 		return
 	}
-	a.ProjectYAML = new(projectYAML(n, lines...))
+	a.ProjectYAML = new(emit.ProjectYAML(n, lines...))
 	a.unshown("The model's file is yours to edit.",
 		fmt.Sprintf("It belongs to the package %s, whose files dbt deps overwrites. Add its settings to your own dbt_project.yml.", n.Package))
 }
@@ -54,42 +52,6 @@ func withSettings(template string, settings ...incremental.Setting) string {
 		return configured
 	}
 	return template + "\n" + incremental.ConfigBlock(settings)
-}
-
-// projectYAML puts lines under a model's keys.
-func projectYAML(n *source.Node, lines ...string) string {
-	var b strings.Builder
-	indent := ""
-	for _, key := range append([]string{"models"}, placeOf(n)...) {
-		fmt.Fprintf(&b, "%s%s:\n", indent, yamlText(key))
-		indent += "  "
-	}
-	for _, line := range lines {
-		b.WriteString(indent + line + "\n")
-	}
-	return b.String()
-}
-
-// placeOf returns the keys that lead to a model in dbt_project.yml: its package, its folders under the model path, and its name.
-func placeOf(n *source.Node) []string {
-	if len(n.FQN) > 0 {
-		return n.FQN
-	}
-	folders := strings.Split(path.Dir(n.Path), "/")[1:]
-	return append(append([]string{n.Package}, folders...), n.Name)
-}
-
-var (
-	plainWord = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	yamlWord  = regexp.MustCompile(`(?i)^(y|n|yes|no|on|off|true|false|null)$`)
-)
-
-// yamlText quotes a name that YAML would not take for a string.
-func yamlText(text string) string {
-	if plainWord.MatchString(text) && !yamlWord.MatchString(text) {
-		return text
-	}
-	return strconv.Quote(text)
 }
 
 func shellSelector(n *source.Node) string { return shell.Word(n.Selector()) }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -77,7 +76,7 @@ func (w *Workload) describe(j job, c *changes) Job {
 		return max(r.length()+changed.end()-today.end(), 0).Seconds()
 	}
 	all := c.shiftsOf(c.actions, ordinaryRuns)
-	ready := slices.DeleteFunc(slices.Clone(c.actions), func(a plan.Action) bool { return a.Readiness != incremental.Ready })
+	ready := slices.DeleteFunc(slices.Clone(c.actions), func(a plan.Action) bool { return !a.Readiness.IsSettled() })
 	out := Job{
 		User: r.user, RunsPerDay: j.perDay(at(w.in.Usage.Last), w.days), Started: time.Unix(0, int64(r.start)).UTC(),
 		Nodes: len(r.tasks), Threads: n.threads, BoundBy: ByGraph,

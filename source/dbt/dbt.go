@@ -6,6 +6,7 @@
 package dbt
 
 import (
+	"cmp"
 	"context"
 	"crypto/md5"
 	"errors"
@@ -44,6 +45,8 @@ type manifest struct {
 	macros    *macros
 	owners    map[string]owner // by group
 	hasNodes  bool
+	// unitTested holds the models that have a unit test.
+	unitTested map[source.NodeID]bool
 }
 
 // rootPackage names the project itself. Before schema v10 a manifest gives only the MD5 of that name.
@@ -80,6 +83,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 			p.Tests = append(p.Tests, source.Consumer{ID: id, Parents: n.parents()})
 		case built:
 			record := n.record(kind, m.macros)
+			record.HasUnitTests = m.unitTested[id]
 			if err := m.addMeta(&record, n); err != nil {
 				return nil, fmt.Errorf("%s: %w", s.name, err)
 			}
@@ -115,7 +119,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 }
 
 func (s *Source) manifest(ctx context.Context) (*manifest, error) {
-	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}, macros: newMacros(), owners: map[string]owner{}}
+	m := &manifest{nodes: map[source.NodeID]*node{}, exposures: map[source.NodeID]*node{}, macros: newMacros(), owners: map[string]owner{}, unitTested: map[source.NodeID]bool{}}
 	err := s.read(ctx, s.name, func(dec *json.Decoder) error {
 		return members(dec, func(section string) error {
 			into := m.nodes
@@ -128,6 +132,8 @@ func (s *Source) manifest(ctx context.Context) (*manifest, error) {
 				return m.macros.read(dec)
 			case "groups":
 				return m.readGroups(dec)
+			case "unit_tests":
+				return m.readUnitTests(dec)
 			case "sources":
 			case "exposures":
 				into = m.exposures
@@ -148,6 +154,16 @@ func (s *Source) manifest(ctx context.Context) (*manifest, error) {
 		return nil, fmt.Errorf("%s: not a dbt manifest (its schema is %q): use target/manifest.json", s.name, m.Metadata.Schema)
 	}
 	return m, nil
+}
+
+// readUnitTests notes the model of each, which is the first of its parents.
+func (m *manifest) readUnitTests(dec *json.Decoder) error {
+	return members(dec, func(string) error {
+		var test node
+		err := lenient(dec.Decode(&test))
+		m.unitTested[cmp.Or(test.DependsOn.Nodes...)] = true
+		return err
+	})
 }
 
 // sidecar decodes a file beside the manifest, and reports whether there is one.

@@ -17,6 +17,16 @@ type meta struct {
 	Owner owner
 	// Matadvisor is any JSON until settings has checked it.
 	Matadvisor json.RawMessage
+	Sliced     json.RawMessage
+}
+
+// slices returns the config of a sliced model. It is nil where the key holds something else.
+func (m meta) slices() *source.Slices {
+	var config source.Slices
+	if json.Unmarshal(m.Sliced, &config) != nil || config.Proven == "" {
+		return nil
+	}
+	return &config
 }
 
 // owner is written as a name, a list of names, or an object with a name or an email.

@@ -27,6 +27,7 @@ type node struct {
 	Schema       string
 	Alias        string
 	Identifier   string
+	RelationName string  `json:"relation_name"`
 	Path         *string `json:"original_file_path"`
 	Version      scalar
 	Access       string
@@ -115,6 +116,14 @@ type constraint struct {
 
 func (c constraint) unique() bool { return c.Type == "primary_key" || c.Type == "unique" }
 
+func (n *node) allConstraints() []constraint {
+	all := slices.Clone(n.Constraints)
+	for _, col := range n.Columns {
+		all = append(all, col.Constraints...)
+	}
+	return all
+}
+
 type column struct {
 	Name        string
 	Type        string `json:"data_type"`
@@ -143,14 +152,16 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 	c := &n.Config
 	r := source.Node{
 		ID: n.id, Kind: kind, Name: n.Name, Package: n.Package, Parents: n.parents(), Version: string(n.Version),
-		Relation: source.NewRelation(n.Database, n.Schema, cmp.Or(n.Identifier, n.Alias, n.Name)),
-		SQL:      cmp.Or(n.CompiledCode, n.CompiledSQL), Template: cmp.Or(n.RawCode, n.RawSQL),
+		Relation:    source.NewRelation(n.Database, n.Schema, cmp.Or(n.Identifier, n.Alias, n.Name)),
+		RelationSQL: n.RelationName,
+		SQL:         cmp.Or(n.CompiledCode, n.CompiledSQL), Template: cmp.Or(n.RawCode, n.RawSQL),
 		FQN: n.FQN, Tags: n.Tags, LoadedAtField: string(cmp.Or(n.LoadedAt, c.LoadedAt)),
 		Public: n.Access == "public", External: n.External != nil && n.External.Location != "",
 		Config: source.ModelConfig{
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
 			Contract: c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
+			PreHooks: len(c.PreHook), Header: c.Header != "", Slices: c.Meta.slices(),
 			BatchSize: c.BatchSize, BatchLookback: c.Lookback,
 			PartialMerge: len(c.Predicates)+len(c.MorePredicates)+len(c.MergeOnly)+len(c.MergeExcept) > 0,
 		},
@@ -170,6 +181,11 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 		r.Kind = source.Stub
 	} else if kind == source.Model {
 		r.Materialized = cmp.Or(c.Materialized, source.AsView)
+	}
+	if c.Contract.Enforced {
+		all := n.allConstraints()
+		r.Config.Constraints = len(all) > 0
+		r.Config.ForeignKey = slices.ContainsFunc(all, func(c constraint) bool { return c.Type == "foreign_key" })
 	}
 	for _, constraint := range n.Constraints {
 		if constraint.unique() && len(constraint.Columns) > 0 {

@@ -249,3 +249,22 @@ func (a *argument) isExact(m *sqlbind.Model) verdict {
 	}
 	return shown("Its audit shows that its filters see every change, and that its key replaces what they pass.")
 }
+
+const maxTraceSteps = 10_000
+
+// liftedBySlices lists what no longer matters in the model's own SQL when whole slices are recomputed.
+var liftedBySlices = []source.Code{"window", "self_join", "changing_grain", "changing_order", "changing_key"}
+
+// output is a column with its facts.
+type output struct {
+	column *sqlbind.Column
+	*valueFacts
+}
+
+func (p *Prover) outputsOf(r *sqlbind.Rows) []output {
+	outputs := make([]output, len(r.Columns))
+	for i, column := range r.Columns {
+		outputs[i] = output{column, p.columnOf(column)}
+	}
+	return outputs
+}

@@ -190,7 +190,7 @@ func (a *argument) seesUpdates(c storedColumn) verdict {
 	case c.table.isSeenLoaded():
 		return shown("The log's %s to the table only added rows.", plural.Count(len(c.table.usage.Writes), "write"))
 	}
-	if updateTime := a.Names.hasRole(c.table.Table, UpdateTime); updateTime != "" && isSetOnce {
+	if updateTime := a.Names.HasRole(c.table.Table, UpdateTime); updateTime != "" && isSetOnce {
 		return refused("upstream_updates", "%s has %s, so its rows change, and %s is not named as a time that moves then.", c.table, updateTime, c.name)
 	}
 	return shown("The log shows no update of the table, and none of its loads either.")

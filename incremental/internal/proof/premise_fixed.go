@@ -41,7 +41,7 @@ func (a *argument) onlyRises(c storedColumn) bool {
 
 // isMeantToChange reports whether a table's columns say that its rows are updated in place.
 func (a *argument) isMeantToChange(t *stored) bool {
-	return len(t.Columns) == 0 || a.Names.hasRole(t.Table, LoaderStamp, UpdateTime) != ""
+	return len(t.Columns) == 0 || a.Names.HasRole(t.Table, LoaderStamp, UpdateTime) != ""
 }
 
 // seenChanging returns the evidence that a stored column changes, or "".

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -78,7 +79,7 @@ func (p *Prover) whyNotStatic(t *stored) string {
 		}
 		return ""
 	}
-	changeTime := DefaultNames().hasRole(t.Table, LoaderStamp, LoadTime, UpdateTime)
+	changeTime := evidence.DefaultNames().HasRole(t.Table, LoaderStamp, LoadTime, UpdateTime)
 	switch {
 	case t.isSeenLoaded() || o.Deletes+o.Truncates+o.Swaps+o.Updates > 0:
 		return fmt.Sprintf("The log shows writes to %s.", t)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // Unsupported is SQL that no operator describes.
@@ -31,36 +32,26 @@ const stepsPerUse = 100
 
 // Lower gives the operators of a model's result.
 func Lower(rows *sqlbind.Rows) (*Query, *Unsupported) {
-	l := &lowering{steps: maxSteps}
-	result := l.rows(rows, nil)
-	return l.finish(result, l.whole(result))
+	return LowerThrough(rows, func(*source.Node) bool { return false })
 }
 
-// LowerColumns is Lower for a reader that needs only some columns. One that the rows lack is left out.
-func LowerColumns(rows *sqlbind.Rows, names []string) (*Query, *Unsupported) {
-	l := &lowering{steps: maxSteps}
+// LowerThrough also lowers the SQL of each parent that a function accepts, and of theirs, where that can be read.
+func LowerThrough(rows *sqlbind.Rows, through func(*source.Node) bool) (*Query, *Unsupported) {
+	l := &lowering{steps: maxSteps, through: through}
 	result := l.rows(rows, nil)
-	var columns []*Column
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if column := rows.Lookup(name); column != nil {
-			columns = append(columns, l.column(result, column))
-		}
+	columns := l.whole(result)
+	if l.problem != nil {
+		return nil, l.problem
 	}
-	return l.finish(result, columns)
+	return &Query{Root: result.top, Columns: columns, Scans: l.scans}, nil
 }
 
 // lowering goes on with empty results after a problem, so that no method has to return it.
 type lowering struct {
 	steps   int
+	through func(*source.Node) bool
 	scans   []*Scan
 	problem *Unsupported
-}
-
-func (l *lowering) finish(result *use, columns []*Column) (*Query, *Unsupported) {
-	if l.problem != nil {
-		return nil, l.problem
-	}
-	return &Query{Root: result.top, Columns: columns, Scans: l.scans}, nil
 }
 
 func (l *lowering) refuse(pos int32, construct Construct) {
@@ -85,6 +76,8 @@ type use struct {
 	// top is the operator that its reader sees, and owner the one that gives its columns.
 	top, owner Operator
 	inputs     []*use
+	// behind is set on a parent that is lowered too.
+	behind *use
 	apply      *Apply
 	window     *Window
 	columns    map[*sqlbind.Column]*Column
@@ -114,6 +107,12 @@ func (l *lowering) rows(rows *sqlbind.Rows, outer *use) *use {
 }
 
 func (l *lowering) scan(u *use) {
+	if behind := u.rows.Behind(); behind != nil && l.through(u.rows.Parent.Node) {
+		u.behind = l.rows(behind, nil)
+		project := &Project{Input: u.behind.top, Parent: u.rows.Parent.Node, Pos: u.rows.Pos}
+		u.top, u.owner = project, project
+		return
+	}
 	scan := &Scan{Pos: u.rows.Pos, Table: u.rows.Table}
 	if u.rows.Parent != nil {
 		scan.Node = u.rows.Parent.Node

@@ -26,6 +26,9 @@ func (l *lowering) takeAll(u *use) {
 	if scan, ok := u.owner.(*Scan); ok {
 		scan.AllColumns = true
 	}
+	if u.behind != nil {
+		l.takeAll(u.behind)
+	}
 	for i, input := range u.rows.Inputs {
 		if slices.Contains(u.rows.Starred, input) {
 			l.takeAll(u.inputs[i])
@@ -46,7 +49,7 @@ func (l *lowering) column(u *use, bound *sqlbind.Column) *Column {
 	case *Scan:
 		owner.Columns = append(owner.Columns, column)
 	case *Project:
-		column.Value = l.expr(u, bound.Value)
+		column.Value = l.valueOf(u, bound)
 	case *SetOperation:
 		if bound.Value.Kind == sqlbind.Branches {
 			for _, branch := range l.exprs(u, bound.Value.Args) {
@@ -55,6 +58,17 @@ func (l *lowering) column(u *use, bound *sqlbind.Column) *Column {
 		}
 	}
 	return column
+}
+
+func (l *lowering) valueOf(u *use, bound *sqlbind.Column) *Expr {
+	switch {
+	case u.behind == nil:
+		return l.expr(u, bound.Value)
+	case bound.Behind() == nil:
+		l.refuse(u.rows.Pos, "a column that the parent's SQL does not give")
+		return &Expr{}
+	}
+	return Reference(l.column(u.behind, bound.Behind()))
 }
 
 func (l *lowering) exprs(u *use, list []*sqlbind.Expr) []*Expr {

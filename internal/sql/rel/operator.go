@@ -105,7 +105,12 @@ type Partition struct {
 }
 
 // Project computes the columns of a select list. Each of them holds its own value.
-type Project struct{ Input Operator }
+type Project struct {
+	Input Operator
+	// Parent is set where the SQL of a parent stands in place of its Scan. The places beneath are in that SQL, and Pos is where it is named.
+	Parent *source.Node
+	Pos    int32
+}
 
 // Distinct keeps one of the rows that agree on all of their columns.
 type Distinct struct {

@@ -69,7 +69,7 @@ type Vertex struct {
 
 // IsBuiltTable reports whether dbt fills the node's table by running its SQL.
 func (v *Vertex) IsBuiltTable() bool {
-	return v.Is(source.AsTable) || v.Is(source.AsIncremental) || v.Kind == source.Snapshot
+	return v.Is(source.AsTable) || v.KeepsRows() || v.Kind == source.Snapshot
 }
 
 // New links a project to a catalog.

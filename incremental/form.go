@@ -1,0 +1,146 @@
+package incremental
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/internal/evidence"
+	"github.com/matadvisor/matadvisor/internal/slicing"
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
+	"github.com/matadvisor/matadvisor/internal/sqlbind"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// form is one way to make a table incremental, with what its proof assumes. Its spec is nil where there is no such way.
+type form struct {
+	spec     *Spec
+	premises []evidence.Premise
+	// hazards holds those that come from the SQL, and the notes.
+	hazards []Hazard
+	// cursors holds the stored columns that a probe could tell more of.
+	cursors []Cursor
+	guards  []Guard
+}
+
+// reading is a model's SQL with its ephemerals, as operators.
+type reading struct {
+	flat  *sqlbind.Model
+	query *rel.Query
+	code  evidence.Code
+	// audit names the columns that record the run, and byJinja those among them that Jinja fills.
+	audit, byJinja []string
+	dates          []slicing.Date
+	obstacles      []slicing.Obstacle
+}
+
+// read returns the hazard that keeps the SQL from being read, if there is one.
+func (t *Table) read() (*reading, *Hazard) {
+	d := t.Definition
+	if !d.model.HasSQL() {
+		return nil, new(newHazard("unchecked_sql", &t.Node, 0, ""))
+	}
+	r := &reading{flat: d.model.Flat(), code: d.code()}
+	rows, err := r.flat.Rows()
+	if err != nil {
+		return nil, new(d.hazardAt("unreadable_sql", err.Pos, "The parser says: "+err.Problem+"."))
+	}
+	query, unsupported := rel.Lower(rows)
+	if unsupported != nil {
+		return nil, new(d.hazardOf(slicing.Obstacle{Cause: slicing.NoRule, Pos: unsupported.Pos, Name: string(unsupported.Construct)}))
+	}
+	r.query = query
+	r.audit, r.byJinja = d.auditColumns(query, r.code)
+	r.dates, r.obstacles = slicing.Outside(query, r.audit)
+	return r, nil
+}
+
+// forms returns the form to advise, and another that is worth showing, which may be nil.
+func (t *Table) forms(c Config) (best form, other *form) {
+	r, unread := t.read()
+	if unread != nil {
+		return form{hazards: []Hazard{*unread}}, nil
+	}
+	sliced := t.slicedForm(r, c)
+	if sliced.spec == nil {
+		return sliced, nil
+	}
+	cursor := t.cursorForm(r, c)
+	sliced.cursors = cursor.cursors
+	switch readiness := t.readinessOf(cursor, c); {
+	case c.BuiltInOnly:
+		return cursor, nil
+	case readiness == Ready:
+		return cursor, &sliced
+	case readiness == Review && cursor.spec != nil:
+		return sliced, &cursor
+	}
+	return sliced, nil
+}
+
+// judge words a form's premises and lists its hazards, the gravest first. One that the user has accepted is only a note.
+func (t *Table) judge(f form, c Config) (premises []Premise, hazards []Hazard) {
+	accepted := c.For(&t.Node).Accept
+	premises, hazards = []Premise{}, slices.Clone(f.hazards)
+	for i := range hazards {
+		hazards[i].accept(accepted)
+	}
+	for _, p := range f.premises {
+		premise := premiseOf(p)
+		if !p.Holds() {
+			h := hazardAgainst(p, &t.Node)
+			h.accept(accepted)
+			premise, hazards = premise.with(h), append(hazards, h)
+		}
+		premises = append(premises, premise)
+	}
+	return premises, ranked(hazards)
+}
+
+func (t *Table) readinessOf(f form, c Config) Readiness {
+	_, hazards := t.judge(f, c)
+	isFrozen := func(h Hazard) bool { return h.Code == frozenInput }
+	switch severity := worst(hazards); {
+	case severity == Block:
+		return Blocked
+	case severity == NeedsReview:
+		return Review
+	case slices.ContainsFunc(hazards, isFrozen):
+		return Accepted
+	}
+	return Ready
+}
+
+// sharedPremises are those of every form.
+func (t *Table) sharedPremises(method Method) []evidence.Premise {
+	premises := []evidence.Premise{
+		{Claim: evidence.Provable, Relation: t.Node.Relation, Ground: evidence.Parsed},
+		evidence.SoleWriter(&t.Node, t.ExternalDML.Total()),
+	}
+	r := t.Rehearsal
+	if r == nil || r.Verdict == Inconclusive || r.method() != method {
+		return premises
+	}
+	rehearsed := evidence.Premise{Claim: evidence.Rehearsed, Relation: t.Node.Relation, Ground: evidence.Matched, Name: r.Reason}
+	if r.Verdict == Differs {
+		rehearsed.Ground = evidence.Differed
+	}
+	return append(premises, rehearsed)
+}
+
+// Specs returns the config that would be advised for a table, if there is one, and then its alternative.
+func Specs(t Table, c Config) (specs []Spec) {
+	t.define()
+	best, other := t.forms(c)
+	for _, f := range []*form{&best, other} {
+		if f != nil && f.spec != nil {
+			specs = append(specs, *f.spec)
+		}
+	}
+	return specs
+}
+
+func (t *Table) hasColumn(names []string, test func(source.Column) bool) bool {
+	return slices.ContainsFunc(names, func(name string) bool {
+		column, ok := source.FindColumn(t.Columns, name)
+		return ok && test(column)
+	})
+}

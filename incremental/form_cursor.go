@@ -1,0 +1,201 @@
+package incremental
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/emit"
+	"github.com/matadvisor/matadvisor/internal/evidence"
+	"github.com/matadvisor/matadvisor/internal/slicing"
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
+	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// cursorProof is the argument that dbt's own incremental is exact for a model of one input.
+type cursorProof struct {
+	*Table
+	config Config
+	// own is the model's SQL alone, and deep has that of its parents too, down to the stored table.
+	own, deep *rel.Query
+	lasting   *slicing.Lasting
+	parents   []*rel.Project
+	table     *evidence.Stored
+	// newest is the model's column that carries the stored column stamp. The model's own input has that as cursor.
+	newest, cursor, stamp string
+}
+
+// cursorForm finds changes by a load time. It tries each key, and returns the first form that is proven, or else the least in doubt.
+func (t *Table) cursorForm(r *reading, c Config) form {
+	p, why := t.newCursorProof(r, c)
+	if p == nil {
+		return form{hazards: []Hazard{why}}
+	}
+	var forms []form
+	for _, key := range p.keys() {
+		forms = append(forms, p.formFor(key, r))
+	}
+	if forms == nil {
+		return form{hazards: []Hazard{newHazard("no_cursor_form", &t.Node, 0, "No column of the result tells which rows belong together.")}}
+	}
+	order := []Readiness{Ready, Review, Blocked}
+	best := slices.MinFunc(forms, func(a, b form) int {
+		return cmp.Compare(slices.Index(order, t.readinessOf(a, c)), slices.Index(order, t.readinessOf(b, c)))
+	})
+	// Only a config whose every premise holds may say that it is exact.
+	if !evidence.AllHold(best.premises) || len(r.obstacles) > 0 {
+		best.spec.Why = ""
+	}
+	best.spec.Code, _ = best.spec.rewritten(&t.Node) // formFor has placed the filter once already
+	return best
+}
+
+// seesThrough reports whether a parent holds just what its SQL gives.
+func seesThrough(n *source.Node) bool {
+	return n.Inlined() || n.Is(source.AsTable) || n.Is(source.AsSliced)
+}
+
+func (t *Table) newCursorProof(r *reading, c Config) (*cursorProof, Hazard) {
+	refuse := func(why string) (*cursorProof, Hazard) { return nil, newHazard("no_cursor_form", &t.Node, 0, why) }
+	rows, err := t.Definition.model.Rows()
+	if err != nil {
+		return refuse("The SQL of an ephemeral could not be read.")
+	}
+	own, ownProblem := rel.Lower(rows)
+	deep, deepProblem := rel.LowerThrough(rows, seesThrough)
+	if ownProblem != nil || deepProblem != nil {
+		return refuse("The SQL of its parents could not be followed.")
+	}
+	p := &cursorProof{Table: t, config: c, own: own, deep: deep}
+	var obstacle *slicing.Obstacle
+	if p.lasting, obstacle = slicing.Lasts(deep); obstacle != nil {
+		return refuse(whyStopped(*obstacle))
+	}
+	rel.Walk(deep.Root, func(op rel.Operator) {
+		if project, ok := op.(*rel.Project); ok && project.Parent != nil {
+			p.parents = append(p.parents, project)
+		}
+	})
+	dates, obstacles := slicing.Outside(deep, r.audit)
+	switch {
+	case len(dates) > 0 || len(obstacles) > len(r.obstacles):
+		return refuse("Its rows depend on the date, or on another value that is in no input.")
+	case p.foldsInParent():
+		return refuse("A parent's aggregate or window changes old rows, with no new load time.")
+	}
+	scan := p.lasting.Scan
+	p.table = t.stored(scan.Table, scan.Node, c)
+	if !p.findStamp() {
+		return refuse("The result has no column that carries a time of its input.")
+	}
+	return p, Hazard{}
+}
+
+func (p *cursorProof) foldsInParent() bool {
+	if p.parents == nil {
+		return false
+	}
+	beneath, _ := slicing.Lasts(&rel.Query{Root: p.parents[0]})
+	return beneath.Folds
+}
+
+// findStamp picks the column of the result that comes from the best load time. One that the user has named vouches for itself.
+func (p *cursorProof) findStamp() bool {
+	named := strings.ToLower(p.config.For(&p.Node).FilterColumn)
+	for i, column := range p.own.Columns {
+		cursor, stamp := slicing.Trails(rel.Reference(column), false), slicing.Trails(rel.Reference(p.deep.Columns[i]), true)
+		isTime := cursor != nil && stamp != nil && p.isTime(p.deep.Columns[i], stamp) && p.own.Column(column.Name) == column
+		if !isTime || named != "" && column.Name != named {
+			continue
+		}
+		if p.newest == "" || p.table.RoleOf(stamp.Name) < p.table.RoleOf(p.stamp) {
+			p.newest, p.cursor, p.stamp = column.Name, cursor.Name, stamp.Name
+		}
+	}
+	if named != "" {
+		p.table.Cursor = p.stamp
+	}
+	return p.newest != ""
+}
+
+func (p *cursorProof) isTime(column, stamp *rel.Column) bool {
+	isUntyped := rel.Reference(stamp).Class() == source.OtherType
+	isTimeInTable := p.hasColumn([]string{column.Name}, func(c source.Column) bool { return c.Class().IsTime() })
+	return rel.Reference(column).Class().IsTime() || isUntyped && isTimeInTable
+}
+
+func (p *cursorProof) formFor(key cursorKey, r *reading) form {
+	s := &Spec{
+		Method: ByCursor, Strategy: DeleteInsert, Key: key.columns, Sliced: !key.isUnique, Filter: p.newest, OverlapDays: p.config.OverlapDays,
+		FilterNotNull: p.table.NotNull(p.stamp).Holds() || !key.isUnique && key.touched == nil, AuditColumns: r.audit,
+	}
+	list := strings.Join(key.columns, ", ")
+	switch {
+	case key.isUnique:
+		s.Strategy, s.Why = p.strategy(p.config), fmt.Sprintf("every change moves %s, and a changed row keeps its %s.", p.cursor, list)
+	case key.touched == nil:
+		s.Why = fmt.Sprintf("rows are only added, and all those of each recent %s are replaced together.", list)
+	default:
+		s.Why = fmt.Sprintf("every change moves %s, and all rows of each touched %s are computed again.", p.cursor, list)
+	}
+	p.addLayout(s)
+	f := form{spec: s, premises: slices.Concat(p.premises(r), key.premises), cursors: []Cursor{{Relation: p.table.Relation, Column: p.stamp}}}
+	for _, obstacle := range r.obstacles {
+		f.hazards = append(f.hazards, p.Definition.hazardOf(obstacle))
+	}
+	f.hazards = append(f.hazards, p.cursorNotes(s)...)
+	p.place(&f, key)
+	if key.isUnique && key.premises[0].Ground == evidence.Declared {
+		f.guards = []Guard{p.keyGuard(*s)}
+	}
+	return f
+}
+
+// place puts the filter on the input. Where the code hides that, the filter goes on the result, if that is as exact.
+func (p *cursorProof) place(f *form, key cursorKey) {
+	s, scan := f.spec, p.own.Scans[0]
+	counts := p.rowCounts()
+	keepsGrowing := len(counts) == 0 || counts[len(counts)-1] > counts[0]
+	cursor := emit.Cursor{
+		Column: p.cursor, Newest: p.newest, MayBeNull: !s.FilterNotNull, LookbackDays: s.OverlapDays,
+		IsSorted: redshiftquirks.FoldName(s.Sort[0]) == p.newest && keepsGrowing,
+	}
+	if key.touched != nil {
+		cursor.Key, s.Bucket = key.touched.SQL(), slicing.BucketOf(key.touched)
+	}
+	written := cursor.Filter(p.Definition.model, scan)
+	filter := InputFilter{
+		Condition: written.Condition, ByKey: key.touched != nil, Cursor: p.path(),
+		Place: Place{Ref: written.Ref, Use: written.Use, Uses: written.Uses, Offset: written.Offset, Name: written.Name, Alias: written.Alias},
+	}
+	if cursor.IsSorted {
+		filter.RecentDays = emit.RecentDays
+	}
+	if scan.Node != nil {
+		filter.Input = scan.Node.ID
+	}
+	s.Inputs = []InputFilter{filter}
+	if _, err := s.rewritten(&p.Node); err == nil {
+		return
+	}
+	s.Inputs = nil
+	hidden := newHazard("hidden_ref", &p.Node, 0, "")
+	if key.touched != nil || p.Node.Inlined() {
+		hidden.Severity = Block
+	}
+	f.hazards = append(f.hazards, hidden)
+}
+
+// path lists the cursor in the model's input, and then in each parent that it comes through.
+func (p *cursorProof) path() []NodeColumn {
+	path := []NodeColumn{}
+	rel.Inspect([]*rel.Expr{rel.Reference(p.deep.Column(p.newest))}, func(e *rel.Expr) []*rel.Expr {
+		if n := parentOf(e.Column); n != nil {
+			path = append(path, NodeColumn{n.ID, e.Column.Name})
+		}
+		return e.Operands()
+	})
+	return path
+}

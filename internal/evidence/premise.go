@@ -1,0 +1,151 @@
+// Package evidence judges what a proof assumes, by the log, the catalog, probes, settings and a model's Jinja.
+// Its verdicts are data. Evidence against a claim always wins, and none at all is never evidence for it.
+package evidence
+
+import (
+	"slices"
+
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// Premise is a claim about a relation, with the ground for the verdict on it.
+type Premise struct {
+	Claim    Claim
+	Relation source.Relation
+	Columns  []string
+	Ground   Ground
+	// Count and Name are the figure and the column, tool or macro that the ground is about.
+	Count int64
+	Name  string
+}
+
+// Claim is a kind of premise.
+type Claim string
+
+// The claims.
+const (
+	CursorMoves  Claim = "cursor_moves"
+	RowsStay     Claim = "rows_stay"
+	OnlyAppended Claim = "only_appended"
+	ColumnsFixed Claim = "columns_fixed"
+	KeyUnique    Claim = "key_unique"
+	NeverNull    Claim = "never_null"
+	SameSQL      Claim = "same_sql"
+	OnlyWriter   Claim = "only_writer"
+	PlainConfig  Claim = "plain_config"
+	Rehearsed    Claim = "rehearsed"
+	Provable     Claim = "provable"
+	Watched      Claim = "watched"
+)
+
+// Ground is why a claim holds, lacks evidence, or has some against it.
+type Ground struct {
+	Reason  Reason
+	Verdict Verdict
+	// Hazard is empty if the claim holds.
+	Hazard source.Code
+}
+
+// Verdict is what the evidence says of a claim.
+type Verdict int
+
+// The verdicts.
+const (
+	Holds Verdict = iota
+	Missing
+	Against
+)
+
+// Reason names a Ground.
+type Reason string
+
+func holds(r Reason) Ground { return Ground{Reason: r} }
+
+func missing(r Reason, hazard source.Code) Ground { return Ground{r, Missing, hazard} }
+
+func against(r Reason, hazard source.Code) Ground { return Ground{r, Against, hazard} }
+
+// The grounds on which a claim holds.
+var (
+	Declared      = holds("declared")
+	StampOfLoader = holds("stamp_of_loader")
+	NamedAsLoad   = holds("named_as_load")
+	LoadedAtField = holds("loaded_at_field")
+	NoneRemoved   = holds("none_removed")
+	OnlyInserts   = holds("only_inserts")
+	NotSet        = holds("not_set")
+	Tested        = holds("tested")
+	Constrained   = holds("constrained")
+	NothingVaries = holds("nothing_varies")
+	NoOtherWriter = holds("no_other_writer")
+	NothingInWay  = holds("nothing_in_way")
+	Matched       = holds("matched")
+	Parsed        = holds("parsed")
+	Fingerprinted = holds("fingerprinted")
+)
+
+// The grounds on which it lacks evidence.
+var (
+	NoLoadTime     = missing("no_load_time", "event_time_filter")
+	BetterStamp    = missing("better_stamp", "event_time_filter")
+	UnreadUpdates  = missing("unread_updates", "upstream_updates")
+	MeantToChange  = missing("meant_to_change", "upstream_updates")
+	LoadsUnseen    = missing("loads_unseen", "writes_unseen")
+	OneUser        = missing("one_user", "writes_unseen")
+	CutMerges      = missing("cut_merges", "writes_unseen")
+	ExternalFiles  = missing("external_files", "writes_unseen")
+	SourceIsView   = missing("source_is_view", "source_view")
+	OverSnapshot   = missing("over_snapshot", "upstream_snapshot")
+	OverModel      = missing("over_model", "upstream_incremental")
+	Untested       = missing("untested", "key_not_unique")
+	MayBeNull      = missing("may_be_null", "null_key")
+	UsesVariable   = missing("uses_variable", "jinja_variable")
+	UsesQuery      = missing("uses_query", "jinja_query")
+	OtherJobs      = missing("other_jobs", "external_dml")
+	HookWrites     = missing("hook_writes", "hooks")
+	HasHeader      = missing("has_header", "hooks")
+	ParentIsEdited = missing("parent_is_edited", "upstream_rebuild")
+)
+
+// The grounds on which it is false.
+var (
+	InTheFuture   = against("in_the_future", "future_cursor")
+	NotMoved      = against("not_moved", "upstream_updates")
+	Updated       = against("updated", "upstream_updates")
+	Deleted       = against("deleted", "upstream_deletes")
+	Reloaded      = against("reloaded", "upstream_deletes")
+	CountFell     = against("count_fell", "upstream_deletes")
+	IsSet         = against("is_set", "changing_key")
+	Repeats       = against("repeats", "key_not_unique")
+	NullsFound    = against("nulls_found", "null_key")
+	UsesClock     = against("uses_clock", "jinja_clock")
+	DormantBranch = against("dormant_branch", "dormant_branch")
+	HasPredicates = against("has_predicates", "partial_merge")
+	HasUnitTests  = against("has_unit_tests", "unit_test")
+	HasForeignKey = against("has_foreign_key", "foreign_key")
+	InPackage     = against("in_package", "package_model")
+	Differed      = against("differed", "rehearsal_differs")
+)
+
+// Holds reports whether the premise has evidence.
+func (p Premise) Holds() bool { return p.Ground.Verdict == Holds }
+
+// AllHold reports whether each of some premises has evidence.
+func AllHold(premises []Premise) bool {
+	return !slices.ContainsFunc(premises, func(p Premise) bool { return !p.Holds() })
+}
+
+func (p Premise) on(g Ground) Premise {
+	p.Ground = g
+	return p
+}
+
+func (p Premise) counting(g Ground, count int64) Premise {
+	p.Ground, p.Count = g, count
+	return p
+}
+
+func (p Premise) naming(g Ground, name string) Premise {
+	p.Ground, p.Name = g, name
+	return p
+}

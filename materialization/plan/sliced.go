@@ -1,0 +1,227 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/plural"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+func (f *facts) isSliced() bool {
+	return f.config != nil && f.config.Spec != nil && f.config.Spec.Slices != nil
+}
+
+// needsRefresh reports whether a config leaves anything for a full refresh to mend.
+func (f *facts) needsRefresh() bool {
+	return !f.isSliced() || f.config.Readiness == incremental.Accepted
+}
+
+// What the steps of a sliced run cost for a row, in plain scans of it.
+const (
+	scansPerPrint  = 2.0
+	scansPerColumn = 0.5
+	// scansPerSlice is for summing a slice's fingerprint and setting it against the last run's.
+	scansPerSlice = 6.0
+	// scansPerSearch is for hashing a row's key, to look for it among the changed slices.
+	scansPerSearch = 2.0
+)
+
+// statementsPerRun is what the macro's small statements cost, in the overhead of one build.
+const statementsPerRun = 2
+
+// assumedColumns is the width of an input that is read through a star, and that the catalog does not describe.
+const assumedColumns = 20
+
+// runMix says how a sliced model's runs go. Whole and partial are shares of the runs, and the rest are skipped.
+// Computed is the share of the model's rows that a run computes, on average over all runs.
+type runMix struct{ whole, partial, computed float64 }
+
+func (p *planner) runMix(i int, spec *incremental.Spec, runs float64, s scenario) runMix {
+	var anyInput, wholeInputs []int
+	for _, input := range spec.Slices.Inputs {
+		j, isKnown := p.index[source.NodeID(input.Name)]
+		if !isKnown {
+			j = unknownInput
+		}
+		if !input.Unwatched {
+			anyInput = append(anyInput, j)
+		}
+		if !input.Unwatched && input.Key == nil && input.Match == "" {
+			wholeInputs = append(wholeInputs, j)
+		}
+	}
+	whole := max(p.changeShare(i, wholeInputs, runs, s), p.forcedShare(i, spec, runs))
+	changed := max(p.changeShare(i, anyInput, runs, s), whole)
+	share := 0.0
+	if len(spec.Key) > 0 && changed > whole {
+		share = min(p.batchShare(i, spec, s)/changed, 1)
+	}
+	if share > mostSlices {
+		whole = changed
+	}
+	return runMix{whole: whole, partial: changed - whole, computed: whole + (changed-whole)*share}
+}
+
+// mostSlices is the share of changed slices above which the macro builds the model whole.
+const mostSlices = 0.5
+
+// forcedShare is the part of the runs that build a model whole, whatever its inputs do.
+func (p *planner) forcedShare(i int, spec *incremental.Spec, runs float64) (share float64) {
+	if spec.WholeEach != "" {
+		share = min(1/(runs*bucketDays[string(spec.WholeEach)]), 1)
+	}
+	if usage := p.facts[i].usage; spec.SQLVaries && usage.OtherSQL > 0 {
+		share = max(share, float64(usage.OtherSQL)/float64(usage.OtherSQL+usage.SameSQL))
+	}
+	if slices.ContainsFunc(spec.Slices.Inputs, func(input source.SliceInput) bool { return input.Unwatched }) {
+		share = max(share, p.refreshShare(runs))
+	}
+	return share
+}
+
+// unknownInput stands for a relation that the project does not know.
+const unknownInput = -1
+
+// changeShare is the part of a model's runs before which any of some inputs has changed.
+func (p *planner) changeShare(i int, inputs []int, runs float64, s scenario) float64 {
+	var loads []time.Time
+	for _, j := range inputs {
+		if j == unknownInput || p.loadsOf(j).isUnseen && (s == pessimistic || !p.showsLoads) {
+			return 1
+		}
+		loads = append(loads, p.loadsOf(j).times...)
+	}
+	slices.SortFunc(loads, time.Time.Compare)
+	builds := p.facts[i].usage.Builds
+	if len(builds) < minTrendBuilds {
+		hours := slices.CompactFunc(loads, func(a, b time.Time) bool { return a.Truncate(time.Hour).Equal(b.Truncate(time.Hour)) })
+		return min(float64(len(hours))/p.Usage.TableDays/runs, 1)
+	}
+	changed := 0
+	for b := 1; b < len(builds); b++ {
+		next, _ := slices.BinarySearchFunc(loads, builds[b-1].Start, time.Time.Compare)
+		if next < len(loads) && loads[next].Before(builds[b].Start) {
+			changed++
+		}
+	}
+	return float64(changed) / float64(len(builds)-1)
+}
+
+// loads is when the rows of a node can have changed.
+type loads struct {
+	times []time.Time
+	// isUnseen says that it comes from a source which the log never shows written.
+	isUnseen bool
+}
+
+// loadsOf follows a model up to its sources, as a rebuild from the same rows changes none.
+func (p *planner) loadsOf(i int) *loads {
+	f, n := &p.facts[i], p.nodes[i]
+	if f.loads != nil {
+		return f.loads
+	}
+	f.loads = &loads{}
+	own := p.Usage.Relation(n.Relation).Writes
+	switch {
+	case n.Kind == source.Seed:
+	case n.Kind == source.Source || n.Kind == source.Stub:
+		f.loads.times, f.loads.isUnseen = own, len(own) == 0
+	case p.Graph.Volatile(n.ID) != "" && n.Inlined():
+		f.loads.times = p.everyHour()
+	case p.Graph.Volatile(n.ID) != "" || len(f.parents) == 0:
+		f.loads.times = own
+	default:
+		for _, j := range f.parents {
+			f.loads.times = append(f.loads.times, p.loadsOf(j).times...)
+			f.loads.isUnseen = f.loads.isUnseen || p.loadsOf(j).isUnseen
+		}
+		slices.SortFunc(f.loads.times, time.Time.Compare)
+		f.loads.times = slices.CompactFunc(f.loads.times, func(a, b time.Time) bool { return a.Truncate(time.Minute).Equal(b.Truncate(time.Minute)) })
+	}
+	return f.loads
+}
+
+func (p *planner) everyHour() (times []time.Time) {
+	for at := p.Usage.Last.Add(-time.Duration(p.Usage.TableDays*24) * time.Hour); at.Before(p.Usage.Last); at = at.Add(time.Hour) {
+		times = append(times, at)
+	}
+	return times
+}
+
+// sliced prices the runs of a sliced model. Each reads all of its inputs for their fingerprints. One that finds
+// changed slices reads them again for those, and searches the table for the rows to delete.
+func (p *planner) sliced(i int, s scenario, kind Kind) option {
+	f := &p.facts[i]
+	mix := p.runMix(i, f.config.Spec, f.runs, s)
+	o := option{kind: kind, extra: make([]load, len(f.parents))}
+	o.computed = load{seconds: f.runs * mix.computed * f.work.Seconds, scans: f.runs * mix.computed}
+	o.fixed = f.runs * p.slicedOverhead(i, f.config.Spec, f.trend.rows, mix, s)
+	for place, j := range f.parents {
+		if p.nodes[j].Is(source.AsView) {
+			o.extra[place] = load{seconds: f.runs * f.work.Shares[p.nodes[j].ID] * f.work.Seconds, scans: f.runs, searches: f.runs * mix.partial}
+		}
+	}
+	return o
+}
+
+// slicedOverhead is the seconds of a run beside the model's own SQL, and beside the views that it names.
+func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mix runMix, s scenario) float64 {
+	rates := p.Usage.Rates
+	var scans, seconds, keyedRows float64
+	for _, input := range spec.Slices.Inputs {
+		j, isKnown := p.index[source.NodeID(input.Name)]
+		if input.Unwatched || !isKnown {
+			continue
+		}
+		size := p.rowsOf(j)
+		scans += size * (scansPerPrint + scansPerColumn*p.widthOf(j, input))
+		switch {
+		case !p.nodes[j].Inlined():
+			scans += size * (1 + mix.partial)
+		case !slices.Contains(p.facts[i].parents, j): // an ephemeral names it
+			seconds += p.facts[j].work.Seconds * (1 + mix.partial)
+		}
+		if input.Key != nil || input.Match != "" {
+			scans += size * scansPerSearch * mix.partial
+		}
+		if input.Key != nil {
+			keyedRows = max(keyedRows, size)
+		}
+	}
+	scans += min(keyedRows, rows)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
+	batchRows := rows * (mix.computed - mix.whole)
+	return seconds + scans*s.expense(rates.Read) + batchRows*s.expense(rates.Write) + statementsPerRun*rates.Overhead
+}
+
+func (p *planner) widthOf(j int, input source.SliceInput) float64 {
+	switch columns := p.Graph.Columns(p.nodes[j]); {
+	case input.Columns != nil:
+		return float64(len(input.Columns))
+	case len(columns) > 0:
+		return float64(len(columns))
+	}
+	return assumedColumns
+}
+
+// resliced is what is saved by making an incremental model sliced.
+func (p *planner) resliced(i int, now stored, config incremental.Recommendation) Saving {
+	f := &p.facts[i]
+	f.config, f.trend = &config, trend{known: true, rows: max(p.rowsOf(i), 1), changed: now.changed / now.runs, basis: byInputWrites}
+	var saved gains
+	for s := range saved {
+		mix := p.runMix(i, config.Spec, now.runs, scenario(s))
+		perRun := mix.computed*scenario(s).expense(now.whole) + p.slicedOverhead(i, config.Spec, f.trend.rows, mix, scenario(s))
+		saved[s] = now.runs * (now.perRun - perRun)
+	}
+	return saved.saving()
+}
+
+func (p *planner) describeSlicedRuns(a *Action, i int) {
+	f := &p.facts[i]
+	mix := p.runMix(i, f.config.Spec, f.runs, expected)
+	a.assume("Each run takes a fingerprint of %s. %.0f%% of the runs then skip the model, %.0f%% build it whole, and the others replace slices.",
+		plural.Count(len(f.config.Spec.Slices.Inputs), "input"), 100*(1-mix.whole-mix.partial), 100*mix.whole)
+	a.assume("A run computes %.1f%% of the rows on average.", 100*mix.computed)
+}
