@@ -43,6 +43,9 @@ func (t *Table) slicedForm(r *reading, c Config) form {
 		WholeEach: period, SQLVaries: r.code.Query != "" || r.code.Variable != "",
 		Sort: own.Sort, SortType: own.SortType, Dist: own.Dist, AuditColumns: r.audit,
 	}}
+	if at := slices.IndexFunc(plan.Uses, func(use *slicing.Use) bool { return len(use.Key) == 1 }); at >= 0 {
+		f.spec.Bucket = slicing.BucketOf(plan.Uses[at].Key[0])
+	}
 	t.freeze(&f, written, c)
 	f.premises = append(f.premises, evidence.Premise{Claim: evidence.Watched, Relation: t.Node.Relation, Ground: evidence.Fingerprinted})
 	for _, obstacle := range r.obstacles {

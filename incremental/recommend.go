@@ -93,8 +93,10 @@ func Recommend(t Table, c Config) Recommendation {
 		r.Spec, r.Template, r.Strategy, r.Method, r.SliceKey = s, new(s.Template()), s.Strategy, &s.Method, &s.Key
 		r.Guards, r.Microbatch, r.Alternative = append(r.Guards, best.guards...), byMicrobatch(t, c), t.alternativeOf(other, c)
 		r.ComputesAll = s.Method == ByFingerprint && len(s.Key) == 0
-		if s.Filter != "" {
-			r.FilterColumn = &s.Filter
+		for _, f := range []*form{other, &best} {
+			if f != nil && f.spec.Filter != "" {
+				r.FilterColumn = &f.spec.Filter
+			}
 		}
 	}
 	if r.Spec == nil {

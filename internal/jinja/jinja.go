@@ -54,7 +54,19 @@ func (t Tag) Ref() []string {
 var escapes = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`, "\r", `\r`, "{", `\x7b`, "}", `\x7d`)
 
 // Quote writes a string that Jinja takes as text.
-func Quote(text string) string { return "'" + escapes.Replace(text) + "'" }
+//
+// dbt reads a simple model without Jinja, and then leaves each backslash in a string as it is. So a
+// text that needs one is written as an expression, which makes dbt use Jinja.
+func Quote(text string) string {
+	escaped := escapes.Replace(text)
+	switch {
+	case escaped == text:
+		return "'" + text + "'"
+	case escaped == strings.ReplaceAll(text, "'", `\'`) && !strings.Contains(text, `"`):
+		return `"` + text + `"`
+	}
+	return "'" + escaped + "' ~ ''"
+}
 
 // Tags returns the tags of a text, in order.
 func Tags(text string) (tags []Tag, err error) {

@@ -53,6 +53,7 @@ const (
 	forAnyKeyedInput = 2
 	againstWhole     = 0.5
 	againstLabel     = 0.6
+	againstComputed  = 0.1
 	againstMoment    = 0.05
 	forUnique        = 0.02
 )
@@ -69,6 +70,9 @@ func (h Hints) score(plan Plan) float64 {
 		score -= againstMoment
 	case label:
 		score -= againstLabel
+	}
+	if slices.ContainsFunc(plan.Uses, func(use *Use) bool { return use.Role == Keyed && !followsFromColumns(use.Key[0]) }) {
+		score -= againstComputed // a digest, which each run would compute for every row
 	}
 	if h.isUnique(plan) {
 		score += forUnique

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"math"
 	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/plural"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -56,12 +58,43 @@ func (p *planner) runMix(i int, spec *incremental.Spec, runs float64, s scenario
 	changed := max(p.changeShare(i, anyInput, runs, s), whole)
 	share := 0.0
 	if len(spec.Key) > 0 && changed > whole {
-		share = min(p.batchShare(i, spec, s)/changed, 1)
+		share = min(p.sliceShare(i, spec, s)/changed, 1)
 	}
 	if share > mostSlices {
 		whole = changed
 	}
 	return runMix{whole: whole, partial: changed - whole, computed: whole + (changed-whole)*share}
+}
+
+// rowsPerTouch is how many changed rows are expected to fall in each slice that they touch, where slices have that many.
+const rowsPerTouch = 5
+
+// sliceShare is the part of a model's rows that lie in slices which change from one run to the next.
+func (p *planner) sliceShare(i int, spec *incremental.Spec, s scenario) float64 {
+	f := &p.facts[i]
+	if r := f.config.Rehearsal; r != nil && r.BatchShare != nil {
+		return *r.BatchShare
+	}
+	rowsPerSlice := max(p.keyedRows(spec)/f.trend.rows, 1)
+	if f.trend.basis == byRowCounts && rowsPerSlice > 2 {
+		return 1 // a rollup's rows change while their number stays
+	}
+	if spec.Bucket != "" {
+		return p.batchShare(i, spec, s)
+	}
+	// At best the changed rows are all that their slices have. At worst each touches another slice.
+	touches := lineage.Range{Low: 1, Mid: max(rowsPerSlice/rowsPerTouch, 2), High: max(rowsPerSlice, minSpread)}
+	return 1 - math.Exp(-f.trend.changed*s.expense(touches))
+}
+
+// keyedRows is the size of a config's largest input that is keyed or looked up.
+func (p *planner) keyedRows(spec *incremental.Spec) (rows float64) {
+	for _, input := range spec.Slices.Inputs {
+		if j, isKnown := p.index[source.NodeID(input.Name)]; isKnown && (input.Key != nil || input.Match != "") {
+			rows = max(rows, p.rowsOf(j))
+		}
+	}
+	return rows
 }
 
 // mostSlices is the share of changed slices above which the macro builds the model whole.
@@ -169,7 +202,7 @@ func (p *planner) sliced(i int, s scenario, kind Kind) option {
 // slicedOverhead is the seconds of a run beside the model's own SQL, and beside the views that it names.
 func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mix runMix, s scenario) float64 {
 	rates := p.Usage.Rates
-	var scans, seconds, keyedRows float64
+	var scans, seconds float64
 	for _, input := range spec.Slices.Inputs {
 		j, isKnown := p.index[source.NodeID(input.Name)]
 		if input.Unwatched || !isKnown {
@@ -186,13 +219,12 @@ func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mi
 		if input.Key != nil || input.Match != "" {
 			scans += size * scansPerSearch * mix.partial
 		}
-		if input.Key != nil {
-			keyedRows = max(keyedRows, size)
-		}
 	}
-	scans += min(keyedRows, rows)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
+	scans += min(p.keyedRows(spec), rows)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
 	batchRows := rows * (mix.computed - mix.whole)
-	return seconds + scans*s.expense(rates.Read) + batchRows*s.expense(rates.Write) + statementsPerRun*rates.Overhead
+	// The rate is that of the simplest scans, and this model's own may take longer.
+	reading := max(scans*s.expense(rates.Read), p.facts[i].work.ScanSeconds)
+	return seconds + reading + batchRows*s.expense(rates.Write) + statementsPerRun*rates.Overhead
 }
 
 func (p *planner) widthOf(j int, input source.SliceInput) float64 {

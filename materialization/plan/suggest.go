@@ -21,7 +21,8 @@ func (p *planner) suggest(ctx context.Context, w network) []Action {
 		a, ok := p.retire(i, unread[i])
 		if !ok && n.Is(source.AsTable) {
 			a, ok = p.toView(i)
-			if hasReadyAction := w[i].chosen != unchanged && p.isReady(move{i, w[i].chosen}); !ok || hasReadyAction {
+			isOutdone := ok && w[i].chosen != unchanged && p.isReady(move{i, w[i].chosen}) && -w.gain(move{i, unchanged}) >= a.Seconds
+			if !ok || isOutdone {
 				a, ok = p.lessOften(i)
 			}
 		}
