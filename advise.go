@@ -190,7 +190,7 @@ func (e *Evidence) addProbes(tables []incremental.Table, c *Config) {
 		t.KeyCounts = counts
 		if probed, ok := e.Probes[t.Node.ID]; ok {
 			t.Key, t.Columns = probed.Key, probed.Columns
-			t.Rehearsal, t.Cursors, t.Ties = probed.Rehearsal, probed.Cursors, probed.Ties
+			t.Rehearsal, t.Cursors = probed.Rehearsal, probed.Cursors
 		} else {
 			t.Key = probe.Prove(*t, counts[t.Node.Relation], c.Incremental)
 		}

@@ -93,7 +93,7 @@ func Rehearse(ctx context.Context, w source.Warehouse, e *Evidence, c Config, mo
 		rehearsal, _ = probe.Rehearse(ctx, w, t, c.Incremental, c.Probes) // its only error is the context's
 	}
 	t.Rehearsal = &rehearsal
-	if t.Node.Is(source.AsIncremental) {
+	if t.Node.KeepsRows() {
 		return e.asRecommendation(t, &c), ctx.Err()
 	}
 	return incremental.Recommend(t, c.Incremental), ctx.Err()

@@ -13,7 +13,7 @@ import (
 
 // incrementals returns each advised model that is incremental already.
 func (e *Evidence) incrementals(c *Config) []incremental.Table {
-	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool { return n.Is(source.AsIncremental) && !c.excludes(n) })
+	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool { return n.KeepsRows() && !c.excludes(n) })
 	e.addProbes(tables, c)
 	return tables
 }
@@ -55,7 +55,7 @@ func (e *Evidence) repairOf(t incremental.Table, a incremental.Audit, c *Config)
 	return new(incremental.Recommend(plain, c.Incremental))
 }
 
-var gravestFirst = []incremental.Soundness{incremental.Drifts, incremental.MayDrift, incremental.Unknown, incremental.Sound}
+var gravestFirst = []incremental.Soundness{incremental.Drifts, incremental.MayDrift, incremental.Unknown, incremental.SoundAsAccepted, incremental.Sound}
 
 func (a audits) rows() []incremental.Audit {
 	rows := make([]incremental.Audit, 0, len(a.verdicts))
@@ -72,7 +72,8 @@ func (a audits) rows() []incremental.Audit {
 func (e *Evidence) inDoubt(c *Config, r *Report) []incremental.Table {
 	rank := map[source.NodeID]int{}
 	for i, a := range r.Audits {
-		if a.Verdict != incremental.Sound || a.NeedsRepair() {
+		isSliced := e.Graph.Node(a.ID).Is(source.AsSliced) // no count bears on a fingerprint
+		if !isSliced && (a.Verdict != incremental.Sound || a.NeedsRepair()) {
 			rank[a.ID] = i + 1
 		}
 	}
@@ -86,7 +87,7 @@ func inOrder(tables []incremental.Table, rank map[source.NodeID]int) []increment
 	return tables
 }
 
-var readinessOf = map[incremental.Soundness]incremental.Readiness{incremental.Sound: incremental.Ready, incremental.Drifts: incremental.Blocked}
+var readinessOf = map[incremental.Soundness]incremental.Readiness{incremental.Sound: incremental.Ready, incremental.SoundAsAccepted: incremental.Accepted, incremental.Drifts: incremental.Blocked}
 
 // asRecommendation gives the audit of a rehearsed model the form in which Rehearse answers. Its template is that of a proven repair.
 func (e *Evidence) asRecommendation(t incremental.Table, c *Config) incremental.Recommendation {

@@ -17,9 +17,8 @@ type inquiry struct {
 	*Evidence
 	warehouse source.Warehouse
 	config    *Config
-	// cursors and ties hold those counted so far, as many models share a source.
+	// cursors holds those counted so far, as many models share a source.
 	cursors []incremental.CursorCount
-	ties    []incremental.TieCount
 	// rehearsals counts the tables that were worth one, and comparisons the incremental models. Each has the whole cap.
 	rehearsals, comparisons int
 }
@@ -44,7 +43,7 @@ func (q *inquiry) ask(ctx context.Context, tables []incremental.Table) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		q.Probes[t.Node.ID] = Probed{Key: t.Key, Columns: t.Columns, Rehearsal: t.Rehearsal, Cursors: t.Cursors, Ties: t.Ties}
+		q.Probes[t.Node.ID] = Probed{Key: t.Key, Columns: t.Columns, Rehearsal: t.Rehearsal, Cursors: t.Cursors}
 	}
 	return nil
 }
@@ -58,7 +57,7 @@ func (q *inquiry) warnOfSkips() {
 }
 
 func (q *inquiry) isBlocked(t incremental.Table) bool {
-	return !t.Node.Is(source.AsIncremental) && incremental.Recommend(t, q.config.Incremental).Readiness == incremental.Blocked
+	return !t.Node.KeepsRows() && incremental.Recommend(t, q.config.Incremental).Readiness == incremental.Blocked
 }
 
 // findKeys sets the key of each table, and returns what went wrong with each.
@@ -87,16 +86,13 @@ func (q *inquiry) findKeys(ctx context.Context, tables []incremental.Table) (fai
 // count measures the stored columns that a table's premises are about.
 func (q *inquiry) count(ctx context.Context, t incremental.Table) incremental.Table {
 	c, asked := q.config, t
-	asked.Cursors, asked.Ties = q.cursors, q.ties
-	counted, err := probe.CountTies(ctx, q.warehouse, asked, c.Incremental, c.Probes)
-	if err == nil {
-		counted, err = probe.CountCursors(ctx, q.warehouse, counted, c.Incremental, c.Probes)
-	}
+	asked.Cursors = q.cursors
+	counted, err := probe.CountCursors(ctx, q.warehouse, asked, c.Incremental, c.Probes)
 	if err != nil {
 		q.warn(source.ProbeFailed, "the inputs of %s could not be probed: %v", t.Node.Name, err)
 		return t
 	}
-	q.cursors, q.ties = append(q.cursors, counted.Cursors...), append(q.ties, counted.Ties...)
+	q.cursors = append(q.cursors, counted.Cursors...)
 	return counted
 }
 

@@ -38,7 +38,6 @@ type Probed struct {
 	Columns   []source.Column
 	Rehearsal *incremental.Rehearsal
 	Cursors   []incremental.CursorCount
-	Ties      []incremental.TieCount
 }
 
 func (e *Evidence) warn(code source.Code, format string, args ...any) {

@@ -123,10 +123,11 @@ func (x *Explanation) auditSection() render.Section {
 }
 
 var soundnessInWords = map[incremental.Soundness]string{
-	incremental.Sound:    "Sound: each run leaves the rows that a full refresh would.",
-	incremental.MayDrift: "May drift: it is not proven to hold the rows that a full refresh would.",
-	incremental.Drifts:   "Drifts: its runs leave other rows than a full refresh would.",
-	incremental.Unknown:  "Unknown: its incremental logic could not be read.",
+	incremental.Sound:           "Sound: each run leaves the rows that a full refresh would.",
+	incremental.SoundAsAccepted: "Accepted: it is sound but for what its settings live with.",
+	incremental.MayDrift:        "May drift: it is not proven to hold the rows that a full refresh would.",
+	incremental.Drifts:          "Drifts: its runs leave other rows than a full refresh would.",
+	incremental.Unknown:         "Unknown: its incremental logic could not be read.",
 }
 
 func (x *Explanation) findingsInWords() (items []string) {

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/audit"
+	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -16,11 +17,13 @@ type Soundness string
 
 // A model is Sound when that is proven, and Drifts when its SQL, the log or a rehearsal shows the opposite.
 // It MayDrift when evidence for a premise is missing, and is Unknown when what a run sends could not be read.
+// It is SoundAsAccepted when it is sound but for what a setting lives with.
 const (
-	Sound    Soundness = "sound"
-	MayDrift Soundness = "may_drift"
-	Drifts   Soundness = "drifts"
-	Unknown  Soundness = "unknown"
+	SoundAsAccepted Soundness = "accepted"
+	Sound           Soundness = "sound"
+	MayDrift        Soundness = "may_drift"
+	Drifts          Soundness = "drifts"
+	Unknown         Soundness = "unknown"
 )
 
 // Audit is a row of incremental_audit: the verdict on a model that is incremental already.
@@ -38,35 +41,118 @@ type Audit struct {
 	ComputesAll bool `json:"computes_all_rows"`
 	// Rehearsal counts the rows that are wrong and that the next run would not mend.
 	Rehearsal *Rehearsal `json:"rehearsal"`
+	// KeepsHistory says that the user has declared the model to hold rows that a rebuild lacks.
+	KeepsHistory bool `json:"keeps_history"`
+	// Columns names those that the model's SQL gives, if it could be read.
+	Columns []string `json:"-"`
 }
 
-// wrongBySQL lists the hazards that make a model drift whenever its inputs change.
-var wrongBySQL = []source.Code{"window", "aggregate", "rolling_window", "clock", "random", "limit", "rehearsal_differs"}
-
-var unreadable = []source.Code{"unread_filter", "unchecked_sql", "unreadable_sql"}
-
-// AuditOf runs the proof on a model that is incremental already, with the filters and the key that it has.
+// AuditOf judges a model that is incremental or sliced already, with the filters and the key that it has.
 func AuditOf(t Table, c Config) Audit {
-	t.Node.Materialized = source.AsIncremental
-	t.define()
-	found := t.audit(c)
-	tried := trial{premises: slices.Concat(found.Premises, []proof.Premise{t.writersPremise()}, t.comparisonPremises())}
-	tried.accept(c.For(&t.Node).Accept, func(f proof.Failure) bool { return f.Code != "rehearsal_differs" })
-	a := Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Verdict: Sound, Rehearsal: t.Rehearsal}
-	a.Premises, a.Hazards = tried.explain()
-	if cause := t.causeIn(tried.premises); cause != nil {
-		a.Verdict = t.soundnessOf(*cause)
-		first := hazardsOf([]proof.Failure{*cause})[0]
-		a.Hazards = slices.Insert(slices.DeleteFunc(a.Hazards, func(h Hazard) bool { return h.Message == first.Message }), 0, first)
+	if !t.Node.Is(source.AsSliced) {
+		t.Node.Materialized = source.AsIncremental
 	}
-	a.Spec, a.ComputesAll = t.specInUse(found), found.ComputesAll
+	t.define()
+	a := Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Rehearsal: t.Rehearsal, KeepsHistory: c.For(&t.Node).KeepsHistory}
+	if t.Node.Is(source.AsSliced) {
+		t.auditSliced(&a, c)
+	} else {
+		found := t.audit(c)
+		t.conclude(&a, slices.Concat(found.Premises, t.historyPremises(found), t.comparisonPremises()), nil, c)
+		a.Spec, a.Columns = t.specInUse(found), found.Columns
+		a.ComputesAll = a.Verdict != Unknown && found.Inputs == nil
+	}
 	a.Runs = t.measureRuns(a)
 	return a
 }
 
-func (t *Table) audit(c Config) proof.Findings {
-	claim := t.claim(Spec{Key: t.Node.Config.UniqueKey, Filter: c.For(&t.Node).FilterColumn}, c)
-	return t.Definition.prover().Audit(claim)
+func (t *Table) audit(c Config) audit.Findings {
+	if t.parents == nil {
+		t.parents = map[*source.Node]evidence.Premise{}
+	}
+	own, key := c.For(&t.Node), audit.KeyOf(t.Node.Config)
+	return audit.Audit(audit.Subject{
+		Reading: t.Definition.reading(), Own: t.own(c), ForeignWrites: t.ExternalDML.Total(),
+		FilterColumn: strings.ToLower(own.FilterColumn), DeclaresKey: evidence.SameColumns(own.Key, key), KeyIsCounted: evidence.SameColumns(t.Key.Columns, key),
+		Project: &surroundings{Table: t, config: c, tables: map[source.Relation]*evidence.Stored{}},
+	})
+}
+
+// ofHistory lists the hazards that are the very purpose of a model which gathers history.
+var ofHistory = []source.Code{
+	"upstream_deletes", "upstream_updates", "append_on_updates", "append_overlap", "mutable_filter", "changing_key", "changing_grain",
+	"rolling_window", "clock", "jinja_clock", "join", "stale_logic", "rehearsal_differs",
+}
+
+var gravestFirst = []Soundness{Drifts, Unknown, MayDrift, SoundAsAccepted, Sound}
+
+// conclude gives an audit its verdict, with the hazard that decides it first.
+func (t *Table) conclude(a *Audit, premises []evidence.Premise, notes []Hazard, c Config) {
+	type judged struct {
+		Hazard
+		verdict Soundness
+	}
+	var all []judged
+	located := t.Definition
+	if t.Node.Is(source.AsIncremental) {
+		located = t.Definition.define(t.Definition.reading().Run)
+	}
+	a.Premises = []Premise{}
+	for _, p := range premises {
+		premise := premiseOf(p)
+		if !p.Holds() {
+			h := located.hazardAgainst(p)
+			h.Accepted = t.whyAccepted(h.Code, c)
+			premise, all = premise.with(h), append(all, judged{h, soundnessOf(p)})
+		}
+		a.Premises = append(a.Premises, premise)
+	}
+	for _, note := range notes {
+		all = append(all, judged{note, Sound})
+	}
+	for i, j := range all {
+		if j.Accepted != "" {
+			all[i].Severity, all[i].verdict = Note, SoundAsAccepted
+		}
+	}
+	// A rehearsal shows that rows are wrong, and another hazard why.
+	rank := func(j judged) int {
+		if j.Code == "rehearsal_differs" && j.verdict == Drifts {
+			return 1
+		}
+		return 2 * slices.Index(gravestFirst, j.verdict)
+	}
+	slices.SortStableFunc(all, func(x, y judged) int { return cmp.Compare(rank(x), rank(y)) })
+	a.Verdict, a.Hazards = Sound, []Hazard{}
+	for i, j := range all {
+		if i == 0 {
+			a.Verdict = j.verdict
+		}
+		a.Hazards = append(a.Hazards, j.Hazard)
+	}
+	a.Hazards = withoutRepeats(a.Hazards)
+}
+
+func (t *Table) whyAccepted(code source.Code, c Config) string {
+	own := c.For(&t.Node)
+	switch {
+	case own.KeepsHistory && slices.Contains(ofHistory, code):
+		return "It is declared to keep history."
+	case code == "rehearsal_differs":
+		return ""
+	}
+	return own.Accept[code]
+}
+
+func soundnessOf(p evidence.Premise) Soundness {
+	switch {
+	case p.Claim == evidence.Readable:
+		return Unknown
+	// A source that is reloaded may well get the same rows again.
+	case p.Ground.Verdict == evidence.Against && p.Ground != evidence.Reloaded && p.Ground != evidence.UsesClock:
+		return Drifts
+	}
+	return MayDrift
 }
 
 func strategyInUse(c source.ModelConfig) Strategy {
@@ -79,50 +165,20 @@ func strategyInUse(c source.ModelConfig) Strategy {
 	return Append
 }
 
-// causeIn returns the failure that decides the verdict, or nil.
-func (t *Table) causeIn(premises []proof.Premise) *proof.Failure {
-	var all []proof.Failure
-	for _, premise := range premises {
-		all = append(all, premise.Failures...)
-	}
-	if all == nil {
-		return nil
-	}
-	order := []Soundness{Drifts, Unknown, MayDrift}
-	// A rehearsal shows that rows are wrong, and another hazard why.
-	rank := func(f proof.Failure) int {
-		if f.Code == "rehearsal_differs" {
-			return 1
-		}
-		return 2 * slices.Index(order, t.soundnessOf(f))
-	}
-	return new(slices.MinFunc(all, func(a, b proof.Failure) int { return cmp.Compare(rank(a), rank(b)) }))
-}
-
-func (t *Table) soundnessOf(f proof.Failure) Soundness {
-	switch {
-	case f.IsShown || slices.Contains(wrongBySQL, f.Code):
-		return Drifts
-	case slices.Contains(unreadable, f.Code) && f.Model.ID == t.Node.ID:
-		return Unknown
-	}
-	return MayDrift
-}
-
 // comparisonPremises lets a comparison with a rebuild speak against the model.
-func (t *Table) comparisonPremises() []proof.Premise {
+func (t *Table) comparisonPremises() []evidence.Premise {
 	r := t.Rehearsal
 	if r == nil || r.Verdict == Inconclusive {
 		return nil
 	}
-	premise := proof.Premise{Statement: "The table holds what a rebuild would, but for the rows of its next run.", Evidence: "A rehearsal found that " + r.Reason}
+	premise := evidence.Premise{Claim: evidence.Rehearsed, Relation: t.Node.Relation, Ground: evidence.Matched, Name: r.Reason}
 	if r.Verdict == Differs {
-		premise.Failures = []proof.Failure{{Code: "rehearsal_differs", Model: &t.Node, Detail: "It found that " + r.Reason}}
+		premise.Ground = evidence.Differed
 	}
-	return []proof.Premise{premise}
+	return []evidence.Premise{premise}
 }
 
-func (t *Table) specInUse(found proof.Findings) *Spec {
+func (t *Table) specInUse(found audit.Findings) *Spec {
 	own := t.Node.Config
 	s := &Spec{
 		Strategy: strategyInUse(own), OverlapDays: int(math.Ceil(found.LookbackDays)), Bucket: strings.ToLower(own.BatchSize),
@@ -133,12 +189,15 @@ func (t *Table) specInUse(found proof.Findings) *Spec {
 	case Microbatch:
 		s.Filter = own.EventTime
 	default:
-		s.Key = proof.KeyOf(own)
+		s.Key = audit.KeyOf(own)
 	}
 	for _, in := range found.Inputs {
-		filter := InputFilter{Input: in.Node, Condition: "as the model has it", ByKey: in.ByKey}
-		for _, step := range in.Path {
-			filter.Cursor = append(filter.Cursor, NodeColumn(step))
+		filter := InputFilter{Condition: "as the model has it", ByKey: in.ByKey}
+		if in.Node != nil {
+			filter.Input = in.Node.ID
+		}
+		if in.Time != nil {
+			filter.Cursor = pathOf(in.Time)
 		}
 		s.Inputs = append(s.Inputs, filter)
 	}
@@ -146,14 +205,11 @@ func (t *Table) specInUse(found proof.Findings) *Spec {
 }
 
 // RunAndFullSQL returns the queries that an incremental model sends for a run and for a full refresh. dbt compiles
-// only one of them. Both are empty when the model's code does not show the other.
-func (d *Definition) RunAndFullSQL() (run, full string) { return d.prover().Forms(d.model) }
-
-// questionsOfAudit asks about the model as it is and, unless that is sound, about the config that would repair it.
-func questionsOfAudit(t Table, c Config) []proof.Questions {
-	questions := []proof.Questions{t.audit(c).Questions}
-	if plain, ok := t.Unfiltered(); ok && AuditOf(t, c).NeedsRepair() {
-		questions = append(questions, questionsOf(plain, c)...)
+// only one of them. Both are empty when neither the model's code nor the log shows the other.
+func (d *Definition) RunAndFullSQL() (run, full string) {
+	r := d.reading()
+	if r.Problem != nil {
+		return "", ""
 	}
-	return questions
+	return r.Forms.Run, r.Forms.Full
 }

@@ -2,24 +2,25 @@ package incremental
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/evidence"
+	"github.com/matadvisor/matadvisor/internal/slicing"
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-func (c Config) names() proof.Names {
-	return proof.Names{Update: c.UpdateNames, Load: c.LoadNames, Event: c.EventNames}
+func (c Config) names() evidence.Names {
+	return evidence.Names{Update: c.UpdateNames, Load: c.LoadNames, Event: c.EventNames}
 }
 
 // FilterColumns ranks a table's dates and timestamps as the column of an incremental filter, by their names
-// alone: a loader's stamp, a load time, an update time, an event time, and then any other. [Specs] goes by
+// alone: a loader's stamp, a load time, an update time, an event time, and then any other. A config goes by
 // the stored columns that they come from.
 func FilterColumns(columns []source.Column, c Config) []source.Column {
 	times := slices.DeleteFunc(slices.Clone(columns), func(col source.Column) bool { return !col.Class().IsTime() })
-	role := func(col source.Column) proof.Role { return c.names().RoleOf("", col.Name) }
+	role := func(col source.Column) evidence.Role { return c.names().RoleOf("", col.Name) }
 	slices.SortStableFunc(times, func(a, b source.Column) int { return cmp.Compare(role(a), role(b)) })
 	return times
 }
@@ -38,13 +39,27 @@ func Grain(t Table) (names []string) {
 }
 
 // ChangingColumns returns the columns whose value the SQL or the log shows to change for a row. None can be part of a key.
-func ChangingColumns(t Table, c Config) []string {
+func ChangingColumns(t Table, c Config) (names []string) {
 	t.define()
-	names := make([]string, len(t.Columns))
-	for i, column := range t.Columns {
-		names[i] = column.Name
+	rows, err := t.Definition.model.Rows()
+	if err != nil {
+		return nil
 	}
-	return t.Definition.prover().Changing(t.claim(Spec{}, c), names)
+	q, unsupported := rel.LowerWith(rows, rel.Options{Through: seesThrough})
+	if unsupported != nil {
+		return nil
+	}
+	isSet := func(column *rel.Column) bool {
+		scan, isStored := column.Of.(*rel.Scan)
+		return isStored && t.stored(scan.Table, scan.Node, c).FixedSoFar([]string{column.Name}).Ground == evidence.IsSet
+	}
+	for _, column := range t.Columns {
+		own := q.Column(strings.ToLower(column.Name))
+		if own != nil && (slicing.DependsOnOthers(rel.Reference(own)) || slices.ContainsFunc(slicing.Reads(rel.Reference(own)), isSet)) {
+			names = append(names, column.Name)
+		}
+	}
+	return names
 }
 
 func (c Config) keyGroup(name string) int {
@@ -88,18 +103,6 @@ func KeyParts(columns []source.Column, c Config) []string {
 		}
 	}
 	return append(parts, last...)
-}
-
-var partName = regexp.MustCompile(`(?i)(^|_)(number|no|num|uuid|guid|pk|code|line|seq|sequence|position|index|attempt|version|hash)$`)
-
-// isOddInKey reports whether a column makes a key of some size look unique only by chance. Many pairs of
-// columns are, for a while, so each part of a composite must be a date or be named as part of an identity.
-func (c Config) isOddInKey(col source.Column, size int) bool {
-	if c.keyGroup(col.Name) >= 0 {
-		return false
-	}
-	namesAPart := partName.MatchString(col.Name) || col.Class() == source.Date
-	return isPayload(col) || size > 1 && !namesAPart
 }
 
 // isPayload reports whether a column looks like a measure or long text, which is only unique by accident.

@@ -55,6 +55,8 @@ type Override struct {
 	FilterColumn string
 	// Accept gives the reason for each hazard that the user lives with. One that blocks a new config cannot be accepted for it.
 	Accept map[source.Code]string
+	// KeepsHistory says that an incremental model is meant to keep rows that its inputs have lost or changed.
+	KeepsHistory bool
 }
 
 // DefaultConfig returns the defaults of dbt-cost-optimization.
@@ -97,16 +99,15 @@ type Table struct {
 	Sort, Dist string
 	// Rehearsal is nil until one has been tried.
 	Rehearsal *Rehearsal
-	// Cursors and Ties hold what probes have measured.
+	// Cursors holds what probes have measured.
 	Cursors []CursorCount
-	Ties    []TieCount
 	// KeyCounts holds exact counts of any relation, the inputs included. It may be nil.
 	KeyCounts map[source.Relation][]source.KeyCount
 	// Installed marks a model of an installed package, whose file dbt deps overwrites.
 	Installed bool
 
-	// isRewrite marks an incremental model with its filters taken out.
-	isRewrite bool
+	// parents holds what one audit has found of the incremental models above.
+	parents map[*source.Node]evidence.Premise
 }
 
 // define gives a table that was written as a literal the Definition of its own SQL.

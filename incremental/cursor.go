@@ -3,7 +3,6 @@ package incremental
 import (
 	"slices"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -25,7 +24,7 @@ type CursorCount struct {
 	LateSeconds *float64 `json:"latest_row_late_s"`
 }
 
-// TieCount is what a probe measured of the stored columns by which a window orders or partitions its rows.
+// TieCount counts the rows that tie in a window's order. Only saved reports have one: either pick of a tie is a right result.
 type TieCount struct {
 	Relation source.Relation `json:"table_fqn"`
 	Columns  []string        `json:"columns"`
@@ -35,45 +34,24 @@ type TieCount struct {
 	Tied int64 `json:"tied_count"`
 }
 
-// Cursors returns the columns whose NULLs, future times and lateness bear on a table's best configs.
+// Cursors returns the columns whose NULLs, future times and lateness bear on a model's audit, or on the config that it would get.
 func Cursors(t Table, c Config) (cursors []Cursor) {
-	for _, questions := range questionsOf(t, c) {
-		for _, cursor := range questions.Cursors {
-			if !slices.Contains(cursors, Cursor(cursor)) {
-				cursors = append(cursors, Cursor(cursor))
-			}
+	t.define()
+	if t.Node.Is(source.AsIncremental) {
+		for _, question := range t.audit(c).Questions {
+			cursors = append(cursors, Cursor(question))
+		}
+		plain, ok := t.Unfiltered()
+		if !ok {
+			return cursors
+		}
+		t = plain
+	}
+	best, _ := t.forms(c)
+	for _, cursor := range best.cursors {
+		if !slices.Contains(cursors, cursor) {
+			cursors = append(cursors, cursor)
 		}
 	}
 	return cursors
-}
-
-// Ties returns the sets of columns in which a table's best configs allow no tie, with nothing counted yet.
-func Ties(t Table, c Config) (ties []TieCount) {
-	for _, questions := range questionsOf(t, c) {
-		for _, tie := range questions.Ties {
-			if !slices.ContainsFunc(ties, TieCount(tie).SameColumns) {
-				ties = append(ties, TieCount(tie))
-			}
-		}
-	}
-	return ties
-}
-
-// SameColumns reports whether two counts are of the same columns.
-func (t TieCount) SameColumns(other TieCount) bool {
-	return t.Relation == other.Relation && slices.Equal(t.Columns, other.Columns) && slices.Equal(t.Compared, other.Compared)
-}
-
-// questionsOf asks about a model as it is, or about the load time that its config would go by.
-func questionsOf(t Table, c Config) []proof.Questions {
-	t.define()
-	if t.Node.Is(source.AsIncremental) {
-		return questionsOfAudit(t, c)
-	}
-	var questions proof.Questions
-	best, _ := t.forms(c)
-	for _, cursor := range best.cursors {
-		questions.Cursors = append(questions.Cursors, proof.Cursor(cursor))
-	}
-	return []proof.Questions{questions}
 }

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
@@ -26,16 +26,36 @@ type shelf = sqlbind.Shelf
 
 // project is what the models of one project share. Its graph and usage are empty for a model that stands alone.
 type project struct {
-	graph  *lineage.Graph
-	usage  *lineage.Usage
-	prover func() *proof.Prover
+	graph *lineage.Graph
+	usage *lineage.Usage
+	// readings holds the *audit.Reading of each incremental model, by its *sqlbind.Model.
+	readings sync.Map
+	// isQuiet says that the log is long enough, and shows loaders, so that it can show a table never to be written.
+	isQuiet bool
 }
 
+// quietDays is the fewest covered days, with slack, in which a weekly load would have been seen.
+const quietDays = 6
+
 func newProject(g *lineage.Graph, u *lineage.Usage) *project {
-	return &project{
-		graph: cmp.Or(g, &lineage.Graph{}), usage: cmp.Or(u, &lineage.Usage{}),
-		prover: sync.OnceValue(func() *proof.Prover { return proof.New(g, u) }),
+	p := &project{graph: cmp.Or(g, &lineage.Graph{}), usage: cmp.Or(u, &lineage.Usage{})}
+	isLoaded := func(n *source.Node) bool {
+		return n.Kind == source.Source && len(p.usage.Relation(n.Relation).Writes) > 0
 	}
+	p.isQuiet = p.usage.TableDays >= quietDays && slices.ContainsFunc(p.graph.Nodes(), isLoaded)
+	return p
+}
+
+// longestPause is the longest time in which the log shows none of some writes, or 0 if there are too few to tell.
+func (p *project) longestPause(writes []time.Time) (longest time.Duration) {
+	if len(writes) < 2 {
+		return 0
+	}
+	last := p.usage.First
+	for _, at := range writes {
+		longest, last = max(longest, at.Sub(last)), at
+	}
+	return max(longest, p.usage.Last.Sub(last))
 }
 
 // NewDefinition links a node to the Definition of its parents.
@@ -81,6 +101,7 @@ func (t *Table) stored(table *source.Table, node *source.Node, c Config) *eviden
 	s := &evidence.Stored{
 		Table: table, Node: cmp.Or(d.graph.Owner(table.Relation), node), Loads: len(usage.Writes), Overwrites: usage.Overwrites,
 		Names: c.names(), AppendOnly: declared.AppendOnly, Cursor: declared.Cursor, KeyCounts: t.KeyCounts[table.Relation],
+		LongestPause: d.longestPause(usage.Writes), IsQuiet: d.isQuiet,
 		IsOneUser: slices.ContainsFunc(d.usage.Windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly }),
 	}
 	if standsAlone := len(d.graph.Nodes()) == 0; standsAlone {
@@ -100,5 +121,10 @@ func (t *Table) stored(table *source.Table, node *source.Node, c Config) *eviden
 func (t *Table) own(c Config) *evidence.Stored {
 	s := t.stored(&source.Table{Relation: t.Node.Relation, Columns: t.Columns}, &t.Node, c)
 	s.Node = &t.Node
+	var starts []time.Time
+	for _, b := range t.Builds {
+		starts = append(starts, b.Start)
+	}
+	s.LongestPause = t.Definition.longestPause(starts)
 	return s
 }

@@ -86,7 +86,7 @@ func (t *Table) judge(f form, c Config) (premises []Premise, hazards []Hazard) {
 	for _, p := range f.premises {
 		premise := premiseOf(p)
 		if !p.Holds() {
-			h := hazardAgainst(p, &t.Node)
+			h := t.Definition.hazardAgainst(p)
 			h.accept(accepted)
 			premise, hazards = premise.with(h), append(hazards, h)
 		}

@@ -64,7 +64,7 @@ func (t *Table) newCursorProof(r *reading, c Config) (*cursorProof, Hazard) {
 		return refuse("The SQL of an ephemeral could not be read.")
 	}
 	own, ownProblem := rel.Lower(rows)
-	deep, deepProblem := rel.LowerThrough(rows, seesThrough)
+	deep, deepProblem := rel.LowerWith(rows, rel.Options{Through: seesThrough})
 	if ownProblem != nil || deepProblem != nil {
 		return refuse("The SQL of its parents could not be followed.")
 	}
@@ -167,7 +167,7 @@ func (p *cursorProof) place(f *form, key cursorKey) {
 	}
 	written := cursor.Filter(p.Definition.model, scan)
 	filter := InputFilter{
-		Condition: written.Condition, ByKey: key.touched != nil, Cursor: p.path(),
+		Condition: written.Condition, ByKey: key.touched != nil, Cursor: pathOf(rel.Reference(p.deep.Column(p.newest))),
 		Place: Place{Ref: written.Ref, Use: written.Use, Uses: written.Uses, Offset: written.Offset, Name: written.Name, Alias: written.Alias},
 	}
 	if cursor.IsSorted {
@@ -188,10 +188,10 @@ func (p *cursorProof) place(f *form, key cursorKey) {
 	f.hazards = append(f.hazards, hidden)
 }
 
-// path lists the cursor in the model's input, and then in each parent that it comes through.
-func (p *cursorProof) path() []NodeColumn {
+// pathOf lists a cursor in the model's input, and then in each parent that it comes through.
+func pathOf(cursor *rel.Expr) []NodeColumn {
 	path := []NodeColumn{}
-	rel.Inspect([]*rel.Expr{rel.Reference(p.deep.Column(p.newest))}, func(e *rel.Expr) []*rel.Expr {
+	rel.Inspect([]*rel.Expr{cursor}, func(e *rel.Expr) []*rel.Expr {
 		if n := parentOf(e.Column); n != nil {
 			path = append(path, NodeColumn{n.ID, e.Column.Name})
 		}

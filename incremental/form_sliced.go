@@ -150,10 +150,15 @@ func (t *Table) freeze(f *form, written *emit.Sliced, c Config) {
 			continue
 		}
 		f.spec.Slices.Inputs[i].Unwatched, f.spec.Why = true, ""
-		h := t.Definition.hazardAt(frozenInput, scan.Pos, fmt.Sprintf("What comes from %s can lag until the next full refresh of %s.", shortName(scan.Table.Relation), t.Node.Name))
-		h.Accepted = "It is declared frozen."
-		f.hazards = append(f.hazards, h)
+		f.hazards = append(f.hazards, t.frozenHazard(scan))
 	}
+}
+
+func (t *Table) frozenHazard(scan *rel.Scan) Hazard {
+	lag := fmt.Sprintf("What comes from %s can lag until the next full refresh of %s.", shortName(scan.Table.Relation), t.Node.Name)
+	h := t.Definition.hazardAt(frozenInput, scan.Pos, lag)
+	h.Accepted = "It is declared frozen."
+	return h
 }
 
 func (t *Table) slicedNotes(r *reading, plan slicing.Plan, s *Spec) (notes []Hazard) {

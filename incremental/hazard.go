@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental/internal/proof"
+	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -48,8 +48,7 @@ const moveDownstream = "Move it to a view over the incremental table."
 
 var kinds = []Hazard{
 	kind("rehearsal_differs", Block, "a rehearsal left other rows than a full rebuild", "Give every change a newer filter value, or keep the table."),
-	kind("build_time_filter", Block, "the filter column holds the time of the build, so every row is always new", "Filter on a time that comes from the source."),
-	kind("window", Block, "a window function lets new rows change old ones, and the result has no column that tells which old rows", "Select the columns that it is partitioned by. If it is in a parent view, make that view incremental. Or: "+moveDownstream),
+	kind("window", Block, "a window function lets new rows change old ones", "Read all the rows of each partition that has a recent one, or make the model sliced."),
 	kind("aggregate", Block, "new rows change old totals, and the aggregate has no time column that would show it", "Select the max() of the load time, or group by it. Or: "+moveDownstream),
 	kind("rolling_window", Block, "a condition uses the current date or time, and an incremental run never removes the rows that age out", moveDownstream),
 	kind("clock", Block, "the result depends on the time of day, so it changes when no input does", "Use the date alone, such as current_date. Or: "+moveDownstream),
@@ -61,15 +60,12 @@ var kinds = []Hazard{
 	kind("limit", Block, "a LIMIT picks among all rows, so a new row can push out an old one", moveDownstream),
 	kind("set_difference", Block, "EXCEPT, MINUS or INTERSECT lets a new row remove or admit an old one", moveDownstream),
 	kind("anti_join", Block, "an anti-join lets a new row remove an old one", moveDownstream),
-	kind("self_join", Block, "a self-join makes old rows depend on new ones", moveDownstream),
-	kind("recursive_cte", Block, "a recursive CTE or CONNECT BY needs all rows", "Keep the recursion in a table of its own."),
-	kind("no_filter_column", Block, "no date or timestamp column is known to tell new rows from old", "Add a load or update time to the model's output, and supply svv_columns or catalog.json."),
-	kind("null_filter", Block, "the filter column holds NULLs, and those rows would be skipped", "Coalesce it to a load time."),
 	kind("append_on_updates", Block, "append keeps the old copy of a row that has changed", "Prove a unique key."),
-	kind("append_on_bucket", Block, "once a day or bucket is partly loaded, append skips its later rows", "Prove a unique key, or use the alternative config."),
 	kind("append_overlap", Block, "a run adds rows that the table already has", "Set a unique_key, so that they are replaced."),
 	kind("partial_batch", Block, "an aggregate, window or join sees only the rows of the run, and not all that belong together", "Filter by the keys of the recent rows, so that each group is computed whole."),
 	kind("future_cursor", Block, "a row is dated in the future, so runs start from that date and skip new rows", "Take the max() over past times only."),
+	kind("stale_logic", NeedsReview, "old rows were written by other SQL than today's", "Run dbt run --select MODEL --full-refresh."),
+	kind("sliced_config", NeedsReview, "meta.sliced is not what the rules give for the SQL, so a run may miss a change", "Patch the model again."),
 	kind("unread_filter", NeedsReview, "the SQL of an incremental run could not be understood", "Check it by hand, or rehearse it."),
 	kind("strict_cutoff", NeedsReview, "rows that arrive later with the newest time are skipped", "Compare with >=, and set a unique_key."),
 	kind("clock_cutoff", NeedsReview, "a run goes back from today, and not from the table's newest row, so a long pause leaves a gap", "Start from the max() of the table, or lengthen the lookback."),
@@ -81,40 +77,32 @@ var kinds = []Hazard{
 	kind("unreadable_sql", NeedsReview, "the SQL could not be parsed, so nothing about it is proven", "Use a manifest and a catalog of the same day. If the SQL is valid, check the model by hand."),
 	kind("no_rule", NeedsReview, "we have no rule for this SQL", "Check by hand that old rows cannot change."),
 	kind("unknown_function", NeedsReview, "a function is not built in, and may give another value at another run", "Check that it depends on its arguments alone."),
-	kind("shrinking_or_unknown_growth", NeedsReview, "the row count falls, or is known for too few days", "Find out whether rows leave the table; no strategy removes them."),
 	kind("upstream_deletes", NeedsReview, "the log shows rows leaving a table that it reads, and no strategy removes them", "Refresh fully on a schedule, or delete them in a hook."),
 	kind("source_view", NeedsReview, "a source is a view, or may be one, so its rows can change or leave with no write", "Read the tables under it, and supply svv_tables."),
 	kind("upstream_snapshot", NeedsReview, "a snapshot closes a version without changing dbt_updated_at, so a run would miss that", "Keep the table, or filter on the greater of dbt_updated_at and dbt_valid_to by hand."),
 	kind("upstream_incremental", NeedsReview, "an incremental model above it is not proven to keep every row, and to give each changed row a newer time", "Check that model's own filter and key."),
 	kind("writes_unseen", NeedsReview, "the log cannot show how an input is written", "Supply a log of all users, with the loaders' statements in full."),
 	kind("external_dml", NeedsReview, "other jobs write to the table, and their changes would no longer be undone by each build", "Check that their changes are meant to last."),
-	kind("no_key", NeedsReview, "no unique key is proven, so changed and late rows cannot be replaced", "Add unique and not_null tests, or probe the table."),
 	kind("changing_key", NeedsReview, "the key can change for a row, which would then be in the table twice", "Make the key of columns that never change."),
-	kind("accidental_key", NeedsReview, "the key holds a measure, a label or long text, and may be unique only by chance", "Name the real key in the model's settings."),
 	kind("event_time_filter", NeedsReview, "the filter column is not shown to be a load or update time, so late and changed rows can be missed", "Select the source's load time, or set its loaded_at_field."),
 	kind("late_rows", NeedsReview, "rows have been seen to arrive later than the lookback", "Filter on the load time, or set a lookback that covers the latest rows."),
-	kind("hidden_null", NeedsReview, "the filter column comes from a time that may be NULL, and such rows would be missed", "Add a not_null test to that source column, or probe it."),
 	kind("uneven_inputs", NeedsReview, "one filter serves several inputs, so the rows of one that lags can be skipped", "Set a lookback of twice the slowest input's interval."),
 	kind("upstream_updates", NeedsReview, "a table that it reads has rows updated, and the filter may miss them", "Filter on a column that every update sets, such as updated_at."),
 	kind("upstream_rebuild", NeedsReview, "a table that it reads is rebuilt by SQL that can change old rows", "Check that each changed row gets a newer value in the filter column."),
 	kind("join", NeedsReview, "a joined table can change, and the filter would not pick up the rows that this affects", "Filter on the greatest of both sides' update times."),
-	kind("union", NeedsReview, "one branch of a UNION can lag behind another, and its rows would be skipped", "Add a column that names each branch, so that each can be filtered by its own newest row."),
-	kind("window_ties", NeedsReview, "rows can tie in a window's order, and a run may then pick other rows than a full refresh", "End the ORDER BY with a unique column, or probe the model."),
 	kind("changing_order", NeedsReview, "an update can lower a row's rank, and a run would not bring back the old row that then comes first", "Order by a time that only rises."),
 	kind("null_key", NeedsReview, "the key may be NULL, and such rows would never be replaced", "Add a not_null test, or probe the model."),
-	kind("future_watermark", NeedsReview, "the model has no time that is known to lie in the past, so a run cannot tell where to start", "Select the max() of the load time."),
-	kind("bucketed_aggregate", NeedsReview, "an aggregate or window by time misses rows that arrive after the lookback", "Make the lookback cover the latest arrivals."),
+	kind("future_watermark", NeedsReview, "the table's newest time does not show how far the last run got", "Select the load time as it is, and take the max() of that."),
 	kind("mutable_filter", NeedsReview, "a row can stop passing a WHERE condition, and would stay in the table", "Keep the flag as a column, and filter downstream."),
 	kind("changing_grain", NeedsReview, "a row can move from one group to another, which leaves the old group wrong", "Group by columns that never change."),
 	kind("current_user", NeedsReview, "a value depends on who runs the build", moveDownstream),
 	kind("hooks", NeedsReview, "a hook or sql_header may assume a fresh table", "Check that it can run on existing rows."),
-	kind("jinja_columns", NeedsReview, "Jinja generates columns from the warehouse, and new ones are not backfilled", "Refresh fully when they change."),
 	kind("jinja_clock", Block, "Jinja writes the run's time into the SQL, so the result changes when no input does", moveDownstream),
 	kind("jinja_query", NeedsReview, "Jinja writes a query's result into the SQL, so old rows would keep an old value", moveDownstream),
 	kind("jinja_variable", NeedsReview, "the SQL may differ from run to run", "Check that each run is given the same variables."),
 	kind("dormant_branch", NeedsReview, "the code already has an is_incremental() branch, which would start to run without having been checked", "Remove the branch, or check it by hand."),
 	kind("package_model", NeedsReview, "the file belongs to an installed package, and dbt deps would undo the edit", "Disable the model in dbt_project.yml, and copy it into your project."),
-	kind("filter_may_be_null", Note, "the filter column is not declared NOT NULL, and append would skip rows with a NULL", "Add a not_null test."),
+	kind("sliced_unproven", Note, "the SQL is not the one that its meta.sliced was proven for, so each run builds the model whole", "Patch the model again."),
 	kind(frozenInput, Note, "a frozen input is not fingerprinted", "Refresh it fully when that input has changed."),
 	kind("no_slice_key", Note, "no column lets a run compute only a part, so the model is built whole or skipped", "Move what depends on all rows to a view over it."),
 	kind("uses_date", Note, "the SQL uses the date, so a new one makes a run build the model whole", moveDownstream),
@@ -133,17 +121,10 @@ func kindOf(code source.Code) int {
 	return -1
 }
 
-func hazardsOf(failures []proof.Failure) (hazards []Hazard) {
-	for _, f := range failures {
-		hazards = append(hazards, newHazard(f.Code, f.Model, f.Line, f.Detail))
-	}
-	return hazards
-}
-
 // newHazard takes a line of 0 for the model as a whole, and a sentence of detail or none.
 func newHazard(code source.Code, n *source.Node, line int, detail string) Hazard {
 	h, place := kinds[kindOf(code)], cmp.Or(n.Name, "the model")
-	h.Model = n.ID
+	h.Model, h.Remedy = n.ID, strings.Replace(h.Remedy, "MODEL", shell.Word(n.Selector()), 1)
 	if line > 0 {
 		h.Line = &line
 		place = fmt.Sprintf("%s, line %d", place, line)
@@ -164,6 +145,12 @@ const maxPerKind = 3
 
 // ranked puts the gravest hazards first, and drops repeats.
 func ranked(hazards []Hazard) []Hazard {
+	kept := withoutRepeats(hazards)
+	slices.SortStableFunc(kept, func(a, b Hazard) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
+	return kept
+}
+
+func withoutRepeats(hazards []Hazard) []Hazard {
 	kept, counts := []Hazard{}, map[source.Code]int{}
 	for _, h := range hazards {
 		isRepeat := slices.ContainsFunc(kept, func(other Hazard) bool { return other.Message == h.Message })
@@ -172,9 +159,6 @@ func ranked(hazards []Hazard) []Hazard {
 			kept = append(kept, h)
 		}
 	}
-	slices.SortStableFunc(kept, func(a, b Hazard) int {
-		return cmp.Or(cmp.Compare(a.Severity.rank(), b.Severity.rank()), cmp.Compare(kindOf(a.Code), kindOf(b.Code)))
-	})
 	return kept
 }
 

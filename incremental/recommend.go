@@ -48,7 +48,7 @@ type Recommendation struct {
 	Premises []Premise `json:"premises"`
 	// Cursors holds what probes measured of the stored columns behind the filter.
 	Cursors []CursorCount `json:"cursor_counts"`
-	// Ties holds what they measured of the columns of its windows.
+	// Ties is empty, but in saved reports.
 	Ties []TieCount `json:"tie_counts"`
 	// Guards holds the dbt tests to add with the config.
 	Guards []Guard `json:"guards"`
@@ -77,7 +77,7 @@ func Recommend(t Table, c Config) Recommendation {
 	r := Recommendation{
 		Model: growth.Model, Strategy: t.strategy(c), Readiness: t.readinessOf(best, c),
 		KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key, DailyRedundantGB: growth.DailyRedundantGB,
-		Cursors: append([]CursorCount{}, t.Cursors...), Ties: append([]TieCount{}, t.Ties...), Rehearsal: t.Rehearsal, Guards: []Guard{},
+		Cursors: append([]CursorCount{}, t.Cursors...), Ties: []TieCount{}, Rehearsal: t.Rehearsal, Guards: []Guard{},
 	}
 	r.Premises, r.Hazards = t.judge(best, c)
 	if len(r.KeyCandidates) > 0 {

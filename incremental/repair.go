@@ -10,24 +10,28 @@ import (
 
 // NeedsRepair reports whether the model may hold wrong rows, or computes all of them at each run.
 func (a Audit) NeedsRepair() bool {
-	return a.Verdict == Drifts || a.Verdict == MayDrift || a.ComputesAll
+	return !a.KeepsHistory && (a.Verdict == Drifts || a.Verdict == MayDrift || a.ComputesAll)
 }
 
 // Unfiltered returns an incremental model as the table that it would be without its filters, so that [Recommend] can
 // give it new ones. It reports false if the code does not show plainly what the filters are.
 func (t Table) Unfiltered() (Table, bool) {
 	t.define()
+	if t.Node.Is(source.AsSliced) {
+		t.Node.Materialized, t.Builds, t.Rehearsal = source.AsTable, nil, nil
+		return t, true
+	}
 	_, full := t.Definition.RunAndFullSQL()
 	code, err := WithoutFilters(t.Node.Template)
-	hasMoreConfig := t.Node.Config.Strategy == string(Microbatch) || t.Node.Config.PartialMerge
-	if err != nil || full == "" || hasMoreConfig || stillBranches(code, t.Node.Macros) {
+	isBatched := t.Node.Config.Strategy == string(Microbatch)
+	if err != nil || full == "" || isBatched || stillBranches(code, t.Node.Macros) {
 		return Table{}, false
 	}
 	t.Node.Materialized, t.Node.SQL, t.Node.Template = source.AsTable, full, code
 	t.Node.Config.Strategy, t.Node.Config.UniqueKey = "", nil
 	node := t.Node
 	t.Definition = t.Definition.define(t.Definition.model.With(&node))
-	t.Builds, t.Rehearsal, t.isRewrite = nil, nil, true
+	t.Builds, t.Rehearsal = nil, nil
 	return t, true
 }
 

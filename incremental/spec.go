@@ -165,11 +165,11 @@ func (s Spec) Wrapper() (before, after string) {
 // resultCondition picks a run's rows from the model's result, as src.
 func (s Spec) resultCondition() string {
 	// Qualified, or a column that the table lacks would bind to the outer query.
-	column, newest := "src."+emit.Name(s.Filter), "max(t."+emit.Name(s.Filter)+")"
+	column := "src." + emit.Name(s.Filter)
 	if s.Strategy == Append {
-		return column + " > " + emit.FromTable(emit.Cutoff(newest, 0), emit.InThePast(s.Filter))
+		return column + " > " + emit.Cursor{Newest: s.Filter}.Cutoff()
 	}
-	condition := column + " >= " + emit.FromTable(emit.Cutoff(newest, s.OverlapDays), emit.InThePast(s.Filter))
+	condition := column + " >= " + emit.Cursor{Newest: s.Filter, LookbackDays: s.OverlapDays}.Cutoff()
 	if s.FilterNotNull {
 		return condition
 	}

@@ -52,7 +52,7 @@ func (a *attribution) nodeUsage(node graph.Node, sums *nodeSums) *NodeUsage {
 		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: sums.time,
 		Days: sums.publicDays(), Readers: sums.publicReaders(a.usage.timeline.callers.values),
 		Recreations: int64(len(writes.RecreatedAt)), RecreatedAt: writes.RecreatedAt,
-		SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
+		LastRun: writes.LastRun, SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
 	}
 	a.steps.extrapolate(node, u.Work)
 	if class := a.graph.Vertices[node].Class; class != graph.None {
@@ -93,6 +93,6 @@ func (a *attribution) relationUsage(id graph.Relation) *RelationUsage {
 		Scans: all(reads.Scans), ScanTime: time.Duration(all(int64(reads.Time))), RowsIn: all(reads.RowsIn), RowsOut: all(reads.RowsOut), Broadcasts: all(reads.Broadcasts),
 		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), Overwrites: Overwrites(writes.Overwrites),
 		SmallInserts: writes.SmallInserts, Refreshes: writes.Refreshes, RefreshTime: writes.RefreshTime, Writes: writes.Ends,
-		RowsWritten: writes.RowsWritten,
+		RowsWritten: writes.RowsWritten, ColumnAdded: writes.ColumnAdded, IsShared: writes.IsShared,
 	}
 }

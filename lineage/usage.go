@@ -65,6 +65,8 @@ type NodeUsage struct {
 	SameSQL, OtherSQL int64
 	// Builds is in order of time.
 	Builds []Build
+	// LastRun is the statement that computed the rows of an incremental model's latest run, or empty.
+	LastRun string
 	// Phases lists, in order, how a model was materialized during the Tables window.
 	Phases []Phase
 	// Days holds each UTC day on which it was built, read or tested, in order. Readers has the costliest first.
@@ -115,6 +117,9 @@ type RelationUsage struct {
 	// DML counts all writes, with TRUNCATE as a delete, and ExternalDML those that are no part of dbt's run of the table.
 	DML, ExternalDML DML
 	Overwrites       Overwrites
+	// ColumnAdded is when the log last shows it to gain a column, and IsShared says that it was added to a datashare.
+	ColumnAdded time.Time
+	IsShared    bool
 	// SmallInserts counts the external INSERTs of literal values.
 	SmallInserts int64
 	// Refreshes counts the REFRESH statements of a materialized view in the Tables window, and RefreshTime sums them.

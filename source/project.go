@@ -105,6 +105,8 @@ type NodeSettings struct {
 	Cursor string
 	// AppendOnly declares that the rows of a source are never updated or deleted.
 	AppendOnly bool
+	// KeepsHistory declares that an incremental model is meant to keep rows that a rebuild would lack.
+	KeepsHistory bool
 	// Frozen declares that the changes of a source or a model may wait for the next full refresh of the sliced models that read it.
 	Frozen bool
 	// MaxStaleHours is how old a view's data may get once it is stored, or nil.
@@ -142,6 +144,10 @@ type ModelConfig struct {
 	Strategy        string
 	// PartialMerge says that a run may leave rows or columns as they were, through incremental_predicates or a list of columns to merge.
 	PartialMerge bool
+	// MergeOnly and MergeExcept are those lists. With neither, PartialMerge stands for predicates.
+	MergeOnly, MergeExcept []string
+	// OnSchemaChange is on_schema_change.
+	OnSchemaChange string
 	// EventTime is the event_time of a model or a source, by which microbatch filters it.
 	EventTime string
 	// BatchSize and BatchLookback are the batch_size and lookback of a microbatch model. The lookback is nil unless it is set.

@@ -32,12 +32,8 @@ const RecentDays = 60
 
 // Filter writes the condition on a model's one input, with the place where it goes.
 func (c Cursor) Filter(m *sqlbind.Model, scan *rel.Scan) dbtfile.Filter {
-	f := locate(m, scan)
-	rows := InThePast(c.Newest)
-	if c.IsSorted {
-		rows = fmt.Sprintf("t.%s between %s - interval '%d days' and %[2]s", Name(c.Newest), now, RecentDays)
-	}
-	f.Condition = Name(c.Column) + " >= " + FromTable(Cutoff("max(t."+Name(c.Newest)+")", c.LookbackDays), rows)
+	f := Locate(m, scan)
+	f.Condition = Name(c.Column) + " >= " + c.Cutoff()
 	if c.MayBeNull {
 		f.Condition = "(" + f.Condition + " or " + Name(c.Column) + " is null)"
 	}
@@ -47,8 +43,8 @@ func (c Cursor) Filter(m *sqlbind.Model, scan *rel.Scan) dbtfile.Filter {
 	return f
 }
 
-// locate finds where the compiled SQL names a scan, and which of its uses of that name this is.
-func locate(m *sqlbind.Model, scan *rel.Scan) dbtfile.Filter {
+// Locate finds where the compiled SQL names a scan, and which of its uses of that name this is.
+func Locate(m *sqlbind.Model, scan *rel.Scan) dbtfile.Filter {
 	query, _ := m.Syntax()
 	tables := slices.Collect(sqlast.Own[*sqlast.Table](query))
 	table := tables[slices.IndexFunc(tables, func(t *sqlast.Table) bool { return t.Pos == scan.Pos })]
@@ -117,25 +113,27 @@ func Name(column string) string { return Text(redshiftquirks.QuoteNameIfNeeded(c
 
 func enclose(sql string) string { return dbtfile.Indent("(\n"+sql, "    ") + "\n)" }
 
-// Cutoff writes the earliest time that a run reads, given SQL for the newest time in the table.
-func Cutoff(newest string, lookbackDays int) string {
-	// On an empty table the newest value is NULL, which would select nothing ever after.
-	cutoff := "coalesce(" + newest + ", '1900-01-01')"
-	if lookbackDays > 0 { // an interval, as DATEADD is not documented for timestamptz
-		cutoff += fmt.Sprintf(" - interval '%d days'", lookbackDays)
-	}
-	return cutoff
-}
-
 // now is in a subquery, where the clock is read once.
 const now = "(select getdate())"
 
-// InThePast picks the rows that count for a watermark. One that is dated far ahead would hold it there for good.
-func InThePast(time string) string { return "t." + Name(time) + " <= " + now }
-
-// FromTable selects a value over some rows of the model's own table, as t.
-func FromTable(value, rows string) string {
-	return enclose("select " + value + " from {{ this }} as t\nwhere " + rows)
+// Cutoff writes the earliest time that a run reads: that of the newest row which is a lookback older than the newest of all.
+//
+// Rows that are dated ahead do not count until their time comes. If the runs are paused until then, the table
+// has no row in between, so the second step goes back to where the last run really stopped.
+func (c Cursor) Cutoff() string {
+	time := "t." + Name(c.Newest)
+	upTo := func(end string) string {
+		if c.IsSorted {
+			return fmt.Sprintf("%s between %s - interval '%d days' and %s", time, now, RecentDays, end)
+		}
+		return time + " <= " + end
+	}
+	newest := enclose(fmt.Sprintf("select max(%s) from {{ this }} as t\nwhere %s", time, upTo(now)))
+	if c.LookbackDays > 0 { // an interval, as DATEADD is not documented for timestamptz
+		newest += fmt.Sprintf(" - interval '%d days'", c.LookbackDays)
+	}
+	// With no such row the value is NULL, which would select nothing ever after.
+	return enclose(fmt.Sprintf("select coalesce(max(%s), '1900-01-01') from {{ this }} as t\nwhere %s", time, upTo(newest)))
 }
 
 // Compile writes a condition as dbt would, given the model's table and the inputs.

@@ -19,7 +19,7 @@
   Its part is 0 for the slices, an entry's number for a lookup, -1 for all else, and -2 for the seal.
 #}
 {% materialization sliced, adapter='redshift' %}
-  {% set plan = (config.get('meta') or {}).get('sliced', {}) %}
+  {% set plan = config.get('meta', {}).get('sliced', {}) %}
   {% set table = this.incorporate(type='table') %}
   {% set existing = load_cached_relation(this) %}
   {% set state = table.incorporate(path={'identifier': this.identifier ~ '__slices'}) %}
@@ -118,7 +118,7 @@
       where found.print is null or seen.print is null or found.print <> seen.print
     )
   {% endcall %}
-  {% set parts = run_query('select distinct part from dbt_sliced_changes').columns[0].values() | map('int') | list %}
+  {% set parts = run_query('select distinct part from dbt_sliced_changes').rows | map('first') | map('int') | list %}
   {% if parts %}
     {% call statement('remember') %}
       delete from {{ state }} using dbt_sliced_changes as changes where changes.part = {{ state }}.part and changes.slice = {{ state }}.slice;
@@ -250,7 +250,7 @@
 {% macro sliced_hash(values, forms) %}
   {% set hash = namespace(sql='0') %}
   {% for value in values %}
-    {% set own = 'coalesce(fnv_hash(' ~ forms[loop.index0].replace('VALUE', value) ~ '), 1)' %}
+    {% set own = 'coalesce(fnv_hash(' ~ (forms[loop.index0] | replace('VALUE', value)) ~ '), 1)' %}
     {% set hash.sql = own if loop.first else 'fnv_hash(' ~ own ~ ', ' ~ hash.sql ~ ')' %}
   {% endfor %}
   {{ return(hash.sql) }}
@@ -262,13 +262,14 @@
   {% for column in columns %}
     {% set form = 'fnv_hash(VALUE)' %}
     {% if not modules.re.match('smallint|integer|bigint|numeric|real|double|boolean|character|text|date|timestamp', column.type) or '[' in column.type %}
-      {% set form = {
+      {% set forms = {
           'super': 'farmfingerprint64(json_serialize_to_varbyte(VALUE))',
           'binary varying': 'farmfingerprint64(VALUE)',
           'geometry': 'farmfingerprint64(st_asewkb(VALUE))',
-          'geography': 'farmfingerprint64(st_asewkb(VALUE))'}.get(column.type, 'fnv_hash(cast(VALUE as varchar(65535)))') %}
+          'geography': 'farmfingerprint64(st_asewkb(VALUE))'} %}
+      {% set form = forms.get(column.type, 'fnv_hash(cast(VALUE as varchar(65535)))') %}
     {% endif %}
-    {% set hash.sql = 'fnv_hash(coalesce(' ~ form.replace('VALUE', sliced_quoted([column.name])[0]) ~ ', 1), ' ~ hash.sql ~ ')' %}
+    {% set hash.sql = 'fnv_hash(coalesce(' ~ (form | replace('VALUE', sliced_quoted([column.name])[0])) ~ ', 1), ' ~ hash.sql ~ ')' %}
   {% endfor %}
   {{ return('farmfingerprint64(cast(' ~ hash.sql ~ ' as varchar))') }}
 {% endmacro %}
@@ -309,7 +310,7 @@
 {% macro sliced_words(plan) %}
   {% set found = namespace(text=sql) %}
   {% for input in plan.get('inputs', []) %}
-    {% set found.text = found.text.replace(sliced_relation(input), input.name) %}
+    {% set found.text = found.text | replace(sliced_relation(input), input.name) %}
   {% endfor %}
   {% set found.text = sliced_tokens(found.text) | map('last') | reject('eq', '') | join(' ') %}
   {% for column in plan.get('audit', []) %}
@@ -336,13 +337,14 @@
 {% macro sliced_quoted(names) %}
   {% set found = namespace(names=[]) %}
   {% for name in names %}
-    {% set found.names = found.names + ['"' ~ name.replace('"', '""') ~ '"'] %}
+    {% set found.names = found.names + ['"' ~ (name | replace('"', '""')) ~ '"'] %}
   {% endfor %}
   {{ return(found.names) }}
 {% endmacro %}
 
 {% macro sliced_oid(table) %}
-  {{ return(sliced_number("select '" ~ (table.include(database=false) | string).replace("'", "''") ~ "'::regclass::oid::bigint")) }}
+  {% set name = table.include(database=false) | string %}
+  {{ return(sliced_number("select '" ~ (name | replace("'", "''")) ~ "'::regclass::oid::bigint")) }}
 {% endmacro %}
 
 {% macro sliced_number(query) %}

@@ -57,7 +57,7 @@ func (n Names) RoleOf(table, column string) Role {
 	withoutZone := strings.TrimSuffix(column, "_utc")
 	describesRow := func(ending string) bool {
 		prefix, ok := strings.CutSuffix(withoutZone, ending)
-		return ok && IsNeutral(prefix, table)
+		return ok && isNeutral(prefix, table)
 	}
 	switch {
 	case Loaders[column] != "":
@@ -72,8 +72,8 @@ func (n Names) RoleOf(table, column string) Role {
 	return OtherTime
 }
 
-// IsNeutral reports whether the words before an ending leave it about the whole row: order_updated_at is, in orders.
-func IsNeutral(prefix, table string) bool {
+// isNeutral reports whether the words before an ending leave it about the whole row: order_updated_at is, in orders.
+func isNeutral(prefix, table string) bool {
 	if prefix != "" && !strings.HasSuffix(prefix, "_") {
 		return false // uploaded_at
 	}

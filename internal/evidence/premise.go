@@ -17,6 +17,8 @@ type Premise struct {
 	// Count and Name are the figure and the column, tool or macro that the ground is about.
 	Count int64
 	Name  string
+	// Pos is the place in the model's SQL that it is about, or 0.
+	Pos int32
 }
 
 // Claim is a kind of premise.

@@ -3,6 +3,7 @@ package evidence
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -23,8 +24,12 @@ type Stored struct {
 	// AppendOnly and Cursor are what the user has declared.
 	AppendOnly bool
 	Cursor     string
-	Counts     []Count
-	KeyCounts  []source.KeyCount
+	// LongestPause is the longest time without a write, or 0 if the log has too few to tell.
+	LongestPause time.Duration
+	// IsQuiet says that the log covers a week, and shows the loads of other sources.
+	IsQuiet   bool
+	Counts    []Count
+	KeyCounts []source.KeyCount
 }
 
 // Count is what a probe measured of a column.

@@ -215,3 +215,10 @@ func IsTimeOfRun(e *rel.Expr) bool {
 	}
 	return slices.Contains(steadyClocks, e.Function())
 }
+
+// ReadsClock reports whether a value depends on the date or the time.
+func ReadsClock(e *rel.Expr) bool {
+	var found outside
+	rel.Inspect([]*rel.Expr{e}, found.visit)
+	return found.dates != nil || slices.ContainsFunc(found.obstacles, func(o Obstacle) bool { return o.Cause == Clock })
+}

@@ -65,19 +65,27 @@ func (l *Lasting) filter(op *rel.Filter) *Obstacle {
 		return nil
 	}
 	// One ranking keeps a row of each partition. Two could each keep another.
-	if len(op.Conditions) > 1 || l.isRanked || !keepsFirstRank(op.Conditions[0]) {
+	if len(op.Conditions) > 1 || l.isRanked || FirstRank(op.Conditions[0]) == nil {
 		return &Obstacle{Cause: LateFilter, Pos: op.Conditions[len(op.Conditions)-1].Pos}
 	}
 	l.isRanked = true
 	return nil
 }
 
-func keepsFirstRank(condition *rel.Expr) bool {
-	if condition.Operator() != sqlast.Equal || wordOf(condition.Args[1]) != "1" {
-		return false
+// FirstRank returns the ranking of which a condition keeps the first rows, or nil.
+func FirstRank(condition *rel.Expr) *rel.Expr {
+	if condition.Operator() != sqlast.Equal || len(condition.Args) != 2 {
+		return nil
 	}
-	call, isCall := condition.Args[0].Resolved().Syntax.(*sqlast.Call)
-	return isCall && slices.Contains([]string{"row_number", "rank", "dense_rank"}, call.Name)
+	ranking, place := condition.Args[0].Resolved(), condition.Args[1].Resolved()
+	if ranking.Literal() != nil {
+		ranking, place = place, ranking
+	}
+	call, isCall := ranking.Syntax.(*sqlast.Call)
+	if !isCall || wordOf(place) != "1" || !slices.Contains([]string{"row_number", "rank", "dense_rank"}, call.Name) {
+		return nil
+	}
+	return ranking
 }
 
 // Reads returns the columns of the inputs that some values are computed from.
@@ -137,4 +145,14 @@ func BucketOf(value *rel.Expr) string {
 		return "day"
 	}
 	return ""
+}
+
+// DependsOnOthers reports whether a value holds an aggregate, a window or a subquery.
+func DependsOnOthers(values ...*rel.Expr) (found bool) {
+	rel.Inspect(values, func(e *rel.Expr) []*rel.Expr {
+		call, isCall := e.Syntax.(*sqlast.Call)
+		found = found || e.Subquery != nil || isCall && (call.Folds() || call.Over != nil)
+		return e.Operands()
+	})
+	return found
 }

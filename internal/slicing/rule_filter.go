@@ -8,7 +8,13 @@ import (
 
 // filter judges each row alone, so every limit passes. Its equalities give more.
 func (p *pusher) filter(op *rel.Filter, d demand) {
-	p.push(op.Input, p.knowing(d, op.Input, equalitiesOf(op.Conditions)))
+	d = p.knowing(d, op.Input, equalitiesOf(op.Conditions))
+	for _, l := range d.limits {
+		if l.isOfKey() {
+			p.plan.Reached[op] = append(p.plan.Reached[op], l.value)
+		}
+	}
+	p.push(op.Input, d)
 }
 
 // knowing adds some equalities that all the rows which matter meet. One with the row of an enclosing query brings that row's limits in.

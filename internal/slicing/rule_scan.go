@@ -33,7 +33,7 @@ func (p *pusher) scan(op *rel.Scan, d demand) {
 func (l limit) rank() spreadRank { return rankOf(l.value.Columns()[0].Name, l.value) }
 
 func (p *pusher) keyAmong(limits []limit) (key []*rel.Expr) {
-	for part := range p.plan.Key {
+	for part := range p.parts {
 		at := slices.IndexFunc(limits, func(l limit) bool { return l.isOfKey() && l.part == part })
 		if at < 0 {
 			return nil

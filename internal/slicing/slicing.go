@@ -17,6 +17,8 @@ type Plan struct {
 	Uses []*Use
 	// Stop is the first place that the key could not pass, or nil.
 	Stop *Obstacle
+	// Reached holds the values that equal a key of one part, for the rows of each filter that it reaches.
+	Reached map[*rel.Filter][]*rel.Expr
 }
 
 // Role says which slices a change of an input can touch.
@@ -51,19 +53,40 @@ type Link struct {
 
 // Slice gives each input its role under a key of the result's columns.
 func Slice(q *rel.Query, key []*rel.Column) Plan {
-	p := &pusher{plan: Plan{Key: key}, uses: map[*rel.Scan][]*Use{}}
-	var d demand
-	for part, column := range key {
-		d.limits = append(d.limits, limit{value: rel.Reference(column), part: part})
+	var values []*rel.Expr
+	for _, column := range key {
+		values = append(values, rel.Reference(column))
 	}
-	p.push(q.Root, d)
+	plan := From(q.Root, values...)
+	plan.Key = key
+	return plan
+}
+
+// From is Slice for the rows of any operator, and any values of them. The plan has no Key.
+func From(op rel.Operator, key ...*rel.Expr) Plan {
+	p := &pusher{parts: len(key), plan: Plan{Reached: map[*rel.Filter][]*rel.Expr{}}, uses: map[*rel.Scan][]*Use{}}
+	var d demand
+	for part, value := range key {
+		if isPlain(value) {
+			d.limits = append(d.limits, limit{value: value, part: part})
+		}
+	}
+	p.push(op, d)
 	return p.plan
+}
+
+// Follows reports whether a value is the same for all the rows on which some others are.
+func Follows(value *rel.Expr, keys []*rel.Expr) bool {
+	return isPlain(value) && follows(value, func(e *rel.Expr) bool {
+		return slices.ContainsFunc(keys, func(key *rel.Expr) bool { return rel.Same(key, e) })
+	})
 }
 
 // pusher holds the roles that have been given so far.
 type pusher struct {
-	plan Plan
-	uses map[*rel.Scan][]*Use
+	parts int
+	plan  Plan
+	uses  map[*rel.Scan][]*Use
 }
 
 func (p *pusher) push(op rel.Operator, d demand) {

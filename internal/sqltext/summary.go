@@ -10,7 +10,7 @@ type Verb uint8
 
 // The verbs. Indirect is a statement whose query was given elsewhere: FETCH, EXECUTE or CALL. Append is
 // ALTER TABLE APPEND. ReplaceSchema drops a schema or gives another its name, which is then the Target's.
-// Upkeep is ANALYZE, its samples, or VACUUM. Refresh is that of a materialized view.
+// Upkeep is ANALYZE, its samples, or VACUUM. Refresh is that of a materialized view. Share adds relations to a datashare.
 const (
 	Other Verb = iota
 	Select
@@ -31,6 +31,8 @@ const (
 	Indirect
 	Upkeep
 	Refresh
+	AddColumn
+	Share
 )
 
 // Reference is one relation in a FROM clause.
@@ -52,6 +54,8 @@ type Summary struct {
 	Target    Name
 	NewName   string
 	Temporary bool
+	// Others holds the table whose rows an Append takes, or what a Share adds. A whole schema has no Name.
+	Others []Name
 	// QueryPos is the offset of the query that a CREATE … AS holds.
 	QueryPos    int
 	LateBinding bool
@@ -211,6 +215,32 @@ func (s *Summarizer) alter(i int) {
 		sum.Verb, sum.Target, sum.NewName = Rename, target, newName
 	case ts.At(next).Is("append"):
 		sum.Verb, sum.Target = Append, target
+		emptied, _ := ts.name(ts.skip(next+1, "from"))
+		sum.Others = []Name{emptied}
+	case ts.At(next).Is("add") && ts.At(next+1).Is("column"):
+		sum.Verb, sum.Target = AddColumn, target
+	case ts.At(i).Is("datashare") && ts.At(next).Is("add"):
+		s.share(next + 1)
+	}
+}
+
+// share reads what follows the ADD of ALTER DATASHARE.
+func (s *Summarizer) share(i int) {
+	ts, sum := s.tokens, &s.sum
+	isWholeSchema := ts.At(i).Is("all") && ts.At(i+1).Is("tables")
+	switch {
+	case isWholeSchema:
+		i += ts[i:].Index("schema")
+	case !ts.At(i).Is("table"):
+		return
+	}
+	sum.Verb = Share
+	for _, item := range ts[min(i+1, len(ts)):].Split(",") {
+		name, _ := item.name(0)
+		if isWholeSchema {
+			name = Name{Schema: name.Name}
+		}
+		sum.Others = append(sum.Others, name)
 	}
 }
 

@@ -33,19 +33,98 @@ func DeletedKeys(sql string) (staging Name, keys []string) {
 	return staging, condition.memberColumns()
 }
 
-// InsertedTable reads an INSERT of all the rows of one table, and returns that table. For any other statement the name is empty.
-func InsertedTable(sql string) Name {
+// InsertedTable reads an INSERT of all the rows of one table, or of one row for each of some keys, and returns
+// that table with those keys. For any other statement the name is empty.
+func InsertedTable(sql string) (staging Name, keys []string) {
 	ts := Lex(sql).trimmed()
 	from := ts.Index("from")
-	picksRows := slices.ContainsFunc(ts, func(t Token) bool { return t.IsAny("top", "with") })
+	picksRows := slices.ContainsFunc(ts, func(t Token) bool { return t.IsAny("top", "with", "limit") })
 	if !ts.At(0).Is("insert") || from < 0 || picksRows {
-		return Name{}
+		return Name{}, nil
+	}
+	if ts.At(from + 1).Is("(") {
+		ranked := ts[from+1:].ranking()
+		if !ranked.keeps(rankIsOne) {
+			return Name{}, nil
+		}
+		return ranked.table, ranked.keys
 	}
 	staging, end := ts.name(from + 1)
 	if ts.skip(ts.skipAlias(end), ")") < len(ts) {
-		return Name{}
+		return Name{}, nil
 	}
-	return staging
+	return staging, nil
+}
+
+// DedupedKeys reads a DELETE of all but the first row of each key, and returns the table that it ranks, with the key's columns.
+func DedupedKeys(sql string) (table Name, keys []string) {
+	ts := Lex(sql).trimmed()
+	in := ts.Index("in", "(", "select")
+	if !ts.At(0).Is("delete") || in < 0 || ts.Close(in+1) != len(ts)-1 || ts[:in].Index("or") >= 0 || ts.At(in-1).Is("not") {
+		return Name{}, nil
+	}
+	list := ts.Inside(in + 1)
+	ranked := list[list.Index("from")+1:].ranking()
+	if !ranked.keeps(rankIsMore) {
+		return Name{}, nil
+	}
+	return ranked.table, ranked.keys
+}
+
+// ranked is a subquery that numbers the rows of a whole table within each key, with the condition that follows it.
+type ranked struct {
+	table     Name
+	keys      []string
+	rank      string
+	condition Tokens
+}
+
+// ranking reads tokens that start with such a subquery. For any others the result has no keys.
+func (ts Tokens) ranking() (r ranked) {
+	inner := ts.Inside(0)
+	over := inner.Index("row_number", "(", ")", "over", "(", "partition", "by")
+	if !ts.At(0).Is("(") || over < 0 {
+		return r
+	}
+	const toWindow, toKeys = 4, 2 // past "row_number() over", and past "partition by"
+	window, end := inner.Inside(over+toWindow), inner.Close(over+toWindow)+1
+	rest := inner[min(end, len(inner)):]
+	table, tableEnd := rest.name(rest.Index("from") + 1)
+	after := ts[min(ts.Close(0)+1, len(ts)):]
+	where := after.skipAlias(0)
+	if rest.skipAlias(tableEnd) < len(rest) || !after.At(where).Is("where") {
+		return r
+	}
+	if order := window.Index("order", "by"); order >= 0 {
+		window = window[:order]
+	}
+	return ranked{table, window[min(toKeys, len(window)):].columnList(), rest.At(rest.skip(0, "as")).Text, after[where+1:]}
+}
+
+func rankIsOne(operator Token) bool  { return operator.Is("=") }
+func rankIsMore(operator Token) bool { return operator.IsAny("<>", "!=", ">") }
+
+// keeps reports whether the condition does nothing but compare the rank with 1, in some way.
+func (r ranked) keeps(isWanted func(operator Token) bool) bool {
+	condition := r.condition
+	for condition.At(len(condition)-1).Is(")") && condition.Index("(") < 0 {
+		condition = condition[:len(condition)-1]
+	}
+	compared := 0
+	for _, part := range condition.Split("and") {
+		for part.At(0).Is("(") && part.Close(0) == len(part)-1 {
+			part = part.Inside(0)
+		}
+		name, operator := part.name(0)
+		switch {
+		case len(part) == 3 && part[0].Text == "1" && part[1].Is("=") && part[2].Text == "1":
+		case name.Name == r.rank && isWanted(part.At(operator)) && part.At(operator+1).Text == "1" && operator+2 == len(part):
+			compared++
+		default:
+			return false
+		}
+	}
+	return r.keys != nil && compared == 1
 }
 
 func (t Token) endsSource() bool { return t.Kind == 0 || t.IsAny("where", ")", ";") }

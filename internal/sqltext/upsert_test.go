@@ -42,9 +42,32 @@ func TestInsertedTable(t *testing.T) {
 		"insert into raw.t select * from stg join kept using (id)":   "",
 		"insert into raw.t select top 5 * from stg":                  "",
 		"insert into raw.t select * from (select * from stg) as sub": "",
-		"insert into raw.t values (1)":                               "",
+		"insert into raw.t select id from (select row_number() over (partition by id order by (select null)) as n, id from stg) as s where n = 1 and (1 = 1)": "stg id",
+		"insert into raw.t (select id from (select id, row_number() over (partition by id) n from stg) s where s.n = 1)":                                      "stg id",
+		"insert into raw.t select id from (select id, row_number() over (partition by id) as n from stg) as s where n = 1 and op <> 'D'":                      "",
+		"insert into raw.t select id from (select id, row_number() over (partition by id) as n from stg where op <> 'D') as s where n = 1":                    "",
+		"insert into raw.t values (1)": "",
 	} {
-		if got := InsertedTable(sql).Name; got != want {
+		staging, keys := InsertedTable(sql)
+		if got := strings.Join(append([]string{staging.Name}, keys...), " "); got != want {
+			t.Errorf("%s: %q, want %q", sql, got, want)
+		}
+	}
+}
+
+func TestDedupedKeys(t *testing.T) {
+	const ranked = "(select row_id from (select row_id, row_number() over (partition by id, n order by at desc) as place from raw.t) as r where "
+	for sql, want := range map[string]string{
+		"delete from raw.t where row_id in " + ranked + "place <> 1)":        "t id n",
+		"delete from raw.t where row_id in " + ranked + "r.place > 1);":      "t id n",
+		"delete from raw.t where row_id in " + ranked + "place = 1)":         "",
+		"delete from raw.t where row_id not in " + ranked + "place > 1)":     "",
+		"delete from raw.t where gone or row_id in " + ranked + "place > 1)": "",
+		"delete from raw.t where row_id in " + ranked + "place > 1 or gone)": "",
+		"delete from raw.t where row_id in (select":                          "",
+	} {
+		table, keys := DedupedKeys(sql)
+		if got := strings.Join(append([]string{table.Name}, keys...), " "); got != want {
 			t.Errorf("%s: %q, want %q", sql, got, want)
 		}
 	}

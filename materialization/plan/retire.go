@@ -46,7 +46,7 @@ func (p *planner) unread() []float64 {
 }
 
 // neededOutsideLineage finds the nodes that something names, and that dbt would not warn of deleting:
-// in a view outside dbt, or in a model's plain SQL. Exposures count too.
+// in a view outside dbt, in a datashare, or in a model's plain SQL. Exposures count too.
 func (p *planner) neededOutsideLineage() map[source.NodeID]bool {
 	needed := map[source.NodeID]bool{}
 	for _, e := range p.Graph.Project().Exposures {
@@ -62,7 +62,7 @@ func (p *planner) neededOutsideLineage() map[source.NodeID]bool {
 	byName := map[string][]*source.Node{}
 	for _, n := range p.nodes {
 		byName[n.Relation.Name] = append(byName[n.Relation.Name], n)
-		if slices.ContainsFunc(boundViews[n.Relation], isOutsideDBT) {
+		if slices.ContainsFunc(boundViews[n.Relation], isOutsideDBT) || p.Usage.Relation(n.Relation).IsShared {
 			needed[n.ID] = true
 		}
 	}
@@ -90,6 +90,6 @@ func (p *planner) retire(i int, days float64) (Action, bool) {
 	a.RunsPerDay = 0
 	a.Reason = fmt.Sprintf("Nothing but dbt has read it, or any model built on it, in the %s of the log. No exposure, outside view or plain SQL names it.",
 		plural.Count(days, "day"))
-	a.assume("Nobody reads it less often than that, or through a datashare.")
+	a.assume("Nobody reads it less often than that, or through a datashare that it was added to before the log began.")
 	return a, true
 }

@@ -70,6 +70,7 @@ type node struct {
 		BatchSize      string `json:"batch_size"`
 		Lookback       *int
 		Group          string
+		OnSchemaChange string `json:"on_schema_change"`
 		Meta           meta
 		Predicates     names
 		MorePredicates names `json:"incremental_predicates"`
@@ -161,10 +162,13 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
 			Contract: c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
-			PreHooks: len(c.PreHook), Header: c.Header != "", Slices: c.Meta.slices(),
+			OnSchemaChange: c.OnSchemaChange, PreHooks: len(c.PreHook), Header: c.Header != "", Slices: c.Meta.slices(),
 			BatchSize: c.BatchSize, BatchLookback: c.Lookback,
 			PartialMerge: len(c.Predicates)+len(c.MorePredicates)+len(c.MergeOnly)+len(c.MergeExcept) > 0,
 		},
+	}
+	if len(c.Predicates)+len(c.MorePredicates) == 0 {
+		r.Config.MergeOnly, r.Config.MergeExcept = c.MergeOnly, c.MergeExcept
 	}
 	r.Config.Hooks = len(r.Config.HookCode) > 0
 	r.Macros = macros.usedBy(r.Template, n.DependsOn.Macros)

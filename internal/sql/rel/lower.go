@@ -30,27 +30,32 @@ const maxSteps = 400_000
 // stepsPerUse is what one use of some rows counts for.
 const stepsPerUse = 100
 
-// Lower gives the operators of a model's result.
-func Lower(rows *sqlbind.Rows) (*Query, *Unsupported) {
-	return LowerThrough(rows, func(*source.Node) bool { return false })
+// Options says what to lower beside a model's own SQL. Either function may be nil.
+type Options struct {
+	// Through accepts the parents whose SQL stands in place of their Scan, where it can be read.
+	Through func(*source.Node) bool
+	// SetAside picks the conditions of some rows that go into a Filter's Aside.
+	SetAside func(*sqlbind.Rows, *sqlbind.Expr) bool
 }
 
-// LowerThrough also lowers the SQL of each parent that a function accepts, and of theirs, where that can be read.
-func LowerThrough(rows *sqlbind.Rows, through func(*source.Node) bool) (*Query, *Unsupported) {
-	l := &lowering{steps: maxSteps, through: through}
+// Lower gives the operators of a model's result.
+func Lower(rows *sqlbind.Rows) (*Query, *Unsupported) { return LowerWith(rows, Options{}) }
+
+// LowerWith is Lower with options.
+func LowerWith(rows *sqlbind.Rows, o Options) (*Query, *Unsupported) {
+	l := &lowering{steps: maxSteps, Options: o}
 	result := l.rows(rows, nil)
 	columns := l.whole(result)
 	if l.problem != nil {
 		return nil, l.problem
 	}
-	return &Query{Root: result.top, Columns: columns, Scans: l.scans}, nil
+	return &Query{Root: result.top, Columns: columns, Scans: Scans(result.top)}, nil
 }
 
 // lowering goes on with empty results after a problem, so that no method has to return it.
 type lowering struct {
+	Options
 	steps   int
-	through func(*source.Node) bool
-	scans   []*Scan
 	problem *Unsupported
 }
 
@@ -77,12 +82,12 @@ type use struct {
 	top, owner Operator
 	inputs     []*use
 	// behind is set on a parent that is lowered too.
-	behind *use
-	apply      *Apply
-	window     *Window
-	columns    map[*sqlbind.Column]*Column
-	values     map[*sqlbind.Expr]*Expr
-	takesAll   bool
+	behind   *use
+	apply    *Apply
+	window   *Window
+	columns  map[*sqlbind.Column]*Column
+	values   map[*sqlbind.Expr]*Expr
+	takesAll bool
 }
 
 func (l *lowering) rows(rows *sqlbind.Rows, outer *use) *use {
@@ -107,7 +112,7 @@ func (l *lowering) rows(rows *sqlbind.Rows, outer *use) *use {
 }
 
 func (l *lowering) scan(u *use) {
-	if behind := u.rows.Behind(); behind != nil && l.through(u.rows.Parent.Node) {
+	if behind := u.rows.Behind(); behind != nil && l.Through != nil && l.Through(u.rows.Parent.Node) {
 		u.behind = l.rows(behind, nil)
 		project := &Project{Input: u.behind.top, Parent: u.rows.Parent.Node, Pos: u.rows.Pos}
 		u.top, u.owner = project, project
@@ -117,7 +122,6 @@ func (l *lowering) scan(u *use) {
 	if u.rows.Parent != nil {
 		scan.Node = u.rows.Parent.Node
 	}
-	l.scans = append(l.scans, scan)
 	u.top, u.owner = scan, scan
 }
 

@@ -69,7 +69,23 @@ func (l *lowering) filter(u *use, input Operator, conditions []*sqlbind.Expr) Op
 	if len(conditions) == 0 {
 		return input
 	}
-	return &Filter{Input: input, Conditions: l.exprs(u, conditions)}
+	kept, aside := l.divide(u, conditions)
+	return &Filter{Input: input, Conditions: kept, Aside: aside}
+}
+
+// divide lowers some conditions. The subqueries of those that are set aside stay out of the SELECT's Apply.
+func (l *lowering) divide(u *use, conditions []*sqlbind.Expr) (kept, aside []*Expr) {
+	for _, condition := range conditions {
+		if l.SetAside == nil || !l.SetAside(u.rows, condition) {
+			kept = append(kept, l.expr(u, condition))
+			continue
+		}
+		own := u.apply
+		u.apply = &Apply{}
+		aside = append(aside, l.expr(u, condition))
+		u.apply = own
+	}
+	return kept, aside
 }
 
 // markMembers notes the conditions of the form x IN (subquery). Only here does a NULL count as false.
@@ -95,12 +111,20 @@ func (l *lowering) from(u *use) Operator {
 		trees[i] = input.top
 	}
 	for _, join := range u.rows.Joins {
-		on := l.exprs(u, join.On)
-		if join.Natural {
+		var on, aside []*Expr
+		switch {
+		case join.Natural:
 			on = []*Expr{l.natural(u, join)}
+		case join.Kind == sqlast.InnerJoin && !isEquijoin(join):
+			on, aside = l.divide(u, join.On)
+		default:
+			on = l.exprs(u, join.On)
 		}
 		trees[join.First] = &Join{Pos: join.Pos, Kind: join.Kind, Left: trees[join.First], Right: trees[join.Middle], On: on}
 		trees[join.Middle] = nil
+		if aside != nil {
+			trees[join.First] = &Filter{Input: trees[join.First], Aside: aside}
+		}
 	}
 	all := trees[0]
 	for i, tree := range trees {
@@ -109,6 +133,11 @@ func (l *lowering) from(u *use) Operator {
 		}
 	}
 	return l.underOuterPlus(u, all)
+}
+
+// isEquijoin reports whether a join has nothing but equalities. Those are never set aside, as they are the join itself.
+func isEquijoin(join sqlbind.Join) bool {
+	return !slices.ContainsFunc(join.On, func(e *sqlbind.Expr) bool { return e.Operator() != sqlast.Equal })
 }
 
 // natural gives a condition that promises no equality, as it changes with the columns that the inputs have.

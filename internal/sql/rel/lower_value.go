@@ -128,8 +128,8 @@ func (l *lowering) note(u *use, bound *sqlbind.Expr, e *Expr) {
 	switch syntax := bound.Syntax.(type) {
 	case *sqlast.Call:
 		if syntax.Over != nil {
-			keys := e.Args[bound.PartitionAt:][:bound.PartitionSize]
-			u.window.Partitions = append(u.window.Partitions, Partition{Pos: e.Pos, Keys: keys})
+			rest := e.Args[bound.PartitionAt:]
+			u.window.Partitions = append(u.window.Partitions, Partition{Pos: e.Pos, Keys: rest[:bound.PartitionSize], Value: e, Order: rest[bound.PartitionSize:]})
 		}
 	case *sqlast.Star:
 		if syntax.Qualifier != nil {

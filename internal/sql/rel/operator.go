@@ -67,6 +67,8 @@ type Join struct {
 type Filter struct {
 	Input      Operator
 	Conditions []*Expr
+	// Aside holds the conditions that [Options.SetAside] has picked. No other part of the tree knows of them, nor of their subqueries.
+	Aside []*Expr
 }
 
 // Apply runs the subqueries of one SELECT for each row of its FROM clause.
@@ -102,6 +104,9 @@ type Window struct {
 type Partition struct {
 	Pos  int32
 	Keys []*Expr
+	// Value is the window function, and Order the values that it sorts by. Both are nil for DISTINCT ON.
+	Value *Expr
+	Order []*Expr
 }
 
 // Project computes the columns of a select list. Each of them holds its own value.
@@ -184,6 +189,16 @@ func Walk(op Operator, visit func(Operator)) {
 	for _, input := range op.Inputs() {
 		Walk(input, visit)
 	}
+}
+
+// Scans returns those beneath an operator.
+func Scans(op Operator) (scans []*Scan) {
+	Walk(op, func(op Operator) {
+		if scan, ok := op.(*Scan); ok {
+			scans = append(scans, scan)
+		}
+	})
+	return scans
 }
 
 // Gives reports whether a column is one of those in an operator's rows.

@@ -41,6 +41,8 @@ type Reading struct {
 	Target source.Relation
 	// NewName is what a rename calls the Target, and handle the name of a cursor or a prepared statement.
 	NewName, handle string
+	// Others holds the table that an append empties, or what is added to a datashare. A whole schema has no Name.
+	Others []source.Relation
 }
 
 // Named is a relation that a statement's text leads to. Its Node is None if the project lacks it.
@@ -107,6 +109,9 @@ func (r *Reader) reading(sum *sqltext.Summary, database string) *Reading {
 		defines: sum.Defines != "", runs: sum.Runs != "", handle: strings.Clone(cmp.Or(sum.Defines, sum.Runs)),
 		Target:  source.Relation{Database: strings.Clone(target.Database), Schema: strings.Clone(target.Schema), Name: strings.Clone(target.Name)},
 		NewName: strings.Clone(sum.NewName),
+	}
+	for _, other := range sum.Others {
+		out.Others = append(out.Others, source.Relation{Database: strings.Clone(other.Database), Schema: strings.Clone(other.Schema), Name: strings.Clone(other.Name)})
 	}
 	out.names, out.uses = out.fewNames[:0], out.fewUses[:0]
 	aliasOf := func(name string) int32 {

@@ -119,6 +119,23 @@ func (l *Log) addDefinition(s *match.Statement, verb sqltext.Verb) {
 		for _, id := range l.namesakes(s, target) {
 			l.noteEnd(s, id)
 		}
+		for _, id := range l.namesakes(s, s.Says.Others[0]) {
+			l.Tables[id].Overwrites.Truncates++
+		}
+	case sqltext.AddColumn:
+		for _, id := range l.namesakes(s, target) {
+			if table := &l.Tables[id]; s.Start.After(table.ColumnAdded) {
+				table.ColumnAdded = s.Start
+			}
+		}
+	case sqltext.Share:
+		for id := range l.graph.Relations {
+			name := l.graph.Relations[id].Name
+			isShared := func(shared source.Relation) bool {
+				return (shared.Schema == "" || shared.Schema == name.Schema) && (shared.Name == "" || shared.Name == name.Name)
+			}
+			l.Tables[id].IsShared = l.Tables[id].IsShared || slices.ContainsFunc(s.Says.Others, isShared)
+		}
 	default:
 		renamed := source.Relation{Database: target.Database, Schema: target.Schema, Name: s.Says.NewName}
 		for _, name := range []source.Relation{target, renamed} {

@@ -10,6 +10,7 @@ import (
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // pendingBuild is a statement that computed some model into a table whose schema the log does not
@@ -36,12 +37,24 @@ func (l *Log) postpone(w *write) bool {
 			return false // somebody's scratch table
 		}
 	}
+	l.noteRun(w)
 	b := l.builtBy(w, w.commented)
 	if !b.inViews {
 		b.scans, b.tree = nil, &steps.Tree{}
 	}
 	l.pending = append(l.pending, pendingBuild{unique.Make(clue{w.working, w.commented, w.Comment.Target}), w.label, b.pack()})
 	return true
+}
+
+// noteRun keeps one text for each incremental model, for when the manifest does not show what a run sends.
+func (l *Log) noteRun(w *write) {
+	if w.commented == graph.None || !l.graph.Vertices[w.commented].Is(source.AsIncremental) || w.IsPartial() {
+		return
+	}
+	n := &l.Nodes[w.commented]
+	if w.Start.After(n.lastRunAt) || w.Start.Equal(n.lastRunAt) && w.Text > n.LastRun {
+		n.LastRun, n.lastRunAt = w.Text, w.Start
+	}
 }
 
 func (l *Log) settlePending(ctx context.Context) {

@@ -19,8 +19,9 @@ type upsertHalf struct {
 	table   graph.Relation
 	staging unique.Handle[sqltext.Name]
 	start   time.Time
-	// keys is nil for an INSERT.
-	keys []string
+	// keys holds those that a DELETE goes by, or that an INSERT takes one row of each of.
+	keys       []string
+	isDeletion bool
 }
 
 // noteUpsertHalf looks only at the tables that dbt does not build, as dbt's own runs are judged by their SQL.
@@ -31,28 +32,44 @@ func (l *Log) noteUpsertHalf(w *write, table graph.Relation) {
 	var staging sqltext.Name
 	var keys []string
 	if w.verb == sqltext.Insert {
-		staging = sqltext.InsertedTable(w.Text)
+		staging, keys = sqltext.InsertedTable(w.Text)
 	} else {
 		staging, keys = sqltext.DeletedKeys(w.Text)
+	}
+	isDedupe := false
+	if w.verb == sqltext.Delete && keys == nil {
+		staging, keys = sqltext.DedupedKeys(w.Text)
+		isDedupe = staging.Name == w.target.Name
 	}
 	for i := range keys {
 		keys[i] = strings.Clone(keys[i])
 	}
-	if staging.Name != "" && (w.verb == sqltext.Insert || keys != nil) {
-		l.upserts = append(l.upserts, upsertHalf{table, unique.Make(staging), w.Start, keys})
+	half := upsertHalf{table, unique.Make(staging), w.Start, keys, w.verb == sqltext.Delete}
+	switch {
+	case isDedupe: // it keeps a row of each key, whenever the new ones were inserted
+		l.countUpsert(half)
+	case staging.Name != "" && (!half.isDeletion || keys != nil):
+		l.upserts = append(l.upserts, half)
 	}
 }
 
 // settleUpserts counts as an update each DELETE whose next step on that staging table is its INSERT.
 func (l *Log) settleUpserts() {
 	slices.SortFunc(l.upserts, func(a, b upsertHalf) int {
-		return cmp.Or(cmp.Compare(a.table, b.table), a.start.Compare(b.start), cmp.Compare(len(b.keys), len(a.keys)))
+		return cmp.Or(cmp.Compare(a.table, b.table), a.start.Compare(b.start), cmp.Compare(a.step(), b.step()))
 	})
 	for i, deletion := range l.upserts {
-		if deletion.keys != nil && isUndone(deletion, l.upserts[i+1:]) {
+		if deletion.isDeletion && isUndone(deletion, l.upserts[i+1:]) {
 			l.countUpsert(deletion)
 		}
 	}
+}
+
+func (h upsertHalf) step() int {
+	if h.isDeletion {
+		return 0
+	}
+	return 1
 }
 
 func isUndone(deletion upsertHalf, later []upsertHalf) bool {
@@ -61,7 +78,8 @@ func isUndone(deletion upsertHalf, later []upsertHalf) bool {
 			break
 		}
 		if next.staging == deletion.staging {
-			return next.keys == nil
+			lacksKey := func(key string) bool { return !slices.Contains(next.keys, key) }
+			return !next.isDeletion && (next.keys == nil || !slices.ContainsFunc(deletion.keys, lacksKey))
 		}
 	}
 	return false

@@ -45,6 +45,10 @@ type NodeWrites struct {
 	// DownstreamBuildSeconds sums, over a view's downstream tables, the mean time that a build spends in its scans.
 	DownstreamBuildSeconds float64
 
+	// LastRun is the query of an incremental model's latest run, which began at lastRunAt.
+	LastRun   string
+	lastRunAt time.Time
+
 	// scans sums the builds by the tables that they scanned.
 	scans     map[string]*buildScans
 	lastBuild struct {
@@ -58,6 +62,8 @@ type TableWrites struct {
 	DML, ExternalDML DML
 	Overwrites       Overwrites
 	SmallInserts     int64
+	ColumnAdded      time.Time
+	IsShared         bool
 	RowsWritten      int64
 	Refreshes        int64
 	RefreshTime      time.Duration
@@ -115,7 +121,7 @@ func (l *Log) Add(s *match.Statement, label *graph.Node) (builds bool) {
 	switch verb {
 	case sqltext.Other, sqltext.CreateTable, sqltext.CreateMaterializedView:
 		return false
-	case sqltext.Rename, sqltext.Drop, sqltext.Append, sqltext.ReplaceSchema:
+	case sqltext.Rename, sqltext.Drop, sqltext.Append, sqltext.ReplaceSchema, sqltext.AddColumn, sqltext.Share:
 		l.addDefinition(s, verb)
 		return false
 	case sqltext.Refresh:

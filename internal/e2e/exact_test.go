@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/source"
+)
+
+// sizes gives the seeds and the models of a property test.
+func sizes(seeds uint64, models int) (uint64, int) {
+	if testing.Short() {
+		return 1, models / 4
+	}
+	return seeds, models
+}
+
+// subjects patches each generated table whose advice is ready, and returns them.
+func (w *world) subjects() (all []*subject) {
+	advice := w.advice()
+	for i := range w.DBT.Nodes {
+		n := &w.DBT.Nodes[i]
+		if r := advice[n.Name]; r.Readiness == incremental.Ready {
+			all = append(all, &subject{w.warehouse, n, patched(n, r.Spec)})
+		}
+	}
+	return all
+}
+
+// runAndCompare returns what the run did. It reports false, and fails the test, if a row is then wrong.
+func (s *subject) runAndCompare() (work string, isExact bool) {
+	r := &run{warehouse: s.warehouse, model: s.model, code: s.code}
+	r.start()
+	wrong := s.wrongRows(s.model, s.code)
+	if wrong > 0 {
+		s.t.Errorf("on day %d, %d rows are wrong in:\n%s", s.day, wrong, s.code)
+	}
+	return r.work(), wrong == 0
+}
+
+func TestASlicedModelEqualsAFullRefresh(t *testing.T) {
+	const rounds = 7
+	seeds, models := sizes(2, 60)
+	for seed := range seeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, seed, wildLoaders)
+			for i := range models {
+				w.model(fmt.Sprint("model", i), source.AsTable, w.narrowed(w.draft(1+w.random.IntN(2))))
+			}
+			subjects, done := w.subjects(), map[string]int{}
+			if len(subjects) != models {
+				t.Errorf("%d of %d models are ready", len(subjects), models)
+			}
+			for round := range rounds {
+				for _, s := range subjects {
+					w.meddle(s, subjects, round)
+					work, _ := s.runAndCompare()
+					done[work]++
+				}
+				for range 2 {
+					w.upset()
+				}
+			}
+			t.Logf("runs by their work: %v", done)
+			if done["slices"] < models*rounds/4 {
+				t.Errorf("too few runs replaced slices to test that: %v", done)
+			}
+		})
+	}
+}
+
+// meddle now and then kills a run, or has one run of other SQL under the model's config.
+func (w *world) meddle(s *subject, all []*subject, round int) {
+	switch chance := w.random.IntN(20); {
+	case round == 0:
+	case chance == 0:
+		(&run{warehouse: w.warehouse, model: s.model, code: s.code, diesAt: 1 + w.random.IntN(30), noTransaction: w.random.IntN(2) == 0}).start()
+	case chance == 1:
+		config := s.code[:len(s.code)-len(s.model.Template)]
+		(&subject{w.warehouse, s.model, config + pick(w.random, all...).model.Template}).runAndCompare()
+	}
+}
+
+// single writes a model of one input, such as dbt's own incremental may suit.
+func (w *world) single(depth int) string {
+	from := w.table()
+	if depth > 1 {
+		from = "(" + w.single(depth-1) + ")"
+	}
+	if w.random.IntN(3) == 0 {
+		from = "[" + w.model(fmt.Sprint("view", len(w.DBT.Nodes)), source.AsView, "select * from "+from+" as s").Name + "]"
+	}
+	return pick(w.random, w.rowWise, w.rowWise, w.aggregate, w.window)(from)
+}
+
+func TestACursorModelEqualsAFullRefresh(t *testing.T) {
+	_, models := sizes(1, 160)
+	w := newWorld(t, 0, tameLoaders)
+	for i := range models {
+		w.model(fmt.Sprint("model", i), source.AsTable, w.single(1+w.random.IntN(2)))
+	}
+	var subjects []*subject
+	keys := map[string]int{}
+	for _, r := range w.advice() {
+		if *r.Method == incremental.ByCursor {
+			subjects = append(subjects, &subject{w.warehouse, w.node(r.Name), patched(w.node(r.Name), r.Spec)})
+			keys[fmt.Sprint(r.Spec.Key, r.Spec.Inputs[0].ByKey)]++
+		}
+	}
+	t.Logf("models by their key: %v", keys)
+	if len(subjects) < models/8 {
+		t.Errorf("only %d of %d models go by a cursor", len(subjects), models)
+	}
+	// The longest pause outlasts the lookback, and ends as a row that was dated ahead comes due.
+	for round, days := range []int{1, 1, 6, 2} {
+		w.pass(days)
+		if round == 1 {
+			w.dateOneRowAhead(5)
+			w.dateOneRowAhead(30000)
+		}
+		for _, s := range subjects {
+			s.runAndCompare()
+		}
+	}
+}
