@@ -165,9 +165,20 @@ func (e *Evidence) views(ctx context.Context, c *Config) ([]materialization.View
 func (e *Evidence) counts() map[source.Relation][]source.KeyCount {
 	counts := map[source.Relation][]source.KeyCount{}
 	for _, k := range e.KeyCounts {
-		counts[k.Relation] = append(counts[k.Relation], k)
+		if !k.Unique() || !e.isOutdated(k) {
+			counts[k.Relation] = append(counts[k.Relation], k)
+		}
 	}
 	return counts
+}
+
+// isOutdated reports whether a test of the table's keys has failed, and the count is not known to be newer.
+// The rows that failed the test may repeat under any other key too.
+func (e *Evidence) isOutdated(k source.KeyCount) bool {
+	n := e.Graph.Owner(k.Relation)
+	hasFailed := n != nil && slices.ContainsFunc(n.Keys, func(key source.DeclaredKey) bool { return key.Refuted })
+	testedAt := e.Graph.Project().TestedAt
+	return hasFailed && (testedAt.IsZero() || !k.CountedOn.After(testedAt))
 }
 
 // tables returns each advised model that could become incremental, with its key.

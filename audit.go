@@ -15,6 +15,11 @@ import (
 func (e *Evidence) incrementals(c *Config) []incremental.Table {
 	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool { return n.KeepsRows() && !c.excludes(n) })
 	e.addProbes(tables, c)
+	for i := range tables {
+		if e.production != nil {
+			tables[i].Deployed = cmp.Or(e.production.Node(tables[i].Node.ID), &source.Node{})
+		}
+	}
 	return tables
 }
 

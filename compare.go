@@ -42,14 +42,17 @@ func Compare(production *Evidence, branch *source.Project, c Config) (*Compariso
 	if err := changed.validate(&ofBranch); err != nil {
 		return nil, err
 	}
+	changed.production = production.Graph
 	before, known := production.version(&c)
 	after, findings := changed.version(&ofBranch)
+	differences := outcome.Compare(before, after, production.Usage, c.Plan)
 	isNew := func(f check.Finding) bool {
 		isKnown := slices.ContainsFunc(known, func(old check.Finding) bool { return old.Code == f.Code && old.Relation == f.Relation })
-		return !isKnown && f.Severity != check.Info && !slices.Contains(aboutPastRuns, f.Code)
+		isLeftAlone := f.Model != "" && !slices.ContainsFunc(differences.Models, func(d outcome.Difference) bool { return d.ID == f.Model })
+		return !isKnown && !isLeftAlone && f.Severity != check.Info && !slices.Contains(aboutPastRuns, f.Code)
 	}
 	return &Comparison{
-		Comparison: outcome.Compare(before, after, production.Usage, c.Plan),
+		Comparison: differences,
 		Findings:   slices.DeleteFunc(findings, func(f check.Finding) bool { return !isNew(f) }),
 		Warnings:   append([]source.Warning{}, production.Warnings...),
 	}, nil
@@ -74,6 +77,16 @@ func (c *Comparison) Has(code source.Code) bool {
 		}
 	}
 	return (&Report{Findings: c.Findings, Warnings: c.Warnings}).Has(code)
+}
+
+// Unchecked names the changed models whose runs could not be read, and which may therefore have any hazard.
+func (c *Comparison) Unchecked() (names []string) {
+	for _, d := range c.Models {
+		if d.IsUnchecked {
+			names = append(names, d.Name)
+		}
+	}
+	return names
 }
 
 // WriteJSON writes the comparison as one object.

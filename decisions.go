@@ -41,7 +41,7 @@ func (c *Config) settingsOf(n *source.Node) source.NodeSettings {
 		s.Cursor, s.Dismiss = cmp.Or(over.Cursor, s.Cursor), cmp.Or(over.Dismiss, s.Dismiss)
 		s.AppendOnly, s.MaxStaleHours = over.AppendOnly || s.AppendOnly, cmp.Or(over.MaxStaleHours, s.MaxStaleHours)
 		s.Accept, s.Frozen = merged(s.Accept, over.Accept), over.Frozen || s.Frozen
-		s.KeepsHistory = over.KeepsHistory || s.KeepsHistory
+		s.KeepsHistory = cmp.Or(over.KeepsHistory, s.KeepsHistory)
 	}
 	return s
 }
@@ -86,13 +86,13 @@ func (c *Config) adopt(g *lineage.Graph) error {
 }
 
 func (c *Config) adoptModel(n *source.Node, s source.NodeSettings) {
-	if s.UniqueKey != nil || s.Cursor != "" || len(s.Accept) > 0 || s.KeepsHistory {
+	if s.UniqueKey != nil || s.Cursor != "" || len(s.Accept) > 0 || s.KeepsHistory != nil {
 		own := c.Incremental.For(n)
 		if own.Key == nil {
 			own.Key = s.UniqueKey
 		}
 		own.FilterColumn, own.Accept = cmp.Or(own.FilterColumn, s.Cursor), merged(s.Accept, own.Accept)
-		own.KeepsHistory = own.KeepsHistory || s.KeepsHistory
+		own.KeepsHistory = cmp.Or(own.KeepsHistory, s.KeepsHistory)
 		c.Incremental.Models[string(n.ID)] = own
 	}
 	_, isSetByName := c.MaxStaleHours[n.Name]

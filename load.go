@@ -30,6 +30,8 @@ type Evidence struct {
 	Warnings []source.Warning
 
 	inventory *source.Inventory
+	// production is set on a branch's evidence: it is the project whose runs the log holds.
+	production *lineage.Graph
 }
 
 // Probed is the warehouse's answer about one model.

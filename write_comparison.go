@@ -2,10 +2,14 @@ package matadvisor
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
+	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/render"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 func (c *Comparison) note() render.Note {
@@ -17,6 +21,9 @@ func (c *Comparison) note() render.Note {
 			unpriced = append(unpriced, fmt.Sprintf("%s (%s): %s", d.Name, editInWords(d), d.Basis))
 		case d.Edit != outcome.InputChanged:
 			priced.Add(d.Basis, render.String(d.Name), render.String(editInWords(d)), timeOrDash(d.Seconds), timeOrDash(d.Low), timeOrDash(d.High))
+		}
+		if d.IsUnchecked && len(d.Hazards) == 0 {
+			risks = append(risks, fmt.Sprintf("In %s, what a run sends could not be read, so the change was not checked.", d.Name))
 		}
 		for _, h := range d.Hazards {
 			risks = append(risks, fmt.Sprintf("%s %s (%s)", h.Message, h.Remedy, h.Code))
@@ -35,6 +42,9 @@ func (c *Comparison) note() render.Note {
 		{Title: "Not priced", Items: unpriced}, {Title: "Limits of the evidence", Items: warnings},
 	}}
 	n.Headline, n.Detail = c.headline()
+	if len(c.Models) > 0 && c.Models[0].Gravity() > 0 {
+		n.Headline, n.Detail = riskInWords(c.Models[0]), strings.TrimSpace(n.Headline+" "+n.Detail)
+	}
 	return n
 }
 
@@ -55,6 +65,26 @@ func (c *Comparison) headline() (headline, detail string) {
 		detail += fmt.Sprintf(" That leaves out %d of its %s.", c.Unpriced, plural.Count(len(c.Models), "changed model"))
 	}
 	return headline, detail
+}
+
+// riskInWords gives the worst risk of a change.
+func riskInWords(d outcome.Difference) string {
+	has := func(code source.Code) bool {
+		return slices.ContainsFunc(d.Hazards, func(h incremental.Hazard) bool { return h.Code == code })
+	}
+	switch {
+	case has("next_run_fails"):
+		return "This branch would make production's next run of " + d.Name + " fail."
+	case d.Verdict != nil && *d.Verdict == incremental.Drifts && d.Gravity() > 1:
+		return "This branch makes " + d.Name + " drift from a full refresh."
+	case has("needs_refresh"):
+		return "This branch needs a full refresh of " + d.Name + "."
+	case d.IsUnchecked:
+		return "This branch changes " + d.Name + " in a way that could not be checked."
+	case has("sliced_unproven"):
+		return "This branch makes each run build " + d.Name + " whole."
+	}
+	return "This branch may leave wrong rows in " + d.Name + "."
 }
 
 func editInWords(d outcome.Difference) string {

@@ -43,17 +43,26 @@ type Audit struct {
 	Rehearsal *Rehearsal `json:"rehearsal"`
 	// KeepsHistory says that the user has declared the model to hold rows that a rebuild lacks.
 	KeepsHistory bool `json:"keeps_history"`
+	// MayDropRows says that they have declared the opposite, so that a repair may drop such rows.
+	MayDropRows bool `json:"-"`
 	// Columns names those that the model's SQL gives, if it could be read.
 	Columns []string `json:"-"`
 }
 
 // AuditOf judges a model that is incremental or sliced already, with the filters and the key that it has.
-func AuditOf(t Table, c Config) Audit {
+func AuditOf(t Table, c Config) (a Audit) {
+	defer onFault(&t.Node, func(h Hazard) {
+		a = Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Verdict: Unknown, Hazards: []Hazard{h}, Premises: []Premise{}, Spec: &Spec{}}
+	})
 	if !t.Node.Is(source.AsSliced) {
 		t.Node.Materialized = source.AsIncremental
 	}
 	t.define()
-	a := Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Rehearsal: t.Rehearsal, KeepsHistory: c.For(&t.Node).KeepsHistory}
+	t.forgetOtherRuns()
+	a = Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Rehearsal: t.Rehearsal}
+	if declared := c.For(&t.Node).KeepsHistory; declared != nil {
+		a.KeepsHistory, a.MayDropRows = *declared, !*declared
+	}
 	if t.Node.Is(source.AsSliced) {
 		t.auditSliced(&a, c)
 	} else {
@@ -136,7 +145,7 @@ func (t *Table) conclude(a *Audit, premises []evidence.Premise, notes []Hazard, 
 func (t *Table) whyAccepted(code source.Code, c Config) string {
 	own := c.For(&t.Node)
 	switch {
-	case own.KeepsHistory && slices.Contains(ofHistory, code):
+	case own.KeepsHistory != nil && *own.KeepsHistory && slices.Contains(ofHistory, code):
 		return "It is declared to keep history."
 	case code == "rehearsal_differs":
 		return ""

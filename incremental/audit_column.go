@@ -71,17 +71,17 @@ func (p *project) isUsedBelow(id source.NodeID, name string, seen map[source.Nod
 			continue
 		}
 		seen[child.ID] = true
-		query, err := sqlbind.Find(p.graph, child.ID).Syntax()
-		if err != nil || usesName(query, name) || p.isUsedBelow(child.ID, name, seen) {
+		model := sqlbind.Find(p.graph, child.ID)
+		if _, err := model.Syntax(); err != nil || usesName(model, name) || p.isUsedBelow(child.ID, name, seen) {
 			return true
 		}
 	}
 	return false
 }
 
-func usesName(query *sqlast.Query, name string) bool {
+func usesName(m *sqlbind.Model, name string) bool {
 	uses := 0
-	for node := range sqlast.Own[sqlast.Node](query) {
+	for node := range m.OwnNodes() {
 		switch node := node.(type) {
 		case *sqlast.Name:
 			if node.Last() == name {

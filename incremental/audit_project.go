@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/audit"
+	"github.com/matadvisor/matadvisor/internal/dbtfile"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
@@ -16,6 +17,13 @@ import (
 
 // reading works out once what the runs of an incremental model send.
 func (d *Definition) reading() *audit.Reading { return d.readingOf(d.model) }
+
+// forgetOtherRuns keeps the log's SQL from speaking for a branch whose code is not production's.
+func (t *Table) forgetOtherRuns() {
+	if old := t.Deployed; old != nil && (!dbtfile.IsSameSQL(old.Template, t.Node.Template) || !slices.Equal(old.Macros, t.Node.Macros)) {
+		t.Definition.readings.LoadOrStore(t.Definition.model, audit.Read(t.Definition.model, ""))
+	}
+}
 
 func (p *project) readingOf(m *sqlbind.Model) *audit.Reading {
 	if known, ok := p.readings.Load(m); ok {
@@ -101,6 +109,7 @@ func (t *Table) historyPremises(found audit.Findings) []evidence.Premise {
 	refreshed, runs := t.sinceRefresh()
 	added := t.Definition.usage.Relation(t.Node.Relation).ColumnAdded
 	switch edited, lacking := lastEdit(runs), t.lackingColumn(found); {
+	case t.Deployed != nil: // the table and the runs are production's
 	case lacking != "":
 		p.Ground, p.Name = evidence.ColumnIgnored, lacking
 	case added.After(refreshed):

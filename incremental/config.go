@@ -55,8 +55,8 @@ type Override struct {
 	FilterColumn string
 	// Accept gives the reason for each hazard that the user lives with. One that blocks a new config cannot be accepted for it.
 	Accept map[source.Code]string
-	// KeepsHistory says that an incremental model is meant to keep rows that its inputs have lost or changed.
-	KeepsHistory bool
+	// KeepsHistory says whether an incremental model is meant to keep rows that its inputs have lost or changed. Nil leaves that open.
+	KeepsHistory *bool
 }
 
 // DefaultConfig returns the defaults of dbt-cost-optimization.
@@ -105,7 +105,11 @@ type Table struct {
 	KeyCounts map[source.Relation][]source.KeyCount
 	// Installed marks a model of an installed package, whose file dbt deps overwrites.
 	Installed bool
+	// Deployed is set on the model of a branch. It is that of production, whose runs the log holds, or an empty node.
+	Deployed *source.Node
 
+	// wasSliced marks a sliced model that is taken for a table again.
+	wasSliced bool
 	// parents holds what one audit has found of the incremental models above.
 	parents map[*source.Node]evidence.Premise
 }

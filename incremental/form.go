@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/evidence"
@@ -55,6 +56,7 @@ func (t *Table) read() (*reading, *Hazard) {
 
 // forms returns the form to advise, and another that is worth showing, which may be nil.
 func (t *Table) forms(c Config) (best form, other *form) {
+	defer onFault(&t.Node, func(h Hazard) { best, other = form{hazards: []Hazard{h}}, nil })
 	r, unread := t.read()
 	if unread != nil {
 		return form{hazards: []Hazard{*unread}}, nil
@@ -68,12 +70,21 @@ func (t *Table) forms(c Config) (best form, other *form) {
 	switch readiness := t.readinessOf(cursor, c); {
 	case c.BuiltInOnly:
 		return cursor, nil
+	case t.wasSliced: // its team has chosen that
+		return sliced, nil
 	case readiness == Ready:
 		return cursor, &sliced
 	case readiness == Review && cursor.spec != nil:
 		return sliced, &cursor
 	}
 	return sliced, nil
+}
+
+// onFault, when deferred, turns a panic into a hazard, so that a fault of ours in one model does not end the analysis.
+func onFault(n *source.Node, use func(Hazard)) {
+	if fault := recover(); fault != nil {
+		use(newHazard("no_rule", n, 0, fmt.Sprintf("Our analysis of it failed, which is a fault of ours: %v.", fault)))
+	}
 }
 
 // judge words a form's premises and lists its hazards, the gravest first. One that the user has accepted is only a note.

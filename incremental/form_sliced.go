@@ -66,6 +66,9 @@ func (t *Table) rootCause(r *reading) *Hazard {
 	noRule := func(pos int32, what string) *Hazard {
 		return new(d.hazardOf(slicing.Obstacle{Cause: slicing.NoRule, Pos: pos, Name: what}))
 	}
+	if t.Node.Config.AlwaysFullRefresh {
+		return new(newHazard("always_refreshed", &t.Node, 0, ""))
+	}
 	for _, obstacle := range r.obstacles {
 		if obstacle.Cause == slicing.Clock || obstacle.Cause == slicing.Random {
 			return new(d.hazardOf(obstacle))
@@ -166,6 +169,13 @@ func (t *Table) slicedNotes(r *reading, plan slicing.Plan, s *Spec) (notes []Haz
 		note := newHazard("no_slice_key", &t.Node, 0, "")
 		if plan.Stop != nil {
 			note = t.Definition.hazardAt("no_slice_key", plan.Stop.Pos, whyStopped(*plan.Stop))
+		}
+		notes = append(notes, note)
+	}
+	if t.Node.Config.Constraints {
+		note := newHazard("contract_constraints", &t.Node, 0, "")
+		if t.Node.Version != "" { // for a versioned model that is an error
+			note.Severity = NeedsReview
 		}
 		notes = append(notes, note)
 	}

@@ -18,7 +18,7 @@ func (a Audit) NeedsRepair() bool {
 func (t Table) Unfiltered() (Table, bool) {
 	t.define()
 	if t.Node.Is(source.AsSliced) {
-		t.Node.Materialized, t.Builds, t.Rehearsal = source.AsTable, nil, nil
+		t.Node.Materialized, t.Builds, t.Rehearsal, t.wasSliced = source.AsTable, nil, nil, true
 		return t, true
 	}
 	_, full := t.Definition.RunAndFullSQL()

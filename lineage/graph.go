@@ -19,6 +19,9 @@ import (
 type Graph struct {
 	shelf
 	inner graph.Graph
+	// protected holds the relations under a policy.
+	protected     []source.Relation
+	showsPolicies bool
 }
 
 // shelf holds each node's parsed SQL for this module's other packages.
@@ -39,11 +42,17 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 	if err != nil {
 		return nil, err
 	}
-	return &Graph{inner.Shelf, *inner}, nil
+	return &Graph{inner.Shelf, *inner, orEmpty(inv).Protected, orEmpty(inv).ShowsPolicies}, nil
 }
 
 // Project returns the project that the graph was made from.
 func (g *Graph) Project() *source.Project { return orEmpty(g.inner.Project) }
+
+// ShowsPolicies reports whether the catalog could look for row-level security and masking.
+func (g *Graph) ShowsPolicies() bool { return g.showsPolicies }
+
+// IsProtected reports whether a row-level security or masking policy was applied to a relation.
+func (g *Graph) IsProtected(name source.Relation) bool { return slices.Contains(g.protected, name) }
 
 // Nodes returns every node, each after its parents.
 func (g *Graph) Nodes() []*source.Node { return g.inner.Nodes }

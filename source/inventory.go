@@ -3,6 +3,7 @@ package source
 import (
 	"slices"
 	"strings"
+	"time"
 )
 
 // Inventory is what the warehouse holds now.
@@ -10,7 +11,11 @@ type Inventory struct {
 	Tables       []Table          `json:"tables"`
 	Dependencies []ViewDependency `json:"dependencies"`
 	Advisor      []AdvisorRow     `json:"advisor"`
-	Warnings     []Warning        `json:"warnings"`
+	// Protected lists the relations to which a row-level security or masking policy was applied.
+	// ShowsPolicies says that the views of both kinds could be read.
+	Protected     []Relation `json:"protected,omitempty"`
+	ShowsPolicies bool       `json:"shows_policies,omitempty"`
+	Warnings      []Warning  `json:"warnings"`
 }
 
 // TableKind tells stored tables from the rest. The zero value is unknown.
@@ -152,6 +157,8 @@ type KeyCount struct {
 	Distinct int64    `json:"distinct_count"`
 	// Nulls counts the rows with a NULL in any of the columns.
 	Nulls int64 `json:"null_count"`
+	// CountedOn is the start of the day of the count, or the zero time if that is unknown.
+	CountedOn time.Time `json:"counted_on,omitzero"`
 }
 
 // Unique reports whether the count proves a key. An empty table proves nothing.

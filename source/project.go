@@ -1,5 +1,7 @@
 package source
 
+import "time"
+
 // NodeID is dbt's unique id, such as model.shop.orders.
 type NodeID string
 
@@ -15,6 +17,8 @@ type Project struct {
 	// Tables holds what dbt's own catalog knows. A Catalog's answer takes precedence.
 	Tables   []Table
 	Warnings []Warning
+	// TestedAt is when the tests ran whose results the Keys of the nodes hold, or the zero time.
+	TestedAt time.Time
 }
 
 // Installed reports whether a node belongs to an installed package, whose files dbt deps overwrites.
@@ -105,8 +109,8 @@ type NodeSettings struct {
 	Cursor string
 	// AppendOnly declares that the rows of a source are never updated or deleted.
 	AppendOnly bool
-	// KeepsHistory declares that an incremental model is meant to keep rows that a rebuild would lack.
-	KeepsHistory bool
+	// KeepsHistory declares whether an incremental model is meant to keep rows that a rebuild would lack. It may be nil.
+	KeepsHistory *bool
 	// Frozen declares that the changes of a source or a model may wait for the next full refresh of the sliced models that read it.
 	Frozen bool
 	// MaxStaleHours is how old a view's data may get once it is stored, or nil.
@@ -159,6 +163,8 @@ type ModelConfig struct {
 	HookCode []string
 	// NoFullRefresh is full_refresh=false, under which dbt ignores --full-refresh.
 	NoFullRefresh bool
+	// AlwaysFullRefresh is full_refresh=true, under which every run is one.
+	AlwaysFullRefresh bool
 	// PreHooks counts the first entries of HookCode that are pre-hooks, and Header says that the last is a sql_header.
 	PreHooks int
 	Header   bool

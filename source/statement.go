@@ -112,6 +112,8 @@ func (w Window) Contains(t time.Time) bool {
 
 // Coverage says what a log holds.
 type Coverage struct {
+	// Missing names the views of the log that could not be read.
+	Missing []string `json:"-"`
 	// Warehouse identifies where the statements ran, or is empty when that is unknown.
 	Warehouse string
 	// First and Last are the starts of the oldest and newest statement, zero for an empty log.
@@ -153,6 +155,8 @@ type BillingPeriod struct {
 	// transaction ends, so that only its sum is comparable with Used.
 	Used    float64 `json:"compute_seconds"`
 	Charged float64 `json:"charged_seconds"`
+	// Capacity is the mean of the RPUs that the workgroup had in the period, or 0 if that is unknown.
+	Capacity float64 `json:"compute_capacity,omitempty"`
 }
 
 // In reports whether the period belongs to the bill of a window.

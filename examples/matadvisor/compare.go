@@ -5,8 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/matadvisor/matadvisor"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
 )
 
 var comparisonWriters = map[string]func(*matadvisor.Comparison, io.Writer) error{
@@ -50,12 +53,20 @@ func (c *call) gate(comparison *matadvisor.Comparison) error {
 			return fmt.Errorf("the comparison holds %s", code)
 		}
 	}
+	if unchecked := comparison.Unchecked(); len(c.failOn) > 0 && unchecked != nil {
+		return fmt.Errorf("--fail-on cannot be checked, as the runs of %s could not be read: compile the branch where their tables exist", strings.Join(unchecked, ", "))
+	}
 	switch {
 	case c.maxAdded == nil:
 	case comparison.Seconds == nil:
 		return errors.New("--max-added-seconds cannot be checked, as there is no log to price the branch on")
 	case *comparison.Seconds > *c.maxAdded:
 		return fmt.Errorf("the branch adds %.0f s a day, and %g are allowed", *comparison.Seconds, *c.maxAdded)
+	default:
+		if at := slices.IndexFunc(comparison.Models, outcome.Difference.LacksEvidence); at >= 0 {
+			d := comparison.Models[at]
+			return fmt.Errorf("--max-added-seconds cannot be checked, as %s could not be priced: %s", d.Name, d.Basis)
+		}
 	}
 	return nil
 }

@@ -53,6 +53,31 @@ func Essence(text string) (string, error) {
 	return b.String(), nil
 }
 
+// IsSameSQL reports whether two files have the same Essence.
+func IsSameSQL(a, b string) bool {
+	x, xErr := Essence(a)
+	y, yErr := Essence(b)
+	return a == b || xErr == nil && yErr == nil && x == y
+}
+
+// IsSameCode reports whether two files differ in nothing but comments and spacing, their calls of config() included.
+func IsSameCode(a, b string) bool {
+	whole := func(text string) string {
+		essence, err := Essence(text)
+		if err != nil {
+			return text
+		}
+		tags, _ := jinja.Tags(text) // Essence has read them
+		for _, tag := range tags {
+			if tag.ConfigCall() != "" {
+				essence += strings.Join(strings.Fields(tag.Text), "")
+			}
+		}
+		return essence
+	}
+	return whole(a) == whole(b)
+}
+
 const byteOrderMark = "\ufeff"
 
 // Native gives added text the line ends of a file.

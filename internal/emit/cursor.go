@@ -45,8 +45,12 @@ func (c Cursor) Filter(m *sqlbind.Model, scan *rel.Scan) dbtfile.Filter {
 
 // Locate finds where the compiled SQL names a scan, and which of its uses of that name this is.
 func Locate(m *sqlbind.Model, scan *rel.Scan) dbtfile.Filter {
-	query, _ := m.Syntax()
-	tables := slices.Collect(sqlast.Own[*sqlast.Table](query))
+	var tables []*sqlast.Table
+	for n := range m.OwnNodes() {
+		if table, ok := n.(*sqlast.Table); ok {
+			tables = append(tables, table)
+		}
+	}
 	table := tables[slices.IndexFunc(tables, func(t *sqlast.Table) bool { return t.Pos == scan.Pos })]
 	f := dbtfile.Filter{Offset: int(table.Pos), Name: m.Node.SQL[table.Pos:table.NameEnd]}
 	f.Ref = Text(f.Name)

@@ -15,6 +15,7 @@ import (
 func (s Warehouse) Inventory(ctx context.Context) (*source.Inventory, error) {
 	catalog := sysview.NewCatalog()
 	var warnings []source.Warning
+	showsPolicies := true
 	for _, database := range slices.Compact(slices.Sorted(slices.Values(append([]string{s.Database}, s.Databases...)))) {
 		r := s.reader(database)
 		for _, v := range sysview.CatalogViews {
@@ -22,15 +23,20 @@ func (s Warehouse) Inventory(ctx context.Context) (*source.Inventory, error) {
 				catalog.Database = strings.ToLower(database)
 			}
 			// Adding a row twice changes nothing, so a retry needs no reset.
-			if err := r.rows(ctx, v, "", nil, nil, catalog.Add); unreadable(err) && !v.Optional {
-				warnings = append(warnings, missing(v, err))
-			} else if err != nil && !unreadable(err) {
+			switch err := r.rows(ctx, v, "", nil, nil, catalog.Add); {
+			case err == nil:
+			case !canDoWithout(ctx, v, err):
 				return nil, err
+			case v.ListsPolicies():
+				showsPolicies = false
+			case !v.Optional:
+				warnings = append(warnings, missing(v, err))
 			}
 		}
 	}
 	inventory := catalog.Inventory()
 	inventory.Warnings = slices.Compact(warnings)
+	inventory.ShowsPolicies = showsPolicies
 	return inventory, nil
 }
 
@@ -39,7 +45,7 @@ func (s Warehouse) Bill(ctx context.Context, w source.Window) (source.Bill, erro
 	var periods []source.BillingPeriod
 	err := s.reader("").rows(ctx, sysview.Usage, "end_time > $1::timestamp and start_time <= $2::timestamp", bounds(w),
 		func() { periods = nil }, func(row *sysview.Row) { periods = append(periods, row.Period()) })
-	if unreadable(err) {
+	if canDoWithout(ctx, sysview.Usage, err) {
 		return source.Bill{Warnings: []source.Warning{missing(sysview.Usage, err)}}, nil
 	} else if err != nil {
 		return source.Bill{}, err
@@ -64,7 +70,7 @@ func (s Warehouse) Diagnose(ctx context.Context) (d source.Diagnosis, err error)
 		access := source.Access{View: v.Name, Lost: v.Lost}
 		if err := r.rows(ctx, v, "1 = 0", nil, nil, nil); State(err) == Denied {
 			access.Problem, d.Grant = "permission denied", grant
-		} else if unreadable(err) {
+		} else if canDoWithout(ctx, v, err) {
 			access.Problem = errors.Unwrap(err).Error()
 		} else if err != nil {
 			return d, err

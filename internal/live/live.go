@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 )
 
@@ -83,6 +84,11 @@ func State(err error) string {
 // unreadable reports whether a view is absent or closed to this user, as opposed to the read having failed.
 func unreadable(err error) bool {
 	return slices.Contains([]string{UndefinedColumn, UndefinedTable, UndefinedSchema, Denied, Unsupported}, State(err))
+}
+
+// canDoWithout reports whether the analysis goes on after this error in reading a view.
+func canDoWithout(ctx context.Context, v *sysview.View, err error) bool {
+	return unreadable(err) || err != nil && ctx.Err() == nil && !v.IsEssential()
 }
 
 // Explain adds the remedy to a known failure.

@@ -54,11 +54,17 @@ func (s Warehouse) Coverage(ctx context.Context) (c source.Coverage, err error) 
 			c.Warnings = append(c.Warnings, sysview.OwnQueriesWarning())
 		}
 	}
-	for _, v := range []*sysview.View{sysview.Detail, sysview.Connections} {
-		if err := r.rows(ctx, v, "1 = 0", nil, nil, nil); unreadable(err) {
-			c.Warnings = append(c.Warnings, missing(v, err))
-		} else if err != nil {
+	for _, v := range sysview.LogViews {
+		err := r.rows(ctx, v, "1 = 0", nil, nil, nil)
+		if err == nil {
+			continue
+		}
+		if !canDoWithout(ctx, v, err) {
 			return c, err
+		}
+		c.Missing = append(c.Missing, v.Name)
+		if !v.Optional {
+			c.Warnings = append(c.Warnings, missing(v, err))
 		}
 	}
 	c.Warehouse, err = s.identity(ctx, r)
@@ -196,9 +202,10 @@ func (r *reader) slice(ctx context.Context, w source.Window) ([]source.Statement
 	if err != nil || len(b.statements) == 0 {
 		return nil, err
 	}
-	for _, complete := range []func(context.Context) error{b.addSteps, b.addTexts, b.addApplications} {
+	complete := map[*sysview.View]func(context.Context) error{sysview.Detail: b.addSteps, sysview.Text: b.addTexts, sysview.Connections: b.addApplications}
+	for _, v := range sysview.LogViews {
 		// Coverage has warned of a view that is closed to us.
-		if err := complete(ctx); err != nil && !unreadable(err) {
+		if err := complete[v](ctx); err != nil && !canDoWithout(ctx, v, err) {
 			return nil, err
 		}
 	}

@@ -67,6 +67,9 @@ func (q query) sql() string {
 	if q.list != "" {
 		list = []string{q.list}
 	}
+	if q.view.ListsPolicies() {
+		list[0] = "distinct " + list[0]
+	}
 	sql := "select " + strings.Join(list, ", ") + "\nfrom {" + q.view.Name + "}"
 	if slices.Contains(q.absent, "start_time") {
 		q.during = ""

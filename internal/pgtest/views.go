@@ -28,6 +28,8 @@ create table sys_connection_log (event char(50), record_time timestamp, session_
 create table svv_table_info (database text, schema text, table_id oid, "table" text, diststyle text, sortkey1 text, size bigint,
   unsorted numeric(5,2), stats_off numeric(5,2), tbl_rows numeric(38,0), skew_sortkey1 numeric(19,2), skew_rows numeric(19,2),
   estimated_visible_rows numeric(38,0), vacuum_sort_benefit numeric(12,2));
+create table svv_rls_applied_policy (datname text, relschema text, relname text);
+create table sys_applied_masking_policy_log (database_name text, schema_name text, relation_name text);
 create table svv_tables (table_catalog text, table_schema text, table_name text, table_type text);
 create table svv_columns (table_catalog text, table_schema text, table_name text, column_name text, ordinal_position int,
   is_nullable text, data_type text, character_maximum_length int);

@@ -156,12 +156,15 @@ func flag(name string, into *bool) Reader {
 // Node reads the settings of one model or source.
 func Node(into *source.NodeSettings) Reader {
 	return Fields(map[string]Reader{
-		"unique_key":    Names(&into.UniqueKey),
-		"cursor":        Text(&into.Cursor),
-		"dismiss":       Reason(&into.Dismiss),
-		"append_only":   flag("append_only", &into.AppendOnly),
-		"keeps_history": flag("keeps_history", &into.KeepsHistory),
-		"frozen":        flag("frozen", &into.Frozen),
+		"unique_key":  Names(&into.UniqueKey),
+		"cursor":      Text(&into.Cursor),
+		"dismiss":     Reason(&into.Dismiss),
+		"append_only": flag("append_only", &into.AppendOnly),
+		"keeps_history": func(n *yaml.Node) error {
+			into.KeepsHistory = new(bool)
+			return flag("keeps_history", into.KeepsHistory)(n)
+		},
+		"frozen": flag("frozen", &into.Frozen),
 		"max_stale_hours": func(n *yaml.Node) error {
 			into.MaxStaleHours = new(float64)
 			return Number(into.MaxStaleHours)(n)

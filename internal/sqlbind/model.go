@@ -4,6 +4,7 @@ package sqlbind
 
 import (
 	"cmp"
+	"iter"
 	"strings"
 	"sync"
 
@@ -166,4 +167,22 @@ func (s Shelf) find(id source.NodeID) *Model { return s.models[id] }
 // Find returns a model from a value that embeds a Shelf, or nil.
 func Find(holder interface{ find(source.NodeID) *Model }, id source.NodeID) *Model {
 	return holder.find(id)
+}
+
+// OwnNodes yields the nodes of the model's SQL, without the ephemerals that dbt has inlined in it. A CTE that only has the name of one is its own.
+func (m *Model) OwnNodes() iter.Seq[sqlast.Node] {
+	return func(yield func(sqlast.Node) bool) {
+		query, err := m.Syntax()
+		if err != nil {
+			return
+		}
+		isWanted := true
+		sqlast.Inspect(query, func(n sqlast.Node) bool {
+			if cte, isCTE := n.(*sqlast.CTE); isCTE && m.inlinedAs(cte.Name) != nil {
+				return false
+			}
+			isWanted = isWanted && yield(n)
+			return isWanted
+		})
+	}
 }

@@ -172,15 +172,14 @@ func (m *Model) HardCoded() (names []source.Relation) {
 			names = append(names, m.qualify(name))
 		}
 	}
-	query, err := m.Syntax()
-	if err != nil {
+	if _, err := m.Syntax(); err != nil {
 		for _, read := range new(sqltext.Summarizer).Summarize(m.Node.SQL).Reads {
 			add(source.Relation(read.Name))
 		}
 		return names
 	}
 	ctes := map[string]bool{}
-	for node := range sqlast.Own[sqlast.Node](query) {
+	for node := range m.OwnNodes() {
 		switch node := node.(type) {
 		case *sqlast.CTE:
 			ctes[node.Name] = true

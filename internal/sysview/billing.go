@@ -10,7 +10,7 @@ import (
 
 // Period reads a Usage row.
 func (r *Row) Period() source.BillingPeriod {
-	return source.BillingPeriod{Start: timeOf(r.micros(0)), End: timeOf(r.micros(1)), Used: r.float(2), Charged: r.whole(3)}
+	return source.BillingPeriod{Start: timeOf(r.micros(0)), End: timeOf(r.micros(1)), Used: r.float(2), Charged: r.whole(3), Capacity: r.float(4)}
 }
 
 // DistinctPeriods orders periods, and keeps the fullest of those that were read twice. An export can catch its

@@ -25,6 +25,7 @@ type Catalog struct {
 	namespaces map[oid]string
 	rules      map[oid]int64
 	depends    map[[2]oid]bool
+	protected  map[source.Relation]bool
 }
 
 type oid struct {
@@ -48,7 +49,7 @@ func NewCatalog() *Catalog {
 	return &Catalog{
 		tables: map[source.Relation]*source.Table{}, columns: map[source.Relation]map[int64]source.Column{},
 		tableIDs: map[oid]source.Relation{}, advisor: map[advice]bool{}, skews: map[oid]float64{}, classes: map[oid]class{},
-		namespaces: map[oid]string{}, rules: map[oid]int64{}, depends: map[[2]oid]bool{},
+		namespaces: map[oid]string{}, rules: map[oid]int64{}, depends: map[[2]oid]bool{}, protected: map[source.Relation]bool{},
 	}
 }
 
@@ -100,6 +101,8 @@ func (c *Catalog) Add(r *Row) {
 		c.columns[relation][r.id(4)] = source.Column{Name: r.name(3), Type: strings.ToLower(r.text(5)), NotNull: !r.bool(6, true), MaxLength: int(r.int(7))}
 	case Advisor:
 		c.advisor[advice{oid{strings.ToLower(r.name(0)), r.id(1)}, r.name(2), r.int(3)}] = true
+	case RowPolicies, Masking:
+		c.protected[r.relation()] = true
 	case Class:
 		c.classes[id(0)] = class{strings.ToLower(r.name(1)), r.id(2)}
 	case Namespace:
@@ -113,7 +116,7 @@ func (c *Catalog) Add(r *Row) {
 
 // Inventory returns what was added, in a fixed order.
 func (c *Catalog) Inventory() *source.Inventory {
-	inv := &source.Inventory{}
+	inv := &source.Inventory{Protected: slices.SortedFunc(maps.Keys(c.protected), source.Relation.Compare)}
 	for id, relation := range c.tableIDs {
 		// An export does not say which database the view of skews is of.
 		if skew := cmp.Or(c.skews[id], c.skews[oid{id: id.id}]); skew > 0 {
@@ -154,9 +157,25 @@ func (c *Catalog) named(id oid) (source.Relation, bool) {
 	return source.Relation{Database: id.database, Schema: schema, Name: class.name}, ok && schema != ""
 }
 
+// Subject returns what a row of a snapshot describes, and all that it says. The subject is empty for other views.
+func (r *Row) Subject() (subject, content string) {
+	width := map[*View]int{TableInfo: 3, Tables: 3, Columns: 4, KeyCounts: 4}[r.View]
+	if width == 0 {
+		return "", ""
+	}
+	fields := make([]string, len(r.Places))
+	for i := range fields {
+		fields[i] = string(r.value(i))
+	}
+	return strings.Join(fields[:width], "."), strings.Join(fields, "\x00")
+}
+
 // KeyCount reads a KeyCounts row. Its counts must be exact, so a rounded one is an error.
 func (r *Row) KeyCount() source.KeyCount {
 	k := source.KeyCount{Relation: r.relation(), Rows: r.id(4), Distinct: r.id(5), Nulls: r.id(6)}
+	if day := r.micros(7); day != 0 {
+		k.CountedOn = timeOf(day)
+	}
 	list := csv.NewReader(strings.NewReader(r.name(3)))
 	list.LazyQuotes, list.TrimLeadingSpace = true, true
 	columns, err := list.Read()

@@ -76,8 +76,13 @@ func (r *Row) name(i int) string {
 	if len(b) == 0 {
 		r.fail(i, "is empty, and a name is needed")
 	}
-	return strings.ToValidUTF8(string(b), "\uFFFD")
+	if !utf8.Valid(b) {
+		r.fail(i, notUTF8)
+	}
+	return string(b)
 }
+
+const notUTF8 = "is a name that is not UTF-8: save the export as UTF-8"
 
 // text reads a value that many rows repeat, sharing one copy.
 func (r *Row) text(i int) string { return r.folded(i, nil) }

@@ -47,6 +47,14 @@ func optional(v *View) *View {
 	return v
 }
 
+// IsEssential reports whether an analysis must stop when reading the view fails, as opposed to its being absent.
+func (v *View) IsEssential() bool {
+	return v == History || v == Detail || v == TableInfo || v == Tables || v == Columns
+}
+
+// ListsPolicies reports whether the view has a row for each time that a policy was applied.
+func (v *View) ListsPolicies() bool { return v == RowPolicies || v == Masking }
+
 // Missing warns that the view could not be had.
 func (v *View) Missing(why, cure string) source.Warning {
 	return source.Warnf(source.MissingInput, "%s %s, so %s. %s", v.Name, why, v.Lost, cure)
@@ -85,7 +93,7 @@ var (
 	Text = optional(view("sys_query_text", "a statement is read only up to 4,000 characters",
 		"query_id! sequence! text~! start_time"))
 	Usage = view("sys_serverless_usage", "a Serverless bill cannot be shared out (a provisioned cluster has none)",
-		"start_time! end_time! compute_seconds! charged_seconds!")
+		"start_time! end_time! compute_seconds! charged_seconds! compute_capacity")
 	Connections = view("sys_connection_log", "cost cannot be split by application",
 		"session_id! record_time! application_name~! user_name~")
 	TableInfo = view("svv_table_info", "table sizes and layouts are unknown",
@@ -98,17 +106,24 @@ var (
 		"table_catalog~! table_schema~! table_name~! column_name~! ordinal_position! data_type~! is_nullable~ character_maximum_length")
 	Advisor = view("svv_alter_table_recommendations", "Redshift Advisor's keys are left out",
 		"database~! table_id! ddl~! group_id")
+	RowPolicies = optional(view("svv_rls_applied_policy", "row-level security under a view cannot be seen",
+		"datname~! relschema~! relname~!"))
+	Masking = optional(view("sys_applied_masking_policy_log", "masking under a view cannot be seen",
+		"database_name~! schema_name~! relation_name~!"))
 	Class     = view("pg_class", lostDependencies, "oid#! relname! relnamespace#!")
 	Namespace = view("pg_namespace", lostDependencies, "oid#! nspname!")
 	Rewrite   = view("pg_rewrite", lostDependencies, "oid#! ev_class#!")
 	Depend    = view("pg_depend", lostDependencies, "objid#! refobjid#!")
 	// KeyCounts is not Redshift's: it is the result of the probe's SQL.
 	KeyCounts = view("key_counts", "only dbt tests can prove a key",
-		"database! schema! table! columns! row_count! distinct_count! null_count!")
+		"database! schema! table! columns! row_count! distinct_count! null_count! counted_on")
 )
 
+// LogViews lists the views that add to the statements of History.
+var LogViews = []*View{Detail, Text, Connections}
+
 // CatalogViews lists the views that make an inventory.
-var CatalogViews = []*View{TableInfo, Interleaved, Tables, Columns, Advisor, Class, Namespace, Rewrite, Depend}
+var CatalogViews = []*View{TableInfo, Interleaved, Tables, Columns, Advisor, RowPolicies, Masking, Class, Namespace, Rewrite, Depend}
 
 // SystemViews lists all of Redshift's that we read.
 var SystemViews = append([]*View{History, Detail, Text, Usage, Connections}, CatalogViews...)

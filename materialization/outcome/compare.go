@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,6 +39,7 @@ const (
 	Refiltered     Edit = "filter"
 	Rescheduled    Edit = "schedule"
 	Rewritten      Edit = "sql"
+	Reconfigured   Edit = "config"
 	InputChanged   Edit = "input"
 )
 
@@ -53,6 +55,8 @@ type Difference struct {
 	// Verdict is that of the branch's model, if it is incremental. Hazards holds those that the branch brings in.
 	Verdict *incremental.Soundness `json:"verdict"`
 	Hazards []incremental.Hazard   `json:"hazards"`
+	// IsUnchecked says that its runs could not be read, and that the branch has changed what they do.
+	IsUnchecked bool `json:"unchecked"`
 }
 
 // Comparison is what a branch would add to a day. Its total leaves out the Unpriced models, and is nil without a log.
@@ -84,12 +88,31 @@ func Compare(production, branch Version, u *lineage.Usage, c plan.Config) Compar
 		*out.High += *d.High
 	}
 	size := func(d Difference) float64 { return max(*cmp.Or(d.Seconds, new(0.0)), -*cmp.Or(d.Seconds, new(0.0))) }
-	slices.SortFunc(out.Models, func(a, b Difference) int { return lineage.CompareScores(size(a), a.Model, size(b), b.Model) })
+	slices.SortFunc(out.Models, func(a, b Difference) int {
+		return cmp.Or(cmp.Compare(b.Gravity(), a.Gravity()), lineage.CompareScores(size(a), a.Model, size(b), b.Model))
+	})
 	return out
 }
 
+// LacksEvidence reports whether a change is of a kind that a log can price, and this log could not.
+func (d Difference) LacksEvidence() bool {
+	isNewView := d.Edit == NewModel && (d.To == source.AsView || d.To == source.AsEphemeral)
+	return d.Seconds == nil && d.Edit != Rewritten && d.Edit != Reconfigured && !isNewView
+}
+
+// Gravity ranks the worst risk of a change: 2 if it breaks a run or a row for sure, 1 if it may, and else 0.
+func (d Difference) Gravity() int {
+	switch {
+	case slices.ContainsFunc(d.Hazards, func(h incremental.Hazard) bool { return h.Severity == incremental.Block }):
+		return 2
+	case len(d.Hazards) > 0 || d.IsUnchecked:
+		return 1
+	}
+	return 0
+}
+
 func (p *pricer) differences() []Difference {
-	found := []Difference{}
+	found, isTouched := []Difference{}, map[source.NodeID]bool{}
 	for _, old := range p.production.Graph.Nodes() {
 		if old.Kind == source.Model && p.branch.Graph.Node(old.ID) == nil {
 			found = append(found, Difference{Model: lineage.ModelOf(old), Edit: RemovedModel, From: old.Materialized, Hazards: []incremental.Hazard{}})
@@ -97,14 +120,21 @@ func (p *pricer) differences() []Difference {
 	}
 	for _, n := range p.branch.Graph.Nodes() {
 		if n.Kind != source.Model {
+			old := p.production.Graph.Node(n.ID)
+			isTouched[n.ID] = old == nil || old.Config.EventTime != n.Config.EventTime || old.LoadedAtField != n.LoadedAtField
 			continue
 		}
-		d := Difference{Model: lineage.ModelOf(n), Edit: NewModel, To: n.Materialized, Hazards: p.newHazards(n)}
-		if audit, isAudited := p.branch.Audits[n.ID]; isAudited {
-			d.Verdict = &audit.Verdict
-		}
+		d := Difference{Model: lineage.ModelOf(n), Edit: NewModel, To: n.Materialized, Hazards: []incremental.Hazard{}}
 		if old := p.production.Graph.Node(n.ID); old != nil {
 			d.From, d.Edit = old.Materialized, editOf(old, n)
+		}
+		isTouched[n.ID] = d.Edit != InputChanged || slices.ContainsFunc(n.Parents, func(id source.NodeID) bool { return isTouched[id] })
+		if !isTouched[n.ID] {
+			continue
+		}
+		d.Hazards = slices.Concat(d.Hazards, p.rolloutHazards(n, d.Edit), p.newHazards(n, d.Edit))
+		if audit, isAudited := p.branch.Audits[n.ID]; isAudited {
+			d.Verdict, d.IsUnchecked = &audit.Verdict, audit.Verdict == incremental.Unknown && d.Edit != InputChanged && d.Edit != Rescheduled
 		}
 		if d.Edit != InputChanged || len(d.Hazards) > 0 {
 			found = append(found, d)
@@ -126,8 +156,20 @@ func editOf(old, n *source.Node) Edit {
 		return Rescheduled
 	case !hasSameCode || isRewritten(old, n):
 		return Rewritten
+	case !hasSameSettings(old.Config, n.Config):
+		return Reconfigured
 	}
 	return InputChanged
+}
+
+func hasSameLayout(old, c source.ModelConfig) bool {
+	return slices.Equal(old.Sort, c.Sort) && old.SortType == c.SortType && old.Dist == c.Dist
+}
+
+func hasSameSettings(old, c source.ModelConfig) bool {
+	return hasSameLayout(old, c) && slices.Equal(old.HookCode, c.HookCode) && reflect.DeepEqual(old.Slices, c.Slices) &&
+		old.PartialMerge == c.PartialMerge && slices.Equal(old.MergeOnly, c.MergeOnly) && slices.Equal(old.MergeExcept, c.MergeExcept) &&
+		old.OnSchemaChange == c.OnSchemaChange && old.EventTime == c.EventTime && old.Contract == c.Contract && old.LateBinding == c.LateBinding
 }
 
 func codeOf(n *source.Node) string { return cmp.Or(n.Template, n.SQL) }
@@ -153,13 +195,18 @@ func isRewritten(old, n *source.Node) bool {
 // needLog lists the hazards that say no more than that there is no log.
 var needLog = []source.Code{"writes_unseen", "source_view"}
 
-func (p *pricer) newHazards(n *source.Node) []incremental.Hazard {
-	hazards := []incremental.Hazard{}
+// ofProduction lists the hazards that come from production's past runs and its table. rolloutHazards has the branch's own.
+var ofProduction = []source.Code{"stale_logic"}
+
+func (p *pricer) newHazards(n *source.Node, edit Edit) (hazards []incremental.Hazard) {
 	old := p.production.Graph.Node(n.ID)
 	for _, h := range p.branch.Audits[n.ID].Hazards {
 		isKnown := slices.ContainsFunc(p.production.Audits[n.ID].Hazards, func(known incremental.Hazard) bool { return known.Code == h.Code })
 		lacksOnlyLog := p.usage.Statements == 0 && slices.Contains(needLog, h.Code)
-		if !isKnown && !lacksOnlyLog && h.Severity != incremental.Note {
+		// CI compiles a full build, which can hide a filter that is production's own.
+		isOnlyHidden := h.Code == "unread_filter" && edit == InputChanged
+		isRisk := h.Severity != incremental.Note || h.Code == "sliced_unproven"
+		if isRisk && !isKnown && !lacksOnlyLog && !isOnlyHidden && !slices.Contains(ofProduction, h.Code) {
 			hazards = append(hazards, h)
 		}
 	}

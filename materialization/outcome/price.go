@@ -34,6 +34,8 @@ func (p *pricer) price(all []Difference, c plan.Config) {
 			p.priceRemoved(d)
 		case d.Edit == InputChanged:
 			d.Added, d.Basis = addedBy(plan.Saving{}), "Its own code is the same."
+		case d.Edit == Reconfigured:
+			d.Basis = "Its config has changed, and the log cannot show what that does to its builds and its readers."
 		case d.Edit == Rewritten:
 			d.Basis = "Its SQL has changed, and the log cannot show what the new SQL takes."
 		case undone != nil:

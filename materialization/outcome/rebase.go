@@ -30,6 +30,7 @@ func Rebase(branch, production *source.Project) *source.Project {
 		if known := deployed[n.ID]; known != nil {
 			n.Relation, keys = known.Relation, known.Keys
 		}
+		n.RelationSQL = withRelations(n.RelationSQL, moved)
 		n.SQL, n.Keys = withRelations(n.SQL, moved), withResults(n.Keys, keys)
 	}
 	return &rebased

@@ -2,44 +2,55 @@ package patch
 
 import (
 	"errors"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/dbtfile"
+	"github.com/matadvisor/matadvisor/internal/jinja"
+	"github.com/matadvisor/matadvisor/source"
 )
 
-// edit sets a model's config and, given a spec, adds its incremental filter. The advice rests on
-// the manifest's copy of the code, so the SQL of the file must still be the same.
-func edit(file, analyzed string, settings []incremental.Setting, spec *incremental.Spec) (string, error) {
-	text, err := incremental.Configure(file, settings)
-	if err != nil || spec == nil {
-		return text, err
-	}
-	current, err := dbtfile.Essence(text)
-	if err != nil {
-		return "", err
-	}
-	if spec.Slices == nil && strings.Contains(current, "is_incremental(") {
+// edit sets a model's config and, given a spec, adds its incremental filter.
+func edit(file string, n *source.Node, settings []incremental.Setting, spec *incremental.Spec) (string, error) {
+	if spec != nil && spec.Slices == nil && strings.Contains(file, "is_incremental(") {
 		return "", errors.New("it already has an is_incremental() branch, which would start to run without having been checked")
 	}
-	if old, err := dbtfile.Essence(analyzed); err == nil && strings.Contains(analyzed, "{{") && old != current {
-		return "", errors.New("its SQL has changed since the manifest was written, so its hazards are unknown: analyse a newer manifest")
+	isOutranked := hidesConfig(file, n.Macros)
+	text, err := file, error(nil)
+	if !isOutranked {
+		text, err = incremental.Configure(text, settings)
 	}
-	return spec.Apply(text)
+	if err == nil && spec != nil {
+		text, err = spec.Apply(text)
+	}
+	if err != nil || !isOutranked {
+		return text, err
+	}
+	// The last call of config() wins.
+	return strings.TrimRight(text, "\r\n") + dbtfile.Native(text, "\n\n"+incremental.ConfigBlock(settings)+"\n"), nil
+}
+
+var callsConfig = regexp.MustCompile(`(^|[^\w.])config\s*\(|\bconfig\.set\s*\(`)
+
+// hidesConfig reports whether config() is also called where we cannot edit it: in a macro, or in a statement such as do.
+func hidesConfig(file string, macros []source.Macro) bool {
+	tags, _ := jinja.Tags(file) // Configure reports code that cannot be read
+	isHidden := func(t jinja.Tag) bool {
+		return !t.IsComment() && t.ConfigCall() == "" && callsConfig.MatchString(t.Text)
+	}
+	return slices.ContainsFunc(tags, isHidden) || slices.ContainsFunc(macros, func(m source.Macro) bool { return callsConfig.MatchString(m.Code) })
 }
 
 // repair is edit for a model that has filters already, which it takes out. A table can keep those that it hides, as they never run.
-func repair(file, analyzed string, settings []incremental.Setting, spec *incremental.Spec) (string, error) {
+func repair(file string, n *source.Node, settings []incremental.Setting, spec *incremental.Spec) (string, error) {
 	plain, err := incremental.WithoutFilters(file)
-	if err != nil && spec == nil {
-		return edit(file, analyzed, settings, nil)
-	}
-	if err != nil {
+	switch {
+	case n.Is(source.AsSliced) || err != nil && spec == nil:
+		return edit(file, n, settings, spec)
+	case err != nil:
 		return "", err
 	}
-	analyzed, err = incremental.WithoutFilters(analyzed)
-	if err != nil {
-		return "", err
-	}
-	return edit(plain, analyzed, settings, spec)
+	return edit(plain, n, settings, spec)
 }

@@ -28,7 +28,12 @@ func (w *workspace) upgradeMacro() error {
 	for _, folder := range folders {
 		// A folder or a file that cannot be read holds no macro that dbt could use.
 		_ = fs.WalkDir(w.files, path.Clean(folder), func(name string, _ fs.DirEntry, _ error) error {
-			if data, _ := fs.ReadFile(w.files, name); strings.HasSuffix(name, ".sql") && emit.DefinesMacro.Match(data) {
+			if !strings.HasSuffix(name, ".sql") {
+				return nil
+			}
+			data, _ := fs.ReadFile(w.files, name)
+			w.macroCode += string(data)
+			if emit.DefinesMacro.Match(data) {
 				w.macroPath = name
 			}
 			return nil

@@ -141,10 +141,16 @@ func (w *workspace) editsOf(a plan.Action, spec *incremental.Spec) (map[string]s
 	if err != nil {
 		return nil, err
 	}
+	if len(a.Settings) == 0 {
+		return nil, errors.New("its action has no config to apply")
+	}
+	if err := w.checkCurrent(n, spec); err != nil {
+		return nil, err
+	}
 	if a.Kind == plan.RepairIncremental {
-		text, err = repair(text, n.Template, a.Settings, spec)
+		text, err = repair(text, n, a.Settings, spec)
 	} else {
-		text, err = edit(text, n.Template, a.Settings, spec)
+		text, err = edit(text, n, a.Settings, spec)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", n.Path, err)

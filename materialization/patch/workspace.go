@@ -26,6 +26,8 @@ type workspace struct {
 	// macroPath is the file that defines the sliced materialization, or empty. macroErr says why that cannot be relied on.
 	macroPath string
 	macroErr  error
+	// macroCode holds the text of all the project's macros.
+	macroCode string
 }
 
 func newWorkspace(files fs.FS, project *source.Project) *workspace {

@@ -63,7 +63,7 @@ func (c cadence) follows(loads cadence) (keepsUp bool, longestWait time.Duration
 	served, waiting, last := 0, 0, -1
 	for _, at := range loads {
 		i := c.next(at)
-		if i == len(c) && len(c) > 0 && at.Sub(c[i-1]) <= c.interval() {
+		if i == len(c) && len(c) > 1 && at.Sub(c[i-1]) <= c.interval() {
 			break // the log ends before its run is due
 		}
 		waiting++
@@ -77,5 +77,5 @@ func (c cadence) follows(loads cadence) (keepsUp bool, longestWait time.Duration
 		}
 		last = i
 	}
-	return float64(served) >= most*float64(waiting), longestWait
+	return served > 0 && float64(served) >= most*float64(waiting), longestWait
 }

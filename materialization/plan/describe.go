@@ -49,6 +49,7 @@ func (p *planner) describe(s step) Action {
 		a.Readiness = incremental.Ready
 		p.describeView(&a, s)
 		p.checkStable(&a)
+		p.checkStorable(&a)
 		p.checkFresh(&a, s)
 		p.checkPays(&a, s)
 		p.configureTable(&a, s.node)
@@ -58,6 +59,7 @@ func (p *planner) describe(s step) Action {
 		if p.facts[s.node].isSliced() {
 			p.checkStable(&a)
 		}
+		p.checkStorable(&a)
 		p.checkFresh(&a, s)
 		p.checkPays(&a, s)
 	default:

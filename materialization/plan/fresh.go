@@ -109,6 +109,10 @@ func (s *scheduler) settle(i int) {
 		}
 	}
 	f.runs = max(f.runs, s.perDay(s.demands[i].builds))
+	if s.unseenInput(i) != nil || s.Usage.ViewDays < fewestDays {
+		f.schedule.problem += fmt.Sprintf(" Supply a log that shows its loads, or set %s.max_stale_hours.", s.nodes[i].Name)
+		return
+	}
 	f.schedule.problem += fmt.Sprintf(" No tag selects dbt runs that come often enough. Add such a run, or set %s.max_stale_hours.", s.nodes[i].Name)
 }
 
@@ -167,6 +171,23 @@ func (s *scheduler) inputsOf(i int) (inputs []input) {
 	return inputs
 }
 
+// fewestDays is how many a log must cover to show a schedule.
+const fewestDays = 2
+
+// unseenInput returns a table of a view that may change with no statement in the log, as one of a datashare does, or nil.
+func (s *scheduler) unseenInput(i int) *source.Relation {
+	canShowQuiet := s.showsLoads && s.Usage.TableDays >= shortLogDays
+	for _, name := range s.Graph.Terminals(s.nodes[i].ID) {
+		owner, table := cmp.Or(s.Graph.Owner(name), &source.Node{}), s.Graph.Table(name)
+		isLocal := table.Kind != source.View && table.Kind != source.ExternalTable && !owner.External && name.Database == s.nodes[i].Relation.Database
+		isSeen := len(s.Usage.Relation(name).Writes) > 0 || owner.Kind == source.Seed
+		if !isSeen && (!canShowQuiet || !isLocal) {
+			return &name
+		}
+	}
+	return nil
+}
+
 // judge says why some runs would keep a stored view fresh enough, or else why not. With no runs it is taken to be built once a day.
 func (s *scheduler) judge(i int, runs cadence, inputs []input) (evidence, problem string) {
 	d, perDay := s.demands[i], max(s.perDay(runs), 1)
@@ -175,15 +196,20 @@ func (s *scheduler) judge(i int, runs cadence, inputs []input) (evidence, proble
 	if !isSet {
 		allowed = s.config.MaxStaleHours
 	}
-	switch {
-	case len(inputs) > 0 && behind == nil:
+	unseen, isShort := s.unseenInput(i), s.Usage.ViewDays < fewestDays
+	switch isShown := unseen == nil && !isShort; {
+	case isShown && len(inputs) > 0 && behind == nil:
 		return "In the log, a run follows each load of its inputs.", ""
-	case runs.covers(d.builds) && len(inputs) == 0:
-		return "The log holds no load of its inputs, so it does not show them changing more often. Each table below it is built in the same run.", ""
+	case isShown && len(inputs) == 0 && runs.covers(d.builds):
+		return "The log shows the loads of other sources for a week, and none of its inputs. Each table below it is built in the same run.", ""
 	case runs.covers(d.builds) && !d.hasReaders:
 		return "Only dbt reads it, and each table below it is built in the same run.", ""
 	case wait.Hours() <= allowed:
 		return fmt.Sprintf("Its data would be up to %s old, and you allow %g.", plural.Count(wait.Hours(), "hour"), allowed), ""
+	case behind == nil && unseen != nil:
+		return "", fmt.Sprintf("The log holds no load of %s, so it cannot show when that changes. Its data could be %s old.", unseen.Name, plural.Count(wait.Hours(), "hour"))
+	case behind == nil && isShort:
+		return "", fmt.Sprintf("It takes %d days of log to show that a run follows each load.", fewestDays)
 	case behind == nil:
 		return "", fmt.Sprintf("A table below it is built %.1f times a day and it would be built %.1f times, so that table would get older data.", s.perDay(d.builds), perDay)
 	}

@@ -34,6 +34,8 @@ type planner struct {
 	today network
 	// doubtful marks the changes that are proven, but that may lose.
 	doubtful map[move]bool
+	// namedPlainly gives, for each node that a model names without ref(), one such model.
+	namedPlainly map[source.NodeID]*source.Node
 	// showsLoads says that the log holds a write to some source, and so can show that another has none.
 	showsLoads bool
 }
@@ -79,6 +81,7 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 		p.loadsOf(i)
 		p.showsLoads = p.showsLoads || n.Kind == source.Source && !p.facts[i].loads.isUnseen
 	}
+	p.namedPlainly = p.findNamedPlainly()
 	p.schedule()
 	for _, proposal := range proposals {
 		if i, ok := p.index[proposal.Model]; ok && proposal.RunsPerDay > 0 {
@@ -246,7 +249,7 @@ func (p *planner) mayChoose(m move) bool {
 // isProven reports whether a change has evidence for all its premises, but for the one that it pays.
 func (p *planner) isProven(m move) bool {
 	n, f := p.nodes[m.node], &p.facts[m.node]
-	isFresh := f.schedule.problem == ""
+	isFresh := f.schedule.problem == "" && (!n.Inlined() || p.whyNotStored(n) == "")
 	switch {
 	case !n.Inlined():
 		return f.config != nil && f.config.Readiness.IsSettled()

@@ -75,11 +75,11 @@ func (p *planner) estimate(proposal Proposal) (Estimate, move) {
 	}
 	n, f := p.nodes[i], &p.facts[i]
 	staysInline := proposal.As == source.AsView || proposal.As == source.AsEphemeral
-	isIncremental := proposal.As == source.AsIncremental
+	isIncremental := proposal.As == source.AsIncremental || proposal.As == source.AsSliced
 	switch {
 	case !staysInline && !isIncremental && proposal.As != source.AsTable:
 		return unpriced("There is no way to price the materialization %s.", proposal.As)
-	case !n.Inlined() && !n.Is(source.AsTable) && !n.Is(source.AsIncremental):
+	case !n.Inlined() && !n.Is(source.AsTable) && !n.KeepsRows():
 		return unpriced("There is no way to price the materialization %s.", n.Materialized)
 	case isIncremental && (proposal.Audit == nil || proposal.Audit.Verdict == incremental.Unknown):
 		return unpriced("What its runs send could not be read.")
@@ -87,7 +87,7 @@ func (p *planner) estimate(proposal Proposal) (Estimate, move) {
 		return Estimate{}, none
 	case n.Inlined() && f.work.Seconds == 0:
 		return unpriced("No statement in the log computes it.")
-	case isIncremental && !n.Is(source.AsIncremental) && !f.trend.known:
+	case isIncremental && !n.KeepsRows() && !f.trend.known:
 		return unpriced("The log does not show how many of its rows change between runs.")
 	case n.Inlined() && isIncremental:
 		return Estimate{}, move{i, 1}
@@ -101,10 +101,12 @@ func (p *planner) estimate(proposal Proposal) (Estimate, move) {
 		return unpriced("The log has no run of it that shows how many rows were written.")
 	case staysInline:
 		return Estimate{Saving: p.asView(i, s)}, none
-	case !isIncremental:
+	case !isIncremental || proposal.As == source.AsSliced && proposal.Audit.ComputesAll:
 		return Estimate{Saving: s.asTable(runs)}, none
 	case n.Is(source.AsTable):
 		return Estimate{Saving: s.asTable(runs)}, move{i, 0}
+	case proposal.Audit.Spec.Slices != nil:
+		return Estimate{Saving: p.resliced(i, s, incremental.Recommendation{Spec: proposal.Audit.Spec})}, none
 	case s.changed == 0 && !proposal.Audit.ComputesAll && s.share == 1:
 		return unpriced("The log does not show how many of its rows change between runs.")
 	}

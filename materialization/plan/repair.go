@@ -19,6 +19,13 @@ func (p *planner) repairs(after network) (actions []Action) {
 		}
 		config := p.Repairs[n.ID]
 		switch {
+		case n.Is(source.AsSliced):
+			if config.Spec != nil && config.Readiness.IsSettled() {
+				actions = append(actions, p.renew(i, audit, config))
+			}
+		case mayGatherHistory(n, audit) && audit.Verdict == incremental.Drifts:
+			actions = append(actions, p.askAboutHistory(i, audit))
+		case mayGatherHistory(n, audit):
 		case config.Readiness == incremental.Ready:
 			a := p.refilter(i, after, audit, config)
 			if audit.Verdict != incremental.Sound || a.Low >= p.config.MinSavedSeconds {
@@ -29,6 +36,44 @@ func (p *planner) repairs(after network) (actions []Action) {
 		}
 	}
 	return actions
+}
+
+// ofHistory lists the hazards which show that the table may have rows that its inputs no longer give.
+var ofHistory = []source.Code{"upstream_deletes", "append_on_updates", "rolling_window"}
+
+// mayGatherHistory reports whether a rebuild may lack rows that only the table has, and that its team has not given up.
+func mayGatherHistory(n *source.Node, audit incremental.Audit) bool {
+	if r := audit.Rehearsal; audit.MayDropRows || r != nil && r.Verdict != incremental.Inconclusive && *r.ExtraRows == 0 {
+		return false
+	}
+	isOfHistory := func(h incremental.Hazard) bool {
+		stampsEachRun := h.Code == "clock" || h.Code == "jinja_clock" || h.Code == "append_overlap" && audit.ComputesAll
+		return slices.Contains(ofHistory, h.Code) || stampsEachRun && (audit.Strategy == incremental.Append || audit.ComputesAll)
+	}
+	return n.Config.NoFullRefresh || slices.ContainsFunc(audit.Hazards, isOfHistory)
+}
+
+// askAboutHistory is the action for a model whose repair would drop rows. It has no patch.
+func (p *planner) askAboutHistory(i int, audit incremental.Audit) Action {
+	a := p.repair(i, audit, Saving{})
+	a.MendsRows = false
+	a.Reason += " A repair would drop the rows that a rebuild lacks, so none is offered."
+	a.unshown("A full refresh loses no row that only this table still has.",
+		"If it gathers history on purpose, set keeps_history: true for it. If those rows should go, set keeps_history: false.")
+	return a
+}
+
+// renew gives an edited sliced model the config of its new SQL. Its rows are right either way.
+func (p *planner) renew(i int, audit incremental.Audit, config incremental.Recommendation) Action {
+	var saving Saving
+	if s, isSeen := p.storedOf(i); isSeen && s.runs > 0 && config.Spec.Slices != nil {
+		saving = p.resliced(i, s, config)
+	}
+	a := p.repair(i, audit, saving)
+	a.Reason = audit.Hazards[0].Message + " The new config is proven for the SQL as it is now."
+	a.Readiness, a.Template, a.Settings, a.Incremental = config.Readiness, config.Template, config.Spec.Settings(), &config
+	a.Premises, a.Rollout, a.Method, a.SliceKey = slices.Clone(config.Premises), rollout(p.nodes[i], false), config.Method, config.SliceKey
+	return a
 }
 
 func (p *planner) repair(i int, audit incremental.Audit, saving Saving) Action {
@@ -83,6 +128,8 @@ func (p *planner) checkKeepsHistory(a *Action, audit incremental.Audit) {
 	switch {
 	case p.Graph.Node(a.ID).Config.NoFullRefresh:
 		a.unshown(statement, "It has full_refresh=false.")
+	case audit.MayDropRows:
+		a.shown(statement, "You declared that it keeps no history.")
 	case r == nil || r.Verdict == incremental.Inconclusive:
 		a.unshown(statement, "Its sources may no longer hold its oldest rows. Run matadvisor rehearse to compare it with a rebuild.")
 	case *r.ExtraRows > 0:

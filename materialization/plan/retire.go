@@ -59,23 +59,30 @@ func (p *planner) neededOutsideLineage() map[source.NodeID]bool {
 		owner := p.Graph.Owner(view)
 		return owner == nil || owner.Kind == source.Source
 	}
-	byName := map[string][]*source.Node{}
 	for _, n := range p.nodes {
-		byName[n.Relation.Name] = append(byName[n.Relation.Name], n)
-		if slices.ContainsFunc(boundViews[n.Relation], isOutsideDBT) || p.Usage.Relation(n.Relation).IsShared {
+		isShared := p.Usage.Relation(n.Relation).IsShared
+		if isShared || p.namedPlainly[n.ID] != nil || slices.ContainsFunc(boundViews[n.Relation], isOutsideDBT) {
 			needed[n.ID] = true
 		}
+	}
+	return needed
+}
+
+func (p *planner) findNamedPlainly() map[source.NodeID]*source.Node {
+	byName, namers := map[string][]*source.Node{}, map[source.NodeID]*source.Node{}
+	for _, n := range p.nodes {
+		byName[n.Relation.Name] = append(byName[n.Relation.Name], n)
 	}
 	for _, n := range p.nodes {
 		for _, name := range sqlbind.Find(p.Graph, n.ID).HardCoded() {
 			for _, named := range byName[name.Name] {
 				if named != n && (name.Schema == "" || name.Schema == named.Relation.Schema) {
-					needed[named.ID] = true
+					namers[named.ID] = n
 				}
 			}
 		}
 	}
-	return needed
+	return namers
 }
 
 func (p *planner) retire(i int, days float64) (Action, bool) {

@@ -32,7 +32,7 @@ func (p *planner) storedOf(i int) (s stored, ok bool) {
 	s.changed = min(written/max(rows, 1), 1)
 	a, isIncremental := p.Audits[p.nodes[i].ID]
 	if !isIncremental || a.RowsWritten == nil {
-		return s, !p.nodes[i].Is(source.AsIncremental) || a.ComputesAll
+		return s, !p.nodes[i].KeepsRows() || a.ComputesAll
 	}
 	batch := min(float64(*a.RowsWritten)/max(p.rowsOf(i), 1), 1)
 	if !a.ComputesAll {

@@ -16,6 +16,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	json "github.com/go-json-experiment/json/v1"
 
@@ -188,6 +189,7 @@ func (s *Source) sidecars(ctx context.Context, p *source.Project, tests []*node)
 	if err != nil {
 		return err
 	}
+	p.TestedAt, _ = time.Parse(time.RFC3339, r.Metadata.GeneratedAt) // without it, no count is known to be newer
 	outcomes := r.outcomes()
 	declareKeys(p.Nodes, tests, outcomes)
 	const cure = "so no dbt test proves a key. Use the artifacts of a production dbt build."

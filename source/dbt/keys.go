@@ -11,6 +11,9 @@ import (
 
 // runResults is run_results.json.
 type runResults struct {
+	Metadata struct {
+		GeneratedAt string `json:"generated_at"`
+	}
 	Args struct {
 		Which string
 		Empty bool

@@ -161,7 +161,8 @@ func (n *node) record(kind source.NodeKind, macros *macros) source.Node {
 		Config: source.ModelConfig{
 			UniqueKey: c.UniqueKey, Sort: c.Sort, SortType: c.SortType, Dist: strings.Join(c.Dist, ","), Strategy: c.Strategy,
 			LateBinding: strings.EqualFold(string(c.Bind), "false"), NoFullRefresh: c.FullRefresh == "false",
-			Contract: c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
+			AlwaysFullRefresh: c.FullRefresh == "true",
+			Contract:          c.Contract.Enforced, HookCode: n.hookCode(), EventTime: string(c.EventTime),
 			OnSchemaChange: c.OnSchemaChange, PreHooks: len(c.PreHook), Header: c.Header != "", Slices: c.Meta.slices(),
 			BatchSize: c.BatchSize, BatchLookback: c.Lookback,
 			PartialMerge: len(c.Predicates)+len(c.MorePredicates)+len(c.MergeOnly)+len(c.MergeExcept) > 0,

@@ -6,7 +6,9 @@
 package export
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io/fs"
 	"slices"
 
@@ -99,14 +101,37 @@ func (s *Source) each(ctx context.Context, l *listing, v *sysview.View, fn func(
 		return nil
 	}
 	p := s.parser(v)
+	copies := snapshots{seen: map[string]snapshotRow{}}
 	err := scan(ctx, s, v, files, func() decoder[block] { return detach }, func(b *block) error {
 		p.block = b
 		return p.rows(func(r *sysview.Row) {
 			rows[b.file.name]++
+			if len(files) > 1 {
+				copies.add(b.file.name, r)
+			}
 			fn(r)
 		})
 	})
-	return judge(v, files, rows), err
+	return judge(v, files, rows), cmp.Or(err, copies.err)
+}
+
+// snapshots finds two files that say different things of one table or column, as two downloads of a view do.
+type snapshots struct {
+	seen map[string]snapshotRow
+	err  error
+}
+
+type snapshotRow struct{ file, content string }
+
+func (s *snapshots) add(file string, r *sysview.Row) {
+	subject, content := r.Subject()
+	if subject == "" || s.err != nil {
+		return
+	}
+	if first, isKnown := s.seen[subject]; isKnown && first.file != file && first.content != content {
+		s.err = fmt.Errorf("%s and %s differ about %q, so they were exported at different times: keep the newer one", first.file, file, subject)
+	}
+	s.seen[subject] = snapshotRow{file, content}
 }
 
 // Inventory implements source.Catalog.
@@ -126,6 +151,7 @@ func (s *Source) Inventory(ctx context.Context) (*source.Inventory, error) {
 	}
 	inventory := catalog.Inventory()
 	inventory.Warnings = warnings
+	inventory.ShowsPolicies = len(l.files[sysview.RowPolicies]) > 0 && len(l.files[sysview.Masking]) > 0
 	return inventory, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/live"
@@ -54,12 +55,12 @@ func UnloadQueries(u Unload) ([]ExportQuery, error) {
 	quote := strings.NewReplacer(`'`, `''`, `\`, `\\`)
 	queries := ExportQueries(u.Schema)
 	for i, v := range sysview.SystemViews {
-		if !strings.HasPrefix(v.Name, "sys_") {
+		if slices.Contains(sysview.CatalogViews, v) {
 			continue
 		}
 		folder := v.Name + "/"
 		// One writer keeps the rows in order.
-		sql := fmt.Sprintf("%s unload ('%s')\nto '%s/%s'\niam_role %s parquet parallel off manifest verbose;",
+		sql := fmt.Sprintf("%s unload ('%s')\nto '%s/%s'\niam_role %s parquet parallel off manifest verbose allowoverwrite;",
 			redshiftquirks.LabelComment, quote.Replace(live.ExportSQL(v, u.Schema)), strings.TrimRight(u.To, "/"), folder, role)
 		queries[i] = ExportQuery{folder, sql}
 	}
