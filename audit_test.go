@@ -1,20 +1,15 @@
 package matadvisor_test
 
 import (
-	"cmp"
 	"fmt"
-	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
 	"testing/fstest"
 
-	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/pgtest"
 	"github.com/matadvisor/matadvisor/materialization/patch"
 	"github.com/matadvisor/matadvisor/materialization/plan"
-	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -82,7 +77,7 @@ func TestAuditVerdicts(t *testing.T) {
 		{"select *" + events + "«where loaded_at >= current_date - 3»", "event_id", "", "may_drift clock_cutoff"},
 		{"select *" + events + "«where " + newLoads + "»", "user_id", "", "may_drift key_not_unique"},
 		{"select event_id, amount «* 2» as amount, loaded_at" + events + "«where " + newLoads + "»", "event_id", "", "may_drift branches_differ"},
-		{"select *" + events + "«where user_id in (select user_id" + events + "where " + newLoads + " and amount > 0)»", "event_id", "", "unknown unread_filter"},
+		{"select *" + events + "«where user_id in (select user_id" + events + "where " + newLoads + " and amount > 0)»", "event_id", "", "may_drift join"},
 		{"select *" + events + "«where loaded_at >= '2026-03-01'»", "event_id", "", "unknown unread_filter"},
 		{"select *" + events + "«where " + newLoads + "»", "event_id", "my_own", "unknown unread_filter"},
 	} {
@@ -118,7 +113,7 @@ func TestMicrobatchIsAuditedWithoutCompiledSQL(t *testing.T) {
 		{"select *" + events, "loaded_at", 7, "sound"},
 		{"select *" + events, "loaded_at", 1, "may_drift clock_cutoff"},
 		{"select *" + events, "event_at", 7, "may_drift event_time_filter"},
-		{"select *, sum(amount) over (partition by user_id) as total" + events, "loaded_at", 7, "drifts partial_batch"},
+		{"select *, sum(amount) over (partition by user_id) as total" + events, "loaded_at", 7, "drifts append_overlap"},
 	} {
 		s := inUse(c.code, "", "microbatch", false)
 		n := s.node("marts.fct")
@@ -145,98 +140,4 @@ func TestARepairComesFirstAndHasAPatch(t *testing.T) {
 	}
 	n.Template, n.SQL, n.Config.UniqueKey = *first.Template, "", first.Incremental.Spec.Key
 	same(t, "the repaired model", "sound", auditVerdict(s.report().Audits[0]))
-}
-
-// byHand gives a generated model a filter and a key as people write them, rightly or not.
-func (w *world) byHand(s *subject) {
-	n := w.node("marts." + s.table.Node.Name)
-	var times []string
-	for _, column := range s.table.Columns {
-		if column.Class().IsTime() {
-			times = append(times, column.Name)
-		}
-	}
-	time := pick(w.random, append(times, s.spec.Filter)...)
-	recent := fmt.Sprintf("%s %s (select max(t.%[1]s) - interval '3 days' from {{ this }} as t)", time, pick(w.random, ">=", ">"))
-	input := sourceTag.FindString(n.Template)
-	keys := [][]string{s.spec.Key, s.spec.Key, {"id"}, {"id"}, {"ref"}, {time}, nil}
-	switch way := w.random.IntN(5); {
-	case way == 0:
-		n.Template = "select * from (" + n.Template + ") as src {% if is_incremental() %}where src." + recent + "{% endif %}"
-	case way <= 2 && input != "":
-		filter := pick(w.random, recent, "ref in (select ref from "+input+" where "+recent+")", "id in (select id from "+input+" where "+recent+")")
-		whole := "select * from " + input + ")"
-		n.Template = strings.Replace(n.Template, whole, "select * from "+input+" {% if is_incremental() %}where "+filter+"{% endif %})", 1)
-	default:
-		n.Template = strings.Replace(s.spec.Template(), incremental.ModelPlaceholder, n.Template, 1)
-	}
-	n.Materialized, n.Config.UniqueKey = source.AsIncremental, pick(w.random, keys...)
-	n.Keys = nil
-	s.run = compileTags(n.Template, n.Name)
-	compiled := pick(w.random, s.run, compileTags(must(incremental.WithoutFilters(n.Template)), n.Name))
-	n.SQL = strings.NewReplacer("raw.", "dw.raw.", "marts.", "dw.marts.").Replace(compiled)
-	s.spec.Key = n.Config.UniqueKey
-}
-
-func TestWhatIsAuditedAsSoundEqualsAFullRefresh(t *testing.T) {
-	models := 300
-	if testing.Short() {
-		models = 40
-	}
-	w := newWorld(pgtest.New(t, "dw"), rand.New(rand.NewPCG(7, 12)))
-	w.pass(45)
-	for range models {
-		w.generate()
-	}
-	w.pass(1)
-	w.rebuild("")
-	subjects := map[string]*subject{}
-	for _, s := range w.advise(t) {
-		w.byHand(s)
-		if _, err := w.db.Conn.Exec(t.Context(), fmt.Sprintf("explain select %s from (%s) as run", cmp.Or(strings.Join(s.spec.Key, ", "), "1"), s.run)); err == nil {
-			subjects[s.table.Node.Name] = s
-		}
-	}
-	c := matadvisor.DefaultConfig()
-	e := must(matadvisor.Load(t.Context(), w.Sources(), c))
-	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool { return subjects[n.Name] != nil })
-	for _, days := range []int{1, 5, 2} {
-		w.pass(days)
-		w.rebuild("parent")
-		for _, table := range tables {
-			w.runAndRehearse(t, subjects[table.Node.Name], table, days == 2)
-		}
-	}
-	total, drifted := map[incremental.Soundness]int{}, map[incremental.Soundness]int{}
-	for _, table := range tables {
-		a, s := incremental.AuditOf(table, c.Incremental), subjects[table.Node.Name]
-		total[a.Verdict]++
-		if s.drifted {
-			drifted[a.Verdict]++
-		}
-		if s.drifted && a.Verdict == incremental.Sound {
-			t.Errorf("%s is sound by %v, and drifted:\n%s", a.Name, s.spec.Key, s.run)
-		}
-	}
-	t.Logf("of %v, these drifted: %v", total, drifted)
-	if !testing.Short() && (total[incremental.Sound] < 20 || drifted[incremental.Drifts] < 20 || total[incremental.Unknown] > len(tables)/20) {
-		t.Error("too few models are sound or drift, or too many are unknown")
-	}
-}
-
-// runAndRehearse holds a rehearsal, of one model in five, to what the run then leaves.
-func (w *world) runAndRehearse(t *testing.T, s *subject, table incremental.Table, mayRehearse bool) {
-	if !mayRehearse || w.random.IntN(5) > 0 {
-		w.runIncrementally(s)
-		return
-	}
-	c := matadvisor.DefaultConfig()
-	r := must(probe.Rehearse(t.Context(), w.live(), table, c.Incremental, c.Probes))
-	driftedBefore := s.drifted
-	s.drifted = false
-	w.runIncrementally(s)
-	if r.MissingRows == nil || (r.Verdict == incremental.Differs) != s.drifted {
-		t.Errorf("%s is wrong: %t, and its rehearsal was %s: %s", table.Node.Name, s.drifted, r.Verdict, r.Reason)
-	}
-	s.drifted = s.drifted || driftedBefore
 }

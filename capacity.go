@@ -13,7 +13,7 @@ import (
 // workload is incomplete if the context ends.
 func (e *Evidence) workload(ctx context.Context, c *Config) *capacity.Workload {
 	return capacity.Observe(capacity.Input{
-		Graph: e.Graph, Usage: e.Usage, Billing: e.Billing, RPUPrice: c.Price.RPU, ClusterPrice: c.Price.Cluster,
+		Graph: e.Graph, Usage: e.Usage, Billing: e.Billing, Gauge: e.gauge, RPUPrice: c.Price.RPU, ClusterPrice: c.Price.Cluster,
 		Stop: func() bool { return ctx.Err() != nil },
 	}, c.Capacity)
 }

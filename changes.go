@@ -3,12 +3,14 @@ package matadvisor
 import (
 	"bytes"
 	"cmp"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/plan"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -160,4 +162,22 @@ func (r *Report) Recall(saved SavedReports, today time.Time) error {
 		}
 	}
 	return cmp.Or(problems...)
+}
+
+// WriteRecord writes the part of a report that Recall reads, as JSON that ReadReport accepts. It is what a history should save.
+func (r *Report) WriteRecord(w io.Writer) error {
+	brief := func(actions []plan.Action) []plan.Action {
+		kept := make([]plan.Action, len(actions))
+		for i, a := range actions {
+			kept[i] = plan.Action{Kind: a.Kind, Model: a.Model, Saving: a.Saving, Readiness: a.Readiness}
+		}
+		return kept
+	}
+	record := &Report{Project: r.Project, AsOf: r.AsOf, Summary: r.Summary, Outcomes: r.Outcomes, Plan: plan.Plan{
+		Actions: brief(r.Plan.Actions), Suggestions: brief(r.Plan.Suggestions), Rejected: brief(r.Plan.Rejected), Saving: r.Plan.Saving,
+	}}
+	for _, f := range r.Findings {
+		record.Findings = append(record.Findings, check.Finding{Code: f.Code, Model: f.Model, Relation: f.Relation, Subject: f.Subject})
+	}
+	return writeJSON(w, record)
 }

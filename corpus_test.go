@@ -102,10 +102,6 @@ func countReasons(g *lineage.Graph, reasons map[source.Code]int) {
 		if keys := table.Node.Keys; len(keys) > 0 {
 			table.Key.Columns = keys[0].Columns
 		}
-		for _, tie := range incremental.Ties(table, c) {
-			tie.Rows = 1000
-			table.Ties = append(table.Ties, tie)
-		}
 		for _, cursor := range incremental.Cursors(table, c) {
 			table.Cursors = append(table.Cursors, incremental.CursorCount{Cursor: cursor, Rows: 1000})
 		}

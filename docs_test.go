@@ -95,6 +95,7 @@ const module = "github.com/matadvisor/matadvisor"
 
 func TestImports(t *testing.T) {
 	const base, planning = "source redshiftquirks internal/sqltext internal/sqlast internal/sqlbind internal/jinja internal/longrun internal/packed internal/plural internal/shell ", "lineage lineage/cost materialization incremental "
+	const core = "internal/sql/rel internal/slicing internal/evidence internal/emit internal/dbtfile "
 	// Each of lineage's own packages may import the first few of these.
 	rooms := func(n int) string {
 		return "lineage/internal/" + strings.Join([]string{"graph", "steps", "match", "writes", "work"}[:n], " lineage/internal/")
@@ -102,14 +103,16 @@ func TestImports(t *testing.T) {
 	allowed := map[string]string{
 		"redshiftquirks": "", "internal/sqltext": "", "internal/longrun": "", "internal/packed": "", "internal/render": "", "internal/pgtest": "", "internal/browsertest": "", "source": "redshiftquirks", "internal/sysview": base,
 		"internal/plural": "", "internal/shell": "", "internal/limit": "", "internal/live": base + "internal/sysview",
-		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext internal/plural", "incremental/internal/proof": base + "lineage internal/dbtfile",
+		"internal/jinja": "", "internal/sqlast": "internal/sqltext", "internal/sqlbind": "source internal/sqlast internal/sqltext internal/plural",
+		"internal/sql/rel": base, "internal/slicing": base + "internal/sql/rel", "internal/evidence": base + "lineage internal/dbtfile", "internal/e2e": "",
+		"internal/emit": base + "internal/sql/rel internal/slicing internal/dbtfile", "internal/audit": base + core,
 		"internal/settings": "source", "materialization/outcome": base + planning + "materialization/plan internal/dbtfile",
 		"lineage/internal/graph": base, "lineage/internal/steps": base + rooms(1), "lineage/internal/match": base + rooms(2),
 		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
-		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + "lineage incremental/internal/proof incremental/internal/rewrite internal/dbtfile",
-		"incremental/internal/rewrite": base + "incremental/internal/proof internal/dbtfile", "internal/dbtfile": "internal/jinja internal/sqltext", "probe": base + "incremental",
-		"materialization/plan": base + planning, "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome redshiftquirks/capacity",
-		"redshiftquirks/capacity": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan internal/dbtfile",
+		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + core + "lineage internal/audit",
+		"internal/dbtfile": "internal/jinja internal/sqltext", "probe": base + "incremental internal/emit",
+		"materialization/plan": base + planning + "internal/evidence internal/emit", "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome redshiftquirks/capacity",
+		"redshiftquirks/capacity": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan internal/dbtfile internal/emit",
 		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render internal/settings materialization/outcome redshiftquirks/capacity",
 	}
 	for line := range strings.Lines(goTool(t, "list", "-f", `{{.ImportPath}}|{{join .Imports " "}}|{{join .Deps " "}}`, "./...")) {

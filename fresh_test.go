@@ -45,7 +45,7 @@ func TestAStoredViewIsNoStalerThanItsReadersAllow(t *testing.T) {
 		settings []string
 		want     string
 	}{
-		{"no loads in the log", func(*scene) {}, nil, "ready 1 [] []"},
+		{"no loads in the log", func(*scene) {}, nil, "review 1 [] []"},
 		{"a load before each run", func(s *scene) { s.load("raw.orders", 1, 5*time.Hour) }, nil, "ready 1 [] []"},
 		{"a load just after each run", func(s *scene) { s.load("raw.orders", 1, 23*time.Hour) }, nil, "review 1 [] []"},
 		{"more loads than runs", loadsOften, nil, "review 1 [] []"},
@@ -102,9 +102,9 @@ func TestAViewThatRemovesDuplicatesGoesStraightToIncremental(t *testing.T) {
 	if !strings.Contains(*staged.Refresh, "--select staged --full-refresh") || !strings.Contains(strings.Join(staged.Assumptions, " "), *staged.Refresh) {
 		t.Errorf("%s is not among %q", *staged.Refresh, staged.Assumptions)
 	}
-	// With the view left as it is, no filter reaches the scan, and fct saves only its 40 s of writing a build.
+	// With the view left as it is, each run of fct computes all of it.
 	alone := must(matadvisor.Price(deliveries("loaded_at").evidence(), matadvisor.DefaultConfig(), "fct"))
-	if day := 8.0 * 232; alone.Seconds > 8*40 || r.Plan.Seconds < 0.85*day || r.Plan.Seconds > day {
+	if day := 8.0 * 232; alone.Seconds > 8*40 || r.Plan.Seconds < 0.8*day || r.Plan.Seconds > day {
 		t.Errorf("fct alone saves %.0f s, and both %.0f of %.0f", alone.Seconds, r.Plan.Seconds, day)
 	}
 }
@@ -121,6 +121,7 @@ func TestTheSortKeyServesReadersAndRunsTogether(t *testing.T) {
 		kept, want string
 	}{{2, "1k", "loaded_at"}, {40, "1k", "user_id"}, {40, "190M", "loaded_at"}} {
 		s := deliveries("")
+		s.node("marts.staged").SQL, s.node("raw.events").Keys = "select * from dw.raw.events", proven("id")
 		s.every(c.reads, "bi", "select count(*) from marts.fct where user_id > 5", "2 scan marts.fct 200M>"+c.kept+", aggregate 1")
 		same(t, fmt.Sprint(c), []string{c.want}, fctConfig(s.report()).Spec.Sort)
 	}

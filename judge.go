@@ -24,21 +24,10 @@ func (e *Evidence) judgeConfig(c *Config, bill *cost.Report) (warnings []source.
 		}
 	}
 	warnings = slices.Concat(warnings, c.judgeDecisions(e.Graph), e.judgeWindows(c))
-	switch {
-	case c.Price.RPU == 0:
-	case bill == nil:
+	if c.Price.RPU != 0 && bill == nil {
 		warnings = append(warnings, source.Warnf(source.MissingInput, "there is an RPU price but no row of sys_serverless_usage, so nothing is priced. Supply that view, or a cluster price."))
-	case e.billIsShort():
-		warnings = append(warnings, source.Warnf(source.PartialBill, "sys_serverless_usage starts over a day after the log, or ends over a day before it, so the cost is that of a shorter period."))
 	}
 	return warnings
-}
-
-func (e *Evidence) billIsShort() bool {
-	const slack = 24 * time.Hour
-	byStart := func(a, b source.BillingPeriod) int { return a.Start.Compare(b.Start) }
-	first, last := slices.MinFunc(e.Billing, byStart), slices.MaxFunc(e.Billing, byStart)
-	return first.Start.Sub(e.Usage.First) > slack || e.Usage.Last.Sub(last.End) > slack
 }
 
 // judgeWindows names the settings that only Load can honour, where they differ from what it was given.

@@ -55,6 +55,7 @@ func (a auditor) Handle(_ context.Context, r slog.Record) error {
 func shopDatabase(t *testing.T) (*pgtest.DB, redshift.Options) {
 	db := pgtest.New(t, "analytics")
 	db.LoadExport(sample + "/export")
+	db.Exec("drop table sys_applied_masking_policy_log") // the sample has no export of it
 	db.Exec(string(must(os.ReadFile(answers + "/sources.sql"))))
 	return db, redshift.Options{Logger: slog.New(auditor{slog.DiscardHandler, t})}
 }
@@ -81,6 +82,9 @@ func TestEverySourceGivesTheSameAdvice(t *testing.T) {
 
 	printed := t.TempDir()
 	for _, q := range redshift.ExportQueries("") {
+		if strings.Contains(q.File, "masking") {
+			continue
+		}
 		f := must(os.Create(filepath.Join(printed, q.File)))
 		must(db.Conn.PgConn().CopyTo(t.Context(), f, "copy ("+strings.TrimSuffix(q.SQL, ";")+") to stdout csv header"))
 		check(t, f.Close())

@@ -14,6 +14,7 @@ import (
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -30,6 +31,7 @@ type Evidence struct {
 	Warnings []source.Warning
 
 	inventory *source.Inventory
+	gauge     cost.Gauge
 	// production is set on a branch's evidence: it is the project whose runs the log holds.
 	production *lineage.Graph
 }
@@ -171,6 +173,16 @@ func (e *Evidence) judgeBill() {
 	if offset := e.Usage.BillOffset(e.Billing); offset != 0 {
 		e.warn(source.ClockMismatch, "sys_serverless_usage matches the statements only when it is moved by %.0f minutes, so it and sys_query_history seem to be in different time zones. "+
 			"Dollars go to the wrong models until both are exported in UTC.", -offset.Minutes())
+		return
+	}
+	e.gauge = cost.GaugeOf(e.Usage.Timeline(), e.Billing, e.covered())
+	if unbilled := e.gauge.Unbilled; unbilled != nil {
+		e.warn(source.PartialBill, "sys_serverless_usage has no row for %.1f days in which statements ran, the first from %s to %s. Rates are of the other days.",
+			e.gauge.UnbilledDays(), unbilled[0].From.Format(time.DateTime), unbilled[0].To.Format(time.DateTime))
+	}
+	if e.gauge.Unexplained > 0 {
+		e.warn(source.UnexplainedBill, "%.1f hours were billed while no statement in the log ran, which is %.0f%% of such time. That share of a saving stays on the bill. "+
+			"Look for transactions that are left open, and for zero-ETL integrations.", e.gauge.Unexplained.Hours(), 100*e.gauge.IdleShare)
 	}
 }
 

@@ -1,7 +1,7 @@
 package matadvisor_test
 
 import (
-	"os"
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,6 +10,8 @@ import (
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/source"
 )
+
+var sourceTag = regexp.MustCompile(`\{\{ source\('(\w+)', '(\w+)'\) \}\}`)
 
 // ruleScene has the sources that the manual's examples read, and the table fct with some code and proven key.
 func ruleScene(code, key string) *scene {
@@ -40,73 +42,32 @@ func proven(columns ...string) []source.DeclaredKey {
 	return []source.DeclaredKey{{Columns: columns, Tested: true, Proven: true}}
 }
 
-var (
-	ruleExample = regexp.MustCompile("(?s)The key is `(\\w+)`(, which is unique)?\\.\n\n```diff\n(.*?)```")
-	watermark   = regexp.MustCompile(`\(\n *select coalesce\(max\(t\.(\w+)\).*\n *where (t\.\w+ = '\w+')?.*\n *\)`)
-	exactNote   = regexp.MustCompile(` *-- Exact: .*\n`)
-)
-
-// sides splits a diff into the text before and after it.
-func sides(diff string) (before, after string) {
-	for line := range strings.Lines(diff) {
-		text := line[min(1, len(line)-1):]
-		if line[0] != '+' {
-			before += text
-		}
-		if line[0] != '-' {
-			after += text
-		}
-	}
-	return before, after
-}
-
-func TestTheManualsRulesAreTrue(t *testing.T) {
-	page := string(must(os.ReadFile("docs/incremental.md")))
-	examples := ruleExample.FindAllStringSubmatch(page, -1)
-	same(t, "examples", strings.Count(page, "```diff"), len(examples))
-	for i, example := range examples {
-		key, uniqueKey := example[1], ""
-		if example[2] != "" {
-			uniqueKey = key
-		}
-		before, want := sides(example[3])
-		r := fctConfig(ruleScene(before, uniqueKey).report())
-		if r.Readiness != incremental.Ready {
-			t.Errorf("%s\nis %s", before, r.Notes)
-			continue
-		}
-		same(t, before, []string{key}, r.Spec.Key)
-		// The first example is whole. The others shorten the watermark, and leave out the config and the comment.
-		got := *r.Template
-		if i > 0 {
-			got = exactNote.ReplaceAllString(must(r.Spec.Apply(before)), "")
-			got = strings.ReplaceAll(watermark.ReplaceAllString(got, "since($1, $2)"), ", )", ")")
-		}
-		same(t, "after", want, got)
-	}
-}
-
 const (
 	fromEvents   = " from {{ source('raw', 'events') }}"
 	fromVersions = " from {{ source('raw', 'versions') }}"
 	newestFirst  = " qualify row_number() over (partition by order_id order by updated_at desc) = 1"
 )
 
-func TestWhatARuleDoesNotCoverIsHeldBack(t *testing.T) {
+// formOf writes a row's verdict, and how it finds changes by which key.
+func formOf(r incremental.Recommendation) string {
+	if r.Method == nil {
+		return verdictOf(r)
+	}
+	return fmt.Sprint(verdictOf(r), " ", *r.Method, " ", *r.SliceKey)
+}
+
+func TestWhatACursorCannotKeepExactIsSliced(t *testing.T) {
 	for code, want := range map[string]string{
-		"select order_id, loaded_at" + fromVersions + " as v qualify row_number() over (partition by order_id order by status) = 1":                    "review window_ties",
-		"select order_id, loaded_at from (select *" + fromVersions + " as v" + newestFirst + ") as x where status = 1":                                 "review mutable_filter",
-		"select order_id as id, updated_at as at, loaded_at" + fromVersions + " as v qualify row_number() over (partition by id order by at desc) = 1": "ready",
-		"select user_id, count(*) as n, max(loaded_at) as loaded_at" + fromEvents + " group by 1 having count(*) < 5":                                  "review mutable_filter",
-		"select status, count(*) as n, max(updated_at) as updated_at from {{ source('raw', 'orders') }} group by 1":                                    "blocked aggregate no_filter_column no_key changing_grain",
-		"select nullif(user_id, 0) as user_id, max(loaded_at) as loaded_at" + fromEvents + " group by 1":                                               "review null_key",
-		"select user_id, count(*) as n" + fromEvents + " group by 1":                                                                                   "blocked aggregate no_filter_column no_key",
+		"select order_id, loaded_at from (select *" + fromVersions + " as v" + newestFirst + ") as x where status = 1":                                 "ready fingerprint [order_id]",
+		"select order_id as id, updated_at as at, loaded_at" + fromVersions + " as v qualify row_number() over (partition by id order by at desc) = 1": "ready fingerprint [id]",
+		"select user_id, count(*) as n, max(loaded_at) as loaded_at" + fromEvents + " group by 1 having count(*) < 5":                                  "ready fingerprint [user_id]",
+		"select status, count(*) as n, max(updated_at) as updated_at from {{ source('raw', 'orders') }} group by 1":                                    "ready fingerprint [status]",
+		"select nullif(user_id, 0) as user_id, max(loaded_at) as loaded_at" + fromEvents + " group by 1":                                               "ready fingerprint [user_id]",
+		"select user_id, count(*) as n" + fromEvents + " group by 1":                                                                                   "ready fingerprint [user_id]",
 		"select event_id, loaded_at, getdate() as as_of" + fromEvents:                                                                                  "blocked clock",
 		"select event_id, loaded_at, getdate() - event_at as waited_time" + fromEvents:                                                                 "blocked clock",
 	} {
-		if got := verdictOf(fctConfig(ruleScene(code, "").report())); got != want {
-			t.Errorf("%s: %s, want %s", code, got, want)
-		}
+		same(t, code, want, formOf(fctConfig(ruleScene(code, "").report())))
 	}
 }
 
@@ -125,37 +86,23 @@ func TestAnAuditColumnIsUsedForNothingElse(t *testing.T) {
 		"'{{ run_started_at }}'::timestamp as dbt_run_at":                      "ready",
 		"cast('{{ run_started_at }}' as timestamp) as dbt_run_at":              "ready",
 		"'{{ invocation_id }}' as invocation_id":                               "ready",
-		"loaded_at - '{{ run_started_at }}'::timestamp as dbt_run_at":          "review jinja_clock",
-		"'{{ run_started_at }}'::timestamp - loaded_at as dbt_run_at":          "review jinja_clock",
-		"case when loaded_at > '{{ run_started_at }}' then 1 end as load_time": "review jinja_clock",
+		"loaded_at - '{{ run_started_at }}'::timestamp as dbt_run_at":          "blocked jinja_clock",
+		"'{{ run_started_at }}'::timestamp - loaded_at as dbt_run_at":          "blocked jinja_clock",
+		"case when loaded_at > '{{ run_started_at }}' then 1 end as load_time": "blocked jinja_clock",
 	} {
 		s := ruleScene("select event_id, loaded_at, "+item+fromEvents, "event_id")
 		n := s.node("marts.fct")
-		n.SQL = regexp.MustCompile(`\{\{.*?\}\}`).ReplaceAllString(n.SQL, "2026-03-16")
+		n.SQL = regexp.MustCompile(`\{\{.*?\}\}`).ReplaceAllString(n.SQL, "2026-03-16 06:05:01")
 		same(t, item, want, verdictOf(fctConfig(s.report())))
 	}
 }
 
-func TestAnIncrementalParentMustBeSound(t *testing.T) {
-	const newest = "(select max(loaded_at) from dw.marts.parent)"
-	for _, c := range []struct{ filter, key, strategy, want string }{
-		{"loaded_at >= " + newest, "event_id", "", "ready"},
-		{"loaded_at > dateadd(day, -1, " + newest + ")", "event_id", "merge", "ready"},
-		{"loaded_at > " + newest, "event_id", "", "review upstream_incremental"},
-		{"loaded_at >= " + newest + " + interval '1 day'", "event_id", "", "review upstream_incremental"},
-		{"event_at >= (select max(event_at) from dw.marts.parent)", "event_id", "", "review upstream_incremental"},
-		{"event_at >= " + newest, "event_id", "", "review upstream_incremental"},
-		{"loaded_at >= " + newest, "user_id", "", "review upstream_incremental"},
-		{"loaded_at >= " + newest, "event_id", "append", "review upstream_incremental"},
-		{"true", "event_id", "", "review upstream_incremental"},
-	} {
-		s := ruleScene("select 1", "event_id")
-		parent := s.model("parent", source.AsIncremental, "select * from [raw.events] where "+c.filter, "event_id user_id amount event_at loaded_at", 200e6)
-		parent.Config = source.ModelConfig{UniqueKey: []string{c.key}, Strategy: c.strategy}
-		fct := s.node("marts.fct")
-		fct.SQL, fct.Template, fct.Parents = "select * from dw.marts.parent", "select * from {{ ref('parent') }}", []source.NodeID{parent.ID}
-		same(t, c.filter+" by "+c.key, c.want, verdictOf(fctConfig(s.report())))
-	}
+func TestAnIncrementalParentIsNoCursorsInput(t *testing.T) {
+	s := ruleScene("select 1", "event_id")
+	parent := s.model("parent", source.AsIncremental, "select * from [raw.events] where loaded_at > (select max(loaded_at) from dw.marts.parent)", "event_id loaded_at", 200e6)
+	fct := s.node("marts.fct")
+	fct.SQL, fct.Template, fct.Parents = "select * from dw.marts.parent", "select * from {{ ref('parent') }}", []source.NodeID{parent.ID}
+	same(t, "form", "ready fingerprint [event_id]", formOf(fctConfig(s.report())))
 }
 
 func TestAnInputThatTheCodeHidesGetsAFilterOnTheResult(t *testing.T) {
@@ -182,23 +129,14 @@ func TestAColumnThatIsQualifiedByItsRefKeepsItsTable(t *testing.T) {
 	}
 }
 
-func TestMeasuredLatenessSetsTheLookbackAndAGuard(t *testing.T) {
-	s := ruleScene("select 1", "event_id")
-	staged := s.model("staged", source.AsView, "select event_id, event_at from [raw.events]", "event_id event_at", 0)
-	fct := s.node("marts.fct")
-	fct.SQL, fct.Template, fct.Parents = "select * from dw.marts.staged", "select * from {{ ref('staged') }}", []source.NodeID{staged.ID}
+func TestMeasuredLatenessDoesNotMakeABusinessTimeACursor(t *testing.T) {
+	s := ruleScene("select event_id, event_at"+fromEvents, "event_id")
 	e := s.evidence()
-	recommend := func(lateDays float64) incremental.Recommendation {
-		cursor := incremental.Cursor{Relation: relation("raw.events"), Column: "event_at", LoadTime: "loaded_at"}
-		e.Probes = map[source.NodeID]matadvisor.Probed{fct.ID: {
-			Key: incremental.Key{Columns: []string{"event_id"}}, Cursors: []incremental.CursorCount{{Cursor: cursor, Rows: 200e6, LateSeconds: new(lateDays * 86400)}},
-		}}
-		return fctConfig(must(matadvisor.Advise(e, matadvisor.DefaultConfig())))
-	}
-	same(t, "unmeasured", "review event_time_filter", verdictOf(fctConfig(s.report())))
-	r := recommend(4.2)
-	same(t, "4.2 days late", []any{"ready", 9, "guard_raw_events_event_at_within_9_days"}, []any{verdictOf(r), r.Spec.OverlapDays, r.Guards[0].Name})
-	same(t, "20 days late", "review late_rows", verdictOf(recommend(20)))
+	cursor := incremental.Cursor{Relation: relation("raw.events"), Column: "event_at", LoadTime: "loaded_at"}
+	e.Probes = map[source.NodeID]matadvisor.Probed{modelID("fct"): {
+		Key: incremental.Key{Columns: []string{"event_id"}}, Cursors: []incremental.CursorCount{{Cursor: cursor, Rows: 200e6, LateSeconds: new(3600.0)}},
+	}}
+	same(t, "form", "ready fingerprint [event_id]", formOf(fctConfig(must(matadvisor.Advise(e, matadvisor.DefaultConfig())))))
 }
 
 func TestMicrobatchIsOfferedWhereTheInputsDeclareAnEventTime(t *testing.T) {

@@ -36,6 +36,7 @@ func (c candidate) scene() *scene {
 	}
 	s.model("ranks", source.AsTable, "select id, loaded_at, rank() over (order by id) as n from [raw.voided]", "id loaded_at n", 1e6)
 	fct := s.model("fct", source.AsTable, cmp.Or(c.sql, "select * from [raw.events]"), cmp.Or(c.columns, stored), 200e6)
+	s.node("raw.events").Keys = proven("id")
 	fct.Keys = []source.DeclaredKey{{Columns: []string{"id"}, Tested: true, Proven: true}}
 	s.build("fct", 8, "42 scan raw.events ROWS, insert TARGET")
 	if c.change != nil {
@@ -58,7 +59,7 @@ func behindView(sql, columns string) candidate {
 }
 
 func loading(loads ...string) candidate {
-	return candidate{stored: "id status amount created_at updated_at", loads: loads}
+	return candidate{stored: "id status amount created_at updated_at", loads: loads, settings: []string{"load_time_names=updated_at", "update_time_names=changed_at"}}
 }
 
 // copying groups by a key a table whose loader updates whole rows.
@@ -81,6 +82,14 @@ func (c candidate) with(change func(*candidate)) candidate {
 	return c
 }
 
+// methodOf is the method of a row that is ready, and else its verdict.
+func methodOf(r incremental.Recommendation) string {
+	if r.Readiness == incremental.Ready {
+		return string(*r.Method)
+	}
+	return verdictOf(r)
+}
+
 func TestReadyNeedsAProof(t *testing.T) {
 	const (
 		merge        = "merge into raw.events using staged as s on events.id = s.id when matched then "
@@ -95,75 +104,75 @@ func TestReadyNeedsAProof(t *testing.T) {
 		candidate
 		want string
 	}{
-		"a copy":               {candidate{}, "ready"},
+		"a copy":               {candidate{}, "cursor"},
 		"garbage":              {candidate{sql: "select id amount loaded_at from from [raw.events]"}, "review unreadable_sql"},
-		"a filter on a fact":   {selecting("where amount > 5"), "ready"},
-		"a rising lower bound": {loading(setsAll).with(func(c *candidate) { c.sql = "select * from [raw.events] where updated_at >= '2025-03-15'" }), "ready"},
-		"a filter that flips":  {loading(setsAll).with(func(c *candidate) { c.sql = "select * from [raw.events] where status = 1" }), "review mutable_filter"},
+		"a filter on a fact":   {selecting("where amount > 5"), "cursor"},
+		"a rising lower bound": {loading(setsAll).with(func(c *candidate) { c.sql = "select * from [raw.events] where updated_at >= '2025-03-15'" }), "fingerprint"},
+		"a filter that flips":  {loading(setsAll).with(func(c *candidate) { c.sql = "select * from [raw.events] where status = 1" }), "fingerprint"},
 		"a function of ours":   {selecting("where f_rate(1) > 5"), "review unknown_function"},
-		"a hidden clock":       {selecting("where 'now'::timestamp > '2020-01-01'"), "blocked rolling_window"},
-		"connect by":           {selecting("start with parent_id is null connect by prior id = parent_id"), "blocked recursive_cte"},
+		"a hidden clock":       {selecting("where 'now'::timestamp > '2020-01-01'"), "blocked clock"},
+		"connect by":           {selecting("start with parent_id is null connect by prior id = parent_id"), "fingerprint"},
 
-		"a renamed creation time": {candidate{sql: "select id, created_at as loaded_at from [raw.events]", columns: "id loaded_at"}, "ready"},
-		"the same, in a view":     {behindView("select id, created_at as loaded_at from [raw.events]", "id loaded_at"), "review event_time_filter"},
-		"a time you vouch for":    {candidate{stored: "id created_at", settings: []string{"fct.filter_column=created_at"}}, "ready"},
-		"one that the log denies": {loading(setsAll).with(func(c *candidate) { c.settings = []string{"fct.filter_column=created_at"} }), "review upstream_updates"},
-		"a loaded_at_field":       {parentIs(func(n *source.Node) { n.LoadedAtField = "seen_at::timestamp" }).with(func(c *candidate) { c.stored = "id seen_at" }), "ready"},
-		"a dropped loader stamp":  {behindView("select id, updated_at from [raw.events]", "id updated_at").with(func(c *candidate) { c.stored = "id updated_at _fivetran_synced" }), "review event_time_filter"},
-		"one field's update time": {candidate{stored: "id password_updated_at"}, "review event_time_filter"},
+		"a renamed creation time": {candidate{sql: "select id, created_at as loaded_at from [raw.events]", columns: "id loaded_at"}, "fingerprint"},
+		"the same, in a view":     {behindView("select id, created_at as loaded_at from [raw.events]", "id loaded_at"), "fingerprint"},
+		"a time you vouch for":    {candidate{stored: "id created_at", settings: []string{"fct.filter_column=created_at"}}, "cursor"},
+		"one that the log denies": {loading(setsAll).with(func(c *candidate) { c.settings = []string{"fct.filter_column=created_at"} }), "fingerprint"},
+		"a loaded_at_field":       {parentIs(func(n *source.Node) { n.LoadedAtField = "seen_at::timestamp" }).with(func(c *candidate) { c.stored = "id seen_at" }), "cursor"},
+		"a dropped loader stamp":  {behindView("select id, updated_at from [raw.events]", "id updated_at").with(func(c *candidate) { c.stored = "id updated_at _fivetran_synced" }), "fingerprint"},
+		"one field's update time": {candidate{stored: "id password_updated_at"}, "fingerprint"},
 		"a key hashed from state": {loading(setsAll).with(func(c *candidate) {
 			c.sql, c.columns = "select md5(id || status) as id, updated_at from [raw.events]", "id updated_at"
-		}), "review changing_key"},
+		}), "fingerprint"},
 
-		"an update":                  {loading(setsAll), "ready"},
-		"an unstamped update":        {loading(setsAll, "update raw.events set amount = 0"), "review upstream_updates"},
-		"a merge that updates":       {loading(merge + "update set id = s.id, updated_at = s.updated_at"), "ready"},
-		"a merge that deletes":       {loading(merge + "delete"), "review upstream_deletes"},
-		"an upsert in two steps":     {loading(deleteStaged, "insert into raw.events select * from staged"), "ready"},
-		"half of one":                {loading(deleteStaged), "review upstream_deletes"},
-		"one that leaves rows out":   {loading(deleteStaged, "insert into raw.events select * from staged where op <> 'D'"), "review upstream_deletes"},
-		"one of other rows":          {loading(deleteStaged, "insert into raw.events select * from fresh"), "review upstream_deletes"},
-		"copies, by a creation time": {copying("created_at::date"), "ready"},
-		"copies, by an amount":       {copying("amount"), "review changing_key"},
-		"a truncate":                 {loading("truncate raw.events"), "review upstream_deletes"},
-		"a bare truncate":            {loading("truncate events"), "review upstream_deletes"},
-		"a bare delete":              {loading("delete from events"), "review upstream_deletes"},
-		"a swap":                     {loading("alter table raw.events_next rename to events"), "review upstream_deletes"},
-		"a drop":                     {loading("drop table if exists raw.events"), "review upstream_deletes"},
-		"a swap of schemas":          {loading("alter schema raw_next rename to raw"), "review upstream_deletes"},
-		"another schema's":           {loading("drop table staged.events", "truncate staged.events", "create table if not exists raw.events (id int)"), "ready"},
+		"an update":                  {loading(setsAll), "cursor"},
+		"an unstamped update":        {loading(setsAll, "update raw.events set amount = 0"), "fingerprint"},
+		"a merge that updates":       {loading(merge + "update set id = s.id, updated_at = s.updated_at"), "cursor"},
+		"a merge that deletes":       {loading(merge + "delete"), "fingerprint"},
+		"an upsert in two steps":     {loading(deleteStaged, "insert into raw.events select * from staged"), "cursor"},
+		"half of one":                {loading(deleteStaged), "fingerprint"},
+		"one that leaves rows out":   {loading(deleteStaged, "insert into raw.events select * from staged where op <> 'D'"), "fingerprint"},
+		"one of other rows":          {loading(deleteStaged, "insert into raw.events select * from fresh"), "fingerprint"},
+		"copies, by a creation time": {copying("created_at::date"), "fingerprint"},
+		"copies, by an amount":       {copying("amount"), "fingerprint"},
+		"a truncate":                 {loading("truncate raw.events"), "fingerprint"},
+		"a bare truncate":            {loading("truncate events"), "fingerprint"},
+		"a bare delete":              {loading("delete from events"), "fingerprint"},
+		"a swap":                     {loading("alter table raw.events_next rename to events"), "fingerprint"},
+		"a drop":                     {loading("drop table if exists raw.events"), "fingerprint"},
+		"a swap of schemas":          {loading("alter schema raw_next rename to raw"), "fingerprint"},
+		"another schema's":           {loading("drop table staged.events", "truncate staged.events", "create table if not exists raw.events (id int)"), "cursor"},
 
-		"a source that is a view": {candidate{change: func(s *scene) { s.Catalog.Tables[0].Kind = source.View }}, "review source_view"},
-		"an external source":      {parentIs(func(n *source.Node) { n.External = true }), "review writes_unseen"},
-		"a snapshot":              {parentIs(func(n *source.Node) { n.Kind = source.Snapshot }), "review upstream_snapshot"},
-		"an incremental parent":   {parentIs(func(n *source.Node) { n.Kind, n.Materialized = source.Model, source.AsIncremental }), "review upstream_incremental"},
-		"a parent's plain column": {candidate{sql: "select id, loaded_at from [marts.ranks]", columns: "id loaded_at"}, "ready"},
-		"a parent's rank":         {candidate{sql: "select * from [marts.ranks]", columns: "id loaded_at n"}, "review upstream_rebuild"},
-		"a parent without ref":    {candidate{sql: "select id, loaded_at from marts.ranks", columns: "id loaded_at"}, "review no_rule"},
+		"a source that is a view": {candidate{change: func(s *scene) { s.Catalog.Tables[0].Kind = source.View }}, "fingerprint"},
+		"an external source":      {parentIs(func(n *source.Node) { n.External = true }), "fingerprint"},
+		"a snapshot":              {parentIs(func(n *source.Node) { n.Kind = source.Snapshot }), "fingerprint"},
+		"an incremental parent":   {parentIs(func(n *source.Node) { n.Kind, n.Materialized = source.Model, source.AsIncremental }), "fingerprint"},
+		"a parent's plain column": {candidate{sql: "select id, loaded_at from [marts.ranks]", columns: "id loaded_at"}, "cursor"},
+		"a parent's rank":         {candidate{sql: "select * from [marts.ranks]", columns: "id loaded_at n"}, "fingerprint"},
+		"a parent without ref":    {candidate{sql: "select id, loaded_at from marts.ranks", columns: "id loaded_at"}, "fingerprint"},
 
-		"a lookup":                 {selecting("left join [raw.regions] using (parent_id)"), "ready"},
-		"a lookup that is written": {selecting("left join [raw.regions] using (parent_id)").with(func(c *candidate) { c.loads = []string{"alter table raw.regions append from staged"} }), "review join"},
-		"a changing side":          {selecting("join [raw.voided] as v on v.id = e.id"), "ready"},
-		"one with no equality":     {selecting("join [raw.voided] as v on v.id > e.id"), "review join"},
-		"the greater of two times": {candidate{sql: greatest, columns: "id loaded_at"}, "ready"},
-		"one of which may be NULL": {behindView(greatest, "id loaded_at").with(func(c *candidate) { c.stored = "id loaded_at?" }), "review hidden_null"},
-		"a rollup":                 {candidate{sql: "select parent_id as id, max(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "ready"},
-		"a rollup's first time":    {candidate{sql: "select parent_id as id, min(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "blocked aggregate"},
+		"a lookup":                 {selecting("left join [raw.regions] using (parent_id)"), "fingerprint"},
+		"a lookup that is written": {selecting("left join [raw.regions] using (parent_id)").with(func(c *candidate) { c.loads = []string{"alter table raw.regions append from staged"} }), "fingerprint"},
+		"a changing side":          {selecting("join [raw.voided] as v on v.id = e.id"), "fingerprint"},
+		"one with no equality":     {selecting("join [raw.voided] as v on v.id > e.id"), "fingerprint"},
+		"the greater of two times": {candidate{sql: greatest, columns: "id loaded_at"}, "fingerprint"},
+		"one of which may be NULL": {behindView(greatest, "id loaded_at").with(func(c *candidate) { c.stored = "id loaded_at?" }), "fingerprint"},
+		"a rollup":                 {candidate{sql: "select parent_id as id, max(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "cursor"},
+		"a rollup's first time":    {candidate{sql: "select parent_id as id, min(loaded_at) as loaded_at from [raw.events] group by 1", columns: "id loaded_at"}, "cursor"},
 
-		"the run's time":         {withCode("where a > '{{ (run_started_at - x).date() }}'"), "review jinja_clock"},
-		"a clock in a macro":     {withCode("{{ cutoff() }}", source.Macro{Name: "cutoff", Code: "{{ modules.datetime.date.today() }}"}), "review jinja_clock"},
-		"a query in Jinja":       {withCode("{% set n = run_query('select 1') %}"), "review jinja_query"},
-		"a dormant branch":       {withCode("{% if is_incremental() %}x{% endif %}"), "review dormant_branch"},
-		"mere mentions":          {withCode("{# run_query #} {{ config(x=run_started_at) }} {{ f('run_query') }} -- run_query"), "ready"},
-		"a variable that stayed": {withCode("{{ var('start') }}"), "ready"},
-		"one that moved":         {candidate{change: func(s *scene) { n := s.node("marts.fct"); n.Template, n.SQL = "{{ var('n') }}", n.SQL+" where id > 5" }}, "review jinja_variable"},
-		"a grant":                {withHook("grant select on {{ this }} to public"), "ready"},
+		"the run's time":         {withCode("where a > '{{ (run_started_at - x).date() }}'"), "blocked jinja_clock"},
+		"a clock in a macro":     {withCode("{{ cutoff() }}", source.Macro{Name: "cutoff", Code: "{{ modules.datetime.date.today() }}"}), "blocked jinja_clock"},
+		"a query in Jinja":       {withCode("{% set n = run_query('select 1') %}"), "fingerprint"},
+		"a dormant branch":       {withCode("{% if is_incremental() %}x{% endif %}"), "fingerprint"},
+		"mere mentions":          {withCode("{# run_query #} {{ config(x=run_started_at) }} {{ f('run_query') }} -- run_query"), "cursor"},
+		"a variable that stayed": {withCode("{{ var('start') }}"), "fingerprint"},
+		"one that moved":         {candidate{change: func(s *scene) { n := s.node("marts.fct"); n.Template, n.SQL = "{{ var('n') }}", n.SQL+" where id > 5" }}, "fingerprint"},
+		"a grant":                {withHook("grant select on {{ this }} to public"), "cursor"},
 		"a grant and a delete":   {withHook("grant select on {{ this }} to public; delete from {{ this }}"), "review hooks"},
-		"a package's table":      {candidate{change: func(s *scene) { s.node("marts.fct").Package = "crm" }}, "review package_model"},
+		"a package's table":      {candidate{change: func(s *scene) { s.node("marts.fct").Package = "crm" }}, "fingerprint"},
 	} {
 		r := fctConfig(c.scene().report(c.settings...))
-		if got := verdictOf(r); got != c.want {
-			t.Errorf("%s: %s, want %s\n%s", name, got, c.want, r.Notes)
+		if got := methodOf(r); got != c.want {
+			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
 		checkPremises(t, name, r.Readiness, r.Premises)
 	}
@@ -193,7 +202,7 @@ func TestTheShopsActionsListTheirPremises(t *testing.T) {
 	}
 }
 
-func TestEverySpellingOfAnAntiJoinIsOne(t *testing.T) {
+func TestNoSpellingOfAnAntiJoinGetsACursor(t *testing.T) {
 	const joined = "left join [raw.voided] as v on v.id = e.id "
 	for _, rest := range []string{
 		joined + "where v.id is null",
@@ -213,14 +222,7 @@ func TestEverySpellingOfAnAntiJoinIsOne(t *testing.T) {
 		"where (select count(*) from [raw.voided] v where v.id = e.id) = 0",
 		"where (select max(1) from [raw.voided] v where v.id = e.id) is null",
 	} {
-		if got := verdictOf(fctConfig(selecting(rest).scene().report())); !strings.HasPrefix(got, "blocked") || !strings.Contains(got, "anti_join") {
-			t.Errorf("%s: %s", rest, got)
-		}
-	}
-	for _, rest := range []string{joined + "where v.id is not null", "where id in (select id from [raw.voided])", "where id = any (select id from [raw.voided])"} {
-		if got := verdictOf(fctConfig(selecting(rest).scene().report())); !strings.HasPrefix(got, "review") {
-			t.Errorf("%s is a join, and is %s", rest, got)
-		}
+		same(t, rest, "fingerprint", methodOf(fctConfig(selecting(rest).scene().report())))
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
-	"github.com/matadvisor/matadvisor/source"
 )
 
 // Summary holds the figures with which every form of the report begins. A month is 30 days.
@@ -112,9 +111,6 @@ func (r *Report) billAMonth() *float64 {
 	if r.Cost == nil {
 		return nil
 	}
-	days := r.Coverage.CoveredDays
-	if r.Has(source.PartialBill) {
-		days = r.Cost.Period.To.Sub(r.Cost.Period.From).Seconds() / oneDay.Seconds()
-	}
+	days := r.Coverage.CoveredDays - r.Cost.UnbilledDays
 	return new(r.Cost.TotalUSD / max(days, 1) * month)
 }

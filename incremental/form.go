@@ -101,6 +101,9 @@ func (t *Table) judge(f form, c Config) (premises []Premise, hazards []Hazard) {
 			h.accept(accepted)
 			premise, hazards = premise.with(h), append(hazards, h)
 		}
+		if open := ranked(slices.Clone(hazards)); p.Claim == evidence.Provable && len(open) > 0 && open[0].Severity != Note {
+			premise = premise.with(open[0])
+		}
 		premises = append(premises, premise)
 	}
 	return premises, ranked(hazards)

@@ -141,7 +141,7 @@ func (p *cursorProof) formFor(key cursorKey, r *reading) form {
 		s.Why = fmt.Sprintf("every change moves %s, and all rows of each touched %s are computed again.", p.cursor, list)
 	}
 	p.addLayout(s)
-	f := form{spec: s, premises: slices.Concat(p.premises(r), key.premises), cursors: []Cursor{{Relation: p.table.Relation, Column: p.stamp}}}
+	f := form{spec: s, premises: slices.Concat(p.premises(r), key.premises), cursors: []Cursor{{p.table.Relation, p.stamp, p.table.LoadTimeBeside(p.stamp)}}}
 	for _, obstacle := range r.obstacles {
 		f.hazards = append(f.hazards, p.Definition.hazardOf(obstacle))
 	}
@@ -160,7 +160,7 @@ func (p *cursorProof) place(f *form, key cursorKey) {
 	keepsGrowing := len(counts) == 0 || counts[len(counts)-1] > counts[0]
 	cursor := emit.Cursor{
 		Column: p.cursor, Newest: p.newest, MayBeNull: !s.FilterNotNull, LookbackDays: s.OverlapDays,
-		IsSorted: redshiftquirks.FoldName(s.Sort[0]) == p.newest && keepsGrowing,
+		IsSorted: redshiftquirks.FoldName(cmp.Or(s.Sort...)) == p.newest && keepsGrowing,
 	}
 	if key.touched != nil {
 		cursor.Key, s.Bucket = key.touched.SQL(), slicing.BucketOf(key.touched)

@@ -11,7 +11,9 @@ import (
 func (t *Table) addLayout(s *Spec) {
 	own := t.Node.Config
 	s.Sort, s.SortType, s.Dist = own.Sort, own.SortType, own.Dist
-	if len(s.Sort) == 0 {
+	// A sort key of ours would turn off the one that Redshift has chosen.
+	_, isAutomatic := t.Definition.graph.Table(t.Node.Relation).SortColumn()
+	if len(s.Sort) == 0 && !isAutomatic {
 		s.Sort = quoteAll([]string{cmp.Or(t.Sort, s.Filter)})
 	}
 	if s.Dist == "" && t.Dist != "" {

@@ -59,6 +59,8 @@ type Recommendation struct {
 	// Method and SliceKey are nil where there is no Spec. An empty SliceKey means that a run builds the model whole or skips it.
 	Method   *Method   `json:"method"`
 	SliceKey *[]string `json:"slice_key"`
+	// Fallback is the same row for a cursor that needs review. A plan offers it where the fingerprints would cost too much.
+	Fallback *Recommendation `json:"-"`
 }
 
 // Rank orders recommendations by their redundant scans, unknown ones last.
@@ -74,6 +76,14 @@ func Recommend(t Table, c Config) Recommendation {
 	t.define()
 	growth := measure(t, c)
 	best, other := t.forms(c)
+	r := t.recommend(best, other, growth, c)
+	if other != nil && other.spec.Method == ByCursor {
+		r.Fallback = new(t.recommend(*other, &best, growth, c))
+	}
+	return r
+}
+
+func (t *Table) recommend(best form, other *form, growth Candidate, c Config) Recommendation {
 	r := Recommendation{
 		Model: growth.Model, Strategy: t.strategy(c), Readiness: t.readinessOf(best, c),
 		KeyCandidates: KeyCandidates(t.Columns, c), Key: t.Key, DailyRedundantGB: growth.DailyRedundantGB,
@@ -91,7 +101,7 @@ func Recommend(t Table, c Config) Recommendation {
 			s.Why = ""
 		}
 		r.Spec, r.Template, r.Strategy, r.Method, r.SliceKey = s, new(s.Template()), s.Strategy, &s.Method, &s.Key
-		r.Guards, r.Microbatch, r.Alternative = append(r.Guards, best.guards...), byMicrobatch(t, c), t.alternativeOf(other, c)
+		r.Guards, r.Microbatch, r.Alternative = append(r.Guards, best.guards...), byMicrobatch(*t, c), t.alternativeOf(other, c)
 		r.ComputesAll = s.Method == ByFingerprint && len(s.Key) == 0
 		for _, f := range []*form{other, &best} {
 			if f != nil && f.spec.Filter != "" {

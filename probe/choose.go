@@ -145,7 +145,7 @@ func CountsSQL(tables []incremental.Table, c incremental.Config, limits Config) 
 				}
 			}
 			list, rest := countSQL(redshiftquirks.QuoteName(r.Database, r.Schema, r.Name), key)
-			parts = append(parts, fmt.Sprintf("select %s as \"database\", %s as \"schema\", %s as \"table\", %s as \"columns\",\n  %s, current_date as counted_on\n%s",
+			parts = append(parts, fmt.Sprintf("select %s as \"database\", %s as \"schema\", %s as \"table\", %s as \"columns\",\n  %s, current_date::timestamp as counted_on\n%s",
 				text(r.Database), text(r.Schema), text(r.Name), text(strings.Join(names, ",")), list, rest))
 		}
 	}

@@ -43,13 +43,13 @@ func build(t *testing.T, db *pgtest.DB, sql string) incremental.Table {
 
 func live(db *pgtest.DB) source.Warehouse { return redshift.FromConn(db.Conn, redshift.Options{}) }
 
-func TestAKeyIsTheGrainOrElseMinimalAndFixed(t *testing.T) {
+func TestAKeyIsTheGrainOrElseMinimal(t *testing.T) {
 	db := pgtest.New(t, "")
 	db.Exec(orders)
 	for sql, want := range map[string]string{
 		"select status, order_number from orders":                                                              "order_number",
 		"select shop_id, voucher from orders":                                                                  "voucher",
-		"select md5(order_number || status) as order_sk, order_number from orders":                             "order_number",
+		"select md5(order_number || status) as order_sk, order_number from orders":                             "order_sk",
 		"select date_trunc('hour', loaded_at) as hour, shop_id % 2 as odd, count(*) from orders group by 1, 2": "hour,odd",
 		"select shop_id, shop_id + 1 as next, count(*) from orders group by 1, 2":                              "shop_id",
 	} {
@@ -76,8 +76,8 @@ func TestCursorsAreCountedWhereTheyAreStored(t *testing.T) {
 	if got, want := fmt.Sprint(c.Cursor, c.Rows, c.Nulls, c.Future, *c.LateSeconds), "{public.orders updated_at loaded_at} 1000 47 1 777600"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	if r := incremental.Recommend(table, incremental.DefaultConfig()); r.Spec.OverlapDays != 18 {
-		t.Errorf("rows that come 9 days late get a lookback of %d", r.Spec.OverlapDays)
+	if r := incremental.Recommend(table, incremental.DefaultConfig()); *r.Method != incremental.ByFingerprint || r.Fallback != nil && r.Fallback.Readiness == incremental.Ready {
+		t.Errorf("a time that is late and in the future is trusted: %s", r.Notes)
 	}
 }
 

@@ -59,7 +59,7 @@ var knownErrors = []KnownError{
 	{
 		"super_join", "0A000", "a join cannot be made straight on an unnested SUPER value",
 		"Unnest in a subquery, cast the value to a scalar type there, and join on that.",
-		[][]string{{"unnest", "not supported"}, {"super", "join", "not supported"}},
+		[][]string{{"unnest", "not supported"}, {"super", "join", "not supported"}, {"invalid join condition for super unnest join"}},
 	},
 	{
 		"uncast_case", "22001", "CREATE TABLE AS can size a CASE of strings too narrowly",

@@ -52,6 +52,15 @@ type Table struct {
 	InterleavedSkew *float64 `json:"interleaved_skew,omitempty"`
 }
 
+// SortColumn returns the first column of the sort key, and reports whether Redshift has chosen that key itself.
+func (t *Table) SortColumn() (name string, isAutomatic bool) {
+	name, isAutomatic = strings.CutPrefix(t.SortKey, "AUTO(SORTKEY(")
+	if isAutomatic {
+		name = strings.TrimSuffix(name, "))")
+	}
+	return name, isAutomatic
+}
+
 // RowCount returns the visible rows, or else the stored rows, or nil.
 func (t *Table) RowCount() *int64 {
 	if t.Rows != nil {

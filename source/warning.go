@@ -30,6 +30,7 @@ const (
 	UnknownModel      Code = "unknown_model"      // a setting names no model
 	UnknownCheck      Code = "unknown_check"      // a setting names no rule
 	PartialBill       Code = "partial_bill"       // billing covers less than the log
+	UnexplainedBill   Code = "unexplained_bill"   // time was billed in which no statement ran
 	NoSteps           Code = "no_steps"           // statements have a time but no steps
 	OpaqueSource      Code = "opaque_source"      // a source is a view whose inputs are unknown
 	OtherWindow       Code = "other_window"       // the config asks for a window that was not loaded
@@ -43,7 +44,7 @@ func WarningCodes() []Code {
 	return []Code{
 		MissingInput, NoCompiledSQL, NoTestResults, SkippedNode, OtherAdapter, InferredLineage, LogMismatch, EmptyLog,
 		ShortLog, LogGap, StaleLog, OwnQueriesOnly, RowLimit, PeriodMismatch, DatabaseNotRead, UnconfirmedReads,
-		AssumedRates, NewHistory, ProbeFailed, RehearsalsSkipped, UnknownModel, UnknownCheck, PartialBill,
+		AssumedRates, NewHistory, ProbeFailed, RehearsalsSkipped, UnknownModel, UnknownCheck, PartialBill, UnexplainedBill,
 		NoSteps, OpaqueSource, OtherWindow, StrayRows, ClockMismatch, UnreadFiles,
 	}
 }

@@ -84,6 +84,9 @@ func openManifest(flag, name string) (source.Manifest, error) {
 	}
 	if info.IsDir() {
 		name = filepath.Join(name, "manifest.json")
+		if isAbsent(name) && !isAbsent(name+".gz") {
+			name += ".gz"
+		}
 	}
 	return dbt.New(os.DirFS(filepath.Dir(name)), filepath.Base(name)), nil
 }
@@ -170,7 +173,7 @@ func (c *call) compareAndRecord(ctx context.Context, r *matadvisor.Report) error
 		return nil
 	}
 	var b bytes.Buffer
-	if err := r.WriteJSON(&b); err != nil {
+	if err := r.WriteRecord(&b); err != nil {
 		return err
 	}
 	return h.SaveReport(ctx, day, b.Bytes())

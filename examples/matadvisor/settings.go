@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/lineage/cost"
@@ -13,9 +15,9 @@ import (
 
 // readSettings applies the project's settings file, and then the flags again, as they outrank it.
 func (c *call) readSettings() error {
-	name := c.findSettings()
+	name, err := c.findSettings()
 	if name == "" {
-		return nil
+		return err
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -40,9 +42,9 @@ func (c *call) readSettings() error {
 }
 
 // findSettings looks in the project's folder, the working folder, and the one that holds the manifest's target/.
-func (c *call) findSettings() string {
+func (c *call) findSettings() (string, error) {
 	if c.settings != "" {
-		return c.settings
+		return c.settings, nil
 	}
 	folders := []string{c.project, "."}
 	if info, err := os.Stat(c.manifest); err == nil && info.IsDir() {
@@ -51,12 +53,20 @@ func (c *call) findSettings() string {
 		folders = append(folders, filepath.Join(filepath.Dir(c.manifest), ".."))
 	}
 	for _, folder := range folders {
-		name := filepath.Join(folder, matadvisor.SettingsFile)
-		if _, err := os.Stat(name); !errors.Is(err, fs.ErrNotExist) {
-			return name
+		stem := filepath.Join(folder, strings.TrimSuffix(matadvisor.SettingsFile, ".yml"))
+		switch found := slices.DeleteFunc([]string{stem + ".yml", stem + ".yaml"}, isAbsent); len(found) {
+		case 1:
+			return found[0], nil
+		case 2:
+			return "", fmt.Errorf("there are two settings files, %s and %s: keep one", found[0], found[1])
 		}
 	}
-	return ""
+	return "", nil
+}
+
+func isAbsent(name string) bool {
+	_, err := os.Stat(name)
+	return errors.Is(err, fs.ErrNotExist)
 }
 
 // usePaths takes the file's log only where the flags name none.

@@ -63,7 +63,7 @@ func run(ctx context.Context, manifest string, h *history.History, branches []st
 		return err
 	}
 	var today bytes.Buffer
-	if err := report.WriteJSON(&today); err != nil {
+	if err := report.WriteRecord(&today); err != nil {
 		return err
 	}
 	if err := h.SaveReport(ctx, report.AsOf, today.Bytes()); err != nil {

@@ -81,7 +81,9 @@ type auditor struct {
 	conditionsOn map[rel.Operator][]*rel.Expr
 	ownJoins     map[rel.Operator]*rel.Join
 	signatures   map[*rel.Expr]signature
-	found        Findings
+	// searchedFor gives, for a scan in a search that is being judged, the scan whose changed rows it must find.
+	searchedFor map[*rel.Scan]*rel.Scan
+	found       Findings
 }
 
 // Audit judges a model.
@@ -92,6 +94,7 @@ func Audit(s Subject) Findings {
 	a := &auditor{
 		Subject: s, keyNames: KeyOf(s.Run.Node.Config), incrementals: []source.Relation{s.Run.Node.Relation},
 		conditionsOn: map[rel.Operator][]*rel.Expr{}, ownJoins: map[rel.Operator]*rel.Join{}, signatures: map[*rel.Expr]signature{},
+		searchedFor: map[*rel.Scan]*rel.Scan{},
 	}
 	if !a.start() {
 		return a.found
@@ -328,10 +331,7 @@ func (a *auditor) has(ground evidence.Ground) bool {
 }
 
 func (a *auditor) ask(table *evidence.Stored, column string) {
-	q := Question{Relation: table.Relation, Column: column}
-	if table.RoleOf(column) > evidence.LoadTime {
-		q.LoadTime = table.Stamp()
-	}
+	q := Question{Relation: table.Relation, Column: column, LoadTime: table.LoadTimeBeside(column)}
 	if !slices.Contains(a.found.Questions, q) {
 		a.found.Questions = append(a.found.Questions, q)
 	}

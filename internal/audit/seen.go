@@ -72,6 +72,18 @@ func usedIn(scan *rel.Scan) []string {
 	return append([]string{}, namesOf(scan.Columns)...)
 }
 
+// dependedOn lists the columns whose changes a scan must show: its own, and those of the scan that it searches for.
+func (a *auditor) dependedOn(scan *rel.Scan) []string {
+	own, target := usedIn(scan), a.searchedFor[scan]
+	if target == nil || target == scan || own == nil {
+		return own
+	}
+	if more := a.dependedOn(target); more != nil {
+		return append(own, more...)
+	}
+	return nil
+}
+
 // sees reports whether a filter passes what a change of a scan affects, and adds the premises of that.
 func (a *auditor) sees(t *tree, f *filter, scan *rel.Scan) bool {
 	return slices.ContainsFunc(f.ways, func(w way) bool {
@@ -118,7 +130,7 @@ func (a *auditor) trustTime(f *filter, w way, s stamp) {
 	}
 	a.ask(table, s.column)
 	a.found.LookbackDays = max(a.found.LookbackDays, c.lookback.Hours()/day.Hours())
-	a.keep(table.Tracks(s.column, max(c.lookback, 0), usedIn(s.scan)), f.pos)
+	a.keep(table.Tracks(s.column, max(c.lookback, 0), a.dependedOn(s.scan)), f.pos)
 	if !f.has(undated) && !s.hasFallback {
 		a.keep(table.NotNullSoFar(s.column).As("null_cursor"), f.pos)
 	}
@@ -262,6 +274,8 @@ func (a *auditor) findsAll(search *tree, searched *rel.Scan, t *tree, scan *rel.
 			return false
 		}
 	}
+	a.searchedFor[searched] = scan
+	defer delete(a.searchedFor, searched)
 	return !slices.ContainsFunc(search.filters, func(f *filter) bool {
 		isApart := !search.isUnder(searched, f.at) && isUnion(search.shared(searched, f)[0])
 		return !isApart && !a.sees(search, f, searched)

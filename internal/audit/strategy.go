@@ -109,12 +109,13 @@ func (a *auditor) uniqueKey() evidence.Premise {
 		_, isDistinct := op.(*rel.Distinct)
 		return folds(op) || isDistinct
 	}
-	isCopy := len(a.tree.scans) == 1 && !slices.Contains(stored, nil) && !slices.ContainsFunc(a.tree.operators, changesRows)
-	if !isCopy || own.Ground == evidence.Repeats {
+	if len(a.tree.scans) != 1 || slices.Contains(stored, nil) || own.Ground == evidence.Repeats {
 		return own
 	}
+	isCopy := !slices.ContainsFunc(a.tree.operators, changesRows)
+	hasGroups := slices.ContainsFunc(a.tree.operators, func(op rel.Operator) bool { return foldIn(op) != nil })
 	// The table itself cannot show that its input repeats a key, as each run replaces the earlier row.
-	if ofInput := a.identifies(a.tree.scans[0], namesOf(stored)); ofInput.Ground != evidence.Untested {
+	if ofInput := a.identifies(a.tree.scans[0], namesOf(stored)); isCopy && ofInput.Ground != evidence.Untested || ofInput.Holds() && !own.Holds() && !hasGroups {
 		return ofInput
 	}
 	return own

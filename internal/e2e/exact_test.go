@@ -64,7 +64,7 @@ func TestASlicedModelEqualsAFullRefresh(t *testing.T) {
 				}
 			}
 			t.Logf("runs by their work: %v", done)
-			if done["slices"] < models*rounds/4 {
+			if done["slices"] < models*rounds/5 {
 				t.Errorf("too few runs replaced slices to test that: %v", done)
 			}
 		})

@@ -91,6 +91,14 @@ func (s *Stored) Stamp() string {
 	return best
 }
 
+// LoadTimeBeside returns the column against which another's lateness can be measured, or "".
+func (s *Stored) LoadTimeBeside(column string) string {
+	if s.RoleOf(column) <= LoadTime {
+		return ""
+	}
+	return s.Stamp()
+}
+
 // Moves judges whether a column gets the time of the load whenever a row is added or changed.
 func (s *Stored) Moves(column string) Premise {
 	p, o, role := s.about(CursorMoves, column), s.Overwrites, s.RoleOf(column)

@@ -127,6 +127,10 @@ func (b *binder) bare(s *scope, name string, pos int32) *Expr {
 		}
 		if candidates == nil {
 			candidates = b.assumedColumns(s.open, name, pos)
+			// A model that looks at its own table means that table's columns, whether or not the catalog has them.
+			if len(candidates) == 1 && b.isOwnTable(s.open[0].Rows) {
+				return candidates[0]
+			}
 		}
 		if alias := s.aliases[name]; alias != nil {
 			return oneOf(append(candidates, reference(nil, alias, pos)))
@@ -136,6 +140,11 @@ func (b *binder) bare(s *scope, name string, pos int32) *Expr {
 		return nil
 	}
 	return oneOf(candidates)
+}
+
+func (b *binder) isOwnTable(rows *Rows) bool {
+	own := b.model.Node.Relation
+	return rows.Table != nil && own.Name != "" && rows.Table.Relation.Schema == own.Schema && rows.Table.Relation.Name == own.Name
 }
 
 // qualifier finds the inputs that the first parts of a name stand for, and how many parts that takes.

@@ -5,20 +5,22 @@ import (
 	"strings"
 )
 
-// Mask removes a statement's comments and replaces its strings and numbers, keeping its names and structure.
+// Mask removes a statement's comments and replaces its strings, numbers and labels, keeping its structure and the names of tables and columns.
 // Where it cannot be sure what is a value, it drops the rest of the text and reports that. isCut says that the text may end inside a string.
 func Mask(sql string, isCut bool) (masked string, dropped bool) {
-	ts := lex(nil, sql, true)
-	sure := sureTokens(ts, isCut)
+	sql, ts := lexWholeComments(sql)
+	sure, labels := sureTokens(ts, isCut), pseudonyms(sql, ts)
 	dropped = sure < len(ts)
 	var b strings.Builder
 	last := int32(0)
-	for i, t := range ts[:sure] {
+	for i, t := range ts[:min(sure, settingEnd(ts))] {
 		b.WriteString(sql[last:t.Pos])
 		last = t.End
 		switch {
 		case t.Kind == Comment:
 			b.WriteByte(' ')
+		case labels[i] != "" && !t.Open:
+			b.WriteString(labels[i])
 		case t.Kind == Number:
 			b.WriteByte('0')
 		case t.Kind == Word && touches(ts, i-1) && ts[i-1].Kind == Number && strings.ContainsAny(t.Text, "0123456789"):
@@ -82,6 +84,8 @@ func sureTokens(ts Tokens, isCut bool) int {
 			return i
 		case t.Kind == Word && strings.ContainsAny(t.Text, curlyQuotes):
 			return i
+		case t.Is(`\`):
+			return startOfLastComment(ts, i)
 		case t.Is("@") && touches(ts, i-1):
 			return startOfRun(ts, i)
 		case mayHoldSecrets && ts.At(i-1).IsAny(secrets...) && t.Kind != String:

@@ -121,10 +121,18 @@ func TestMask(t *testing.T) {
 		`select 1 from t where email=ann.lee@example.com`:                          `select 0 from t where email=`,
 		`create user bob password Hunter2 createdb`:                                `create user bob password`,
 		`alter user bob with password "Hunter2"`:                                   `alter user bob with password`,
-		`select 0x5EC, 4111_1111, 1as a`:                                           `select 0, 0, 0as a`,
+		`select 0x5EC, 4111_1111, 1as a`:                                           `select 0, 0, 0as c0`,
 		`select password from t`:                                                   `select password from t`,
 		`unload ('select 1 from t where a = ''ann''') to 'ann'`:                    `unload ('select 0 from t where a = ''?''') to '?'`,
 		`select 1 /* ann`: `select 0`,
+		"-- from C:\reports\\Jane_Smith.xlsx\nselect a from t": `select a from t`,
+		"-- C:\new\notes_of_Jane\nselect a from t":             `select a from t`,
+		"select a -- in docs\new\\Jane\nfrom t":                `select a`,
+		`set x.y to "Jane"`:                                    `set x.y to`,
+		`set session authorization jane`:                       `set session authorization`,
+		`set search_path to marts`:                             `set search_path to marts`,
+		`select a as "Jane Smith", count(*) "Ann Lee", b as jane from t order by "Jane Smith"`: `select a as c0, count(*) c2, b as c3 from t order by c0`,
+		`select sum(n) as n, "Order Date" from s."My Table" as t where t.n > 1`:                `select sum(n) as n, "Order Date" from s."My Table" as t where t.n > 0`,
 	} {
 		if got, _ := Mask(sql, false); got != want {
 			t.Errorf("%s: %s", sql, got)

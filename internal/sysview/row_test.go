@@ -10,7 +10,7 @@ import (
 
 // usage makes a row whose fields have room after them, as those of a block do.
 func usage(fields ...string) *Row {
-	row := NewRow(Usage, []int{0, 1, 2, 3})
+	row := NewRow(Usage, []int{0, 1, 2, 3, -1})
 	row.Text = make([]byte, 0, 128)
 	fill(row, fields...)
 	return row

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -44,6 +45,9 @@ type StepRow struct {
 }
 
 const wholeSegment = -1
+
+// tableNameWidth is where Redshift cuts table_name, which may be inside a character.
+const tableNameWidth = 136
 
 // Names holds each distinct step kind and relation once. Its lists may be read once no StepReader is at work.
 type Names struct {
@@ -166,6 +170,9 @@ func (sr *StepReader) relation(r *Row) int64 {
 		return place
 	}
 	if table := r.value(dTable); len(table) > 0 {
+		if !utf8.Valid(table) && len(table) < tableNameWidth-utf8.UTFMax {
+			r.fail(dTable, notUTF8)
+		}
 		place = sr.names.relation(source.ParseRelation(strings.ToValidUTF8(string(table), "\uFFFD")))
 	}
 	sr.relations[key] = place

@@ -30,6 +30,8 @@ type Report struct {
 	Models          []ModelCost   `json:"models"`
 	Users           []Share       `json:"users"`
 	Applications    []Share       `json:"applications"`
+	// UnbilledDays is the part of the log of which the bill has no row. A rate is of the other days.
+	UnbilledDays float64 `json:"unbilled_days,omitempty"`
 }
 
 // ModelCost is what building and reading a model cost.
@@ -73,7 +75,15 @@ func Allocate(timeline iter.Seq[lineage.Span], periods []source.BillingPeriod, c
 	}
 	a.measure(timeline)
 	a.share(timeline)
-	return a.report()
+	r := a.report()
+	if a.serverless {
+		gauge := GaugeOf(timeline, periods, covered)
+		r.UnbilledDays = gauge.UnbilledDays()
+		for i := range r.Models {
+			r.Models[i].CashUSD *= 1 - gauge.IdleShare
+		}
+	}
+	return r
 }
 
 func serverless(periods []source.BillingPeriod, price float64) (out []slice) {

@@ -16,8 +16,8 @@ func TestAllocate(t *testing.T) {
 	timeline := slices.Values([]lineage.Span{{Start: at(0), End: at(120), Model: "a", User: "x"}, {Start: at(60), End: at(120), User: "y"}, {Start: at(300), End: at(330), Model: "b", User: "x"}})
 	periods := []source.BillingPeriod{{Start: at(0), End: at(60), Used: 60}, {Start: at(60), End: at(120), Used: 60, Charged: 200}, {Start: at(180), End: at(240), Used: 10}, {Start: at(300), End: at(360), Used: 30, Charged: 120}}
 	for price, want := range map[Price]string{
-		{RPU: 3600}:     "&{320 240 60 20 [{a 180 120 30} {b 60 30 0}] [{x 240} {y 60}] [{ 300}]}",
-		{Cluster: 3600}: "&{400 120 30 250 [{a 90 120 0} {b 30 30 0}] [{x 120} {y 30}] [{ 150}]}",
+		{RPU: 3600}:     "&{320 240 60 20 [{a 180 120 30} {b 60 30 0}] [{x 240} {y 60}] [{ 300}] 0}",
+		{Cluster: 3600}: "&{400 120 30 250 [{a 90 120 0} {b 30 30 0}] [{x 120} {y 30}] [{ 150}] 0}",
 		{}:              "<nil>",
 	} {
 		r := Allocate(timeline, periods, []source.Window{{From: at(0), To: at(400)}}, price)

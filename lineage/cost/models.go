@@ -76,7 +76,7 @@ const maxReaders = 10
 // Models returns a row for every model, the costliest first. The bill may be nil.
 func Models(g *lineage.Graph, u *lineage.Usage, bill *Report) []Model {
 	rows, whole := make([]Model, 0, len(g.Nodes())), wholeDays(u)
-	days := max(u.ViewDays, u.TableDays, 1)
+	days := max(max(u.ViewDays, u.TableDays)-cmp.Or(bill, &Report{}).UnbilledDays, 1)
 	usd := map[source.NodeID]float64{}
 	for _, m := range cmp.Or(bill, &Report{}).Models {
 		usd[m.Model] = m.USD / days

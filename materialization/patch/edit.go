@@ -29,7 +29,27 @@ func edit(file string, n *source.Node, settings []incremental.Setting, spec *inc
 		return text, err
 	}
 	// The last call of config() wins.
-	return strings.TrimRight(text, "\r\n") + dbtfile.Native(text, "\n\n"+incremental.ConfigBlock(settings)+"\n"), nil
+	at := afterConfigs(text, n.Macros)
+	block := dbtfile.Native(text, "\n"+strings.TrimSpace(incremental.ConfigBlock(settings)))
+	return text[:at] + block + text[at:], nil
+}
+
+// afterConfigs returns a place that comes after every call that may set the config, and that is always rendered.
+func afterConfigs(file string, macros []source.Macro) int {
+	tags, _ := jinja.Tags(file) // it has been read before
+	end := len(strings.TrimRight(file, "\r\n"))
+	at := end
+	for _, t := range tags {
+		namesMacro := slices.ContainsFunc(macros, func(m source.Macro) bool { return strings.Contains(t.Text, m.Name) })
+		switch {
+		case t.IsComment() || !namesMacro && !callsConfig.MatchString(t.Text):
+		case t.Depth > 0 || !strings.HasPrefix(t.Text, "{{"):
+			at = end
+		default:
+			at = t.End
+		}
+	}
+	return at
 }
 
 var callsConfig = regexp.MustCompile(`(^|[^\w.])config\s*\(|\bconfig\.set\s*\(`)

@@ -4,6 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
+
+	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // attempt is a set of changes that was chosen while some others were doubted.
@@ -106,4 +109,19 @@ func (p *planner) permit(w network, accept func(move) bool) func(move) bool {
 		}
 	}
 	return func(m move) bool { return allowed[m.node][1+m.choice] }
+}
+
+// withFallbacks gives each model that stays as it is, and that has a cursor for review, that config. It returns nil if there is none.
+func (p *planner) withFallbacks(chosen network) (configs map[source.NodeID]incremental.Recommendation) {
+	for i, n := range p.nodes {
+		f := &p.facts[i]
+		if f.config == nil || f.config.Fallback == nil || chosen[i].chosen != unchanged || !f.trend.known {
+			continue
+		}
+		if configs == nil {
+			configs = maps.Clone(p.Configs)
+		}
+		configs[n.ID] = *f.config.Fallback
+	}
+	return configs
 }

@@ -167,7 +167,8 @@ func (p *planner) table(n *node, i int, s scenario) {
 	f, scan := &p.facts[i], p.rowsOf(i)*s.expense(p.Usage.Rates.Read)
 	left := p.leftByLastChange(i)
 	n.own = load{seconds: left * f.runs * f.work.Seconds, scans: min(left, 1) * f.runs}
-	n.stored = load{searches: scan, ranges: p.rangePrice(i, []string{p.Graph.Table(p.nodes[i].Relation).SortKey}, scan, s)}
+	sortedBy, _ := p.Graph.Table(p.nodes[i].Relation).SortColumn()
+	n.stored = load{searches: scan, ranges: p.rangePrice(i, []string{sortedBy}, scan, s)}
 	if f.config == nil {
 		return
 	}

@@ -146,6 +146,11 @@ func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
 func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
 	steps, after := p.choose(ctx)
+	if configs := p.withFallbacks(after[expected].network); configs != nil {
+		in.Configs = configs
+		p = newPlanner(in, c)
+		steps, after = p.choose(ctx)
+	}
 	plan := p.plan(steps, p.repairs(after[expected].network))
 	plan.Flows = p.flows()
 	for i, n := range p.nodes {

@@ -114,7 +114,7 @@ func TestActionsAndSuggestions(t *testing.T) {
 	if runs := r.Plan.Actions[0].RunsPerDay; math.Abs(runs-6) > 0.01 {
 		t.Errorf("heavy must run as often as feeds, not %v times", runs)
 	}
-	if got := suggestions(r); !slices.Equal(got, []string{"hourly build_less_often", "unread retire"}) {
+	if got := suggestions(r); !slices.Equal(got, []string{"feeds build_less_often", "hourly build_less_often", "unread retire"}) {
 		t.Error(got)
 	}
 	s, _ := w.Sources()
@@ -155,9 +155,9 @@ func TestAnIncrementalRunIsNotFree(t *testing.T) {
 		{Name: "raw", Rows: 100e6, ReadsPerDay: 1},
 		{Name: "still", Parents: []string{"raw"}, Materialized: source.AsTable, BuildsPerDay: 2, Key: []string{"id"}},
 	}}
-	// A build takes 35 s. A run passes over the rows four times, at 5 s each: the input, the newest row, and
+	// A build takes 35 s. A run passes over the rows five times, at 5 s each: the input, the watermark's two, and
 	// the delete's scan and join. One run in 14 is a full refresh.
-	got, want := w.Analyze(t, matadvisor.DefaultConfig()).Plan.Actions[0].Seconds, 2*(35-4*5)*13.0/14
+	got, want := w.Analyze(t, matadvisor.DefaultConfig()).Plan.Actions[0].Seconds, 2*(35-5*5)*13.0/14
 	if math.Abs(got/want-1) > 0.1 {
 		t.Errorf("it saves %.1f s a day, and about %.1f were expected", got, want)
 	}

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -28,6 +29,8 @@ type Input struct {
 	Graph   *lineage.Graph
 	Usage   *lineage.Usage
 	Billing []source.BillingPeriod
+	// Gauge says where that bill and the log disagree.
+	Gauge cost.Gauge
 	// RPUPrice and ClusterPrice are in USD an hour, or 0.
 	RPUPrice, ClusterPrice float64
 	// Stop, if it is set, is asked during each pass over the log. Once it says true, the results are incomplete.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/redshiftquirks"
+	"github.com/matadvisor/matadvisor/source"
 )
 
 // burst is a stretch that is billed without a break: from a wake-up until all has ended, and for a minute at least.
@@ -69,13 +70,30 @@ func (w *Workload) savedUSD(before, after *meter, reserved float64) *float64 {
 	if !w.isPriced() {
 		return nil
 	}
-	return new((before.onDemand(w.rpus, reserved) - after.onDemand(w.rpus, reserved)) * w.in.RPUPrice / w.days)
+	return new((before.onDemand(w.rpus, reserved) - after.onDemand(w.rpus, reserved)) * w.in.RPUPrice / w.days * (1 - w.in.Gauge.IdleShare))
 }
 
-// rpusOf returns the setting or else the mean of the bill: the RPU-seconds charged, over the seconds that the log says were billed.
+// capacityOf returns the mean of the bill's compute_capacity, by what was charged, or 0 if it has none.
+func capacityOf(periods []source.BillingPeriod) float64 {
+	var charged, seconds float64
+	for _, p := range periods {
+		if p.Capacity > 0 {
+			charged, seconds = charged+p.Charged, seconds+p.Charged/p.Capacity
+		}
+	}
+	if seconds == 0 {
+		return 0
+	}
+	return charged / seconds
+}
+
+// rpusOf returns the setting, or the capacity that the bill gives. Failing both, it is the RPU-seconds charged over the seconds that were billed.
 func (w *Workload) rpusOf(m *meter) float64 {
 	if w.config.BaseRPUs > 0 || len(w.in.Billing) == 0 {
 		return w.config.BaseRPUs
+	}
+	if capacity := capacityOf(w.in.Billing); capacity > 0 {
+		return capacity
 	}
 	covered, charged := stretch{at(w.in.Billing[0].Start), at(w.in.Billing[0].End)}, 0.0
 	logged := stretch{at(w.in.Usage.First) - time.Minute, at(w.in.Usage.Last)}
@@ -89,9 +107,10 @@ func (w *Workload) rpusOf(m *meter) float64 {
 			charged += p.Charged
 		}
 	}
-	var billed time.Duration
+	billed := w.in.Gauge.Unexplained
 	for _, b := range m.bursts {
-		if b.overlap(covered) > 0 {
+		isUnbilled := func(lull source.Window) bool { return b.overlap(stretch{at(lull.From), at(lull.To)}) > b.length()/2 }
+		if b.overlap(covered) > 0 && !slices.ContainsFunc(w.in.Gauge.Unbilled, isUnbilled) {
 			billed += b.length()
 		}
 	}

@@ -100,7 +100,7 @@ func scheduleFix(q capacity.Queue, blocker *capacity.Share, hour int) string {
 }
 
 func wlmFixes(q capacity.Queue, blocker *capacity.Share) (fixes []string) {
-	const ownQueue = "Or set query_group: dbt in its profile, and give that query group a WLM queue of its own"
+	const ownQueue = "Or set query_group: dbt in its profile, which takes dbt-redshift 1.11, and give that query group a WLM queue of its own"
 	switch {
 	case blocker == nil || q.IsDBT == blocker.IsDBT:
 	case q.IsDBT:
@@ -168,7 +168,7 @@ func concurrencyScaling(in *Input) []Finding {
 		Fix:     "Set a usage limit for concurrency scaling, or turn it off for the queues that can wait.",
 	}
 	if top.IsDBT {
-		f.Fix = "Set query_group: dbt in its profile, and give that query group a WLM queue with concurrency scaling off."
+		f.Fix = "Set query_group: dbt in its profile, which takes dbt-redshift 1.11, and give that query group a WLM queue with concurrency scaling off."
 	}
 	return []Finding{f}
 }

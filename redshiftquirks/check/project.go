@@ -148,7 +148,12 @@ func (in *Input) action(n *source.Node, kind plan.Kind) *plan.Action {
 
 // materializedView keeps to what Redshift refreshes incrementally: inner joins and plain aggregates, over stored tables that dbt never drops.
 func materializedView(in *Input, n *source.Node) verdict {
-	if a := in.action(n, plan.ViewToTable); a == nil || a.StaleHours == nil || in.Graph.Volatile(n.ID) != "" {
+	if a := in.action(n, plan.ViewToTable); a == nil || a.StaleHours == nil || in.Graph.Volatile(n.ID) != "" || in.Graph.UnknownFunction(n.ID) != "" {
+		return verdict{}
+	}
+	tables := in.Graph.Terminals(n.ID)
+	isElsewhere := func(table source.Relation) bool { return table.Database != tables[0].Database }
+	if slices.ContainsFunc(tables, in.Graph.IsProtected) || slices.ContainsFunc(tables, isElsewhere) {
 		return verdict{}
 	}
 	models := []*source.Node{n}
@@ -173,10 +178,15 @@ func refreshesIncrementally(query *sqlast.Query) bool {
 		switch node := node.(type) {
 		case *sqlast.SetOperation, *sqlast.Limit, *sqlast.Window, *sqlast.Subquery, *sqlast.Hierarchy, *sqlast.Pivot, *sqlast.Unpivot:
 			allowed = false
+		case *sqlast.Derived, *sqlast.CTE, *sqlast.TableFunction:
+			allowed = false
+		case *sqlast.Query:
+			allowed = len(node.OrderBy) == 0
 		case *sqlast.Select:
 			allowed = !node.Distinct
 		case *sqlast.Call:
-			allowed = !node.Distinct
+			isPlain := !node.Folds() || slices.Contains([]string{"count", "sum", "min", "max", "avg"}, node.Name)
+			allowed = isPlain && !node.Distinct
 		case *sqlast.Join:
 			allowed = node.Kind == sqlast.InnerJoin
 		case *sqlast.Name:

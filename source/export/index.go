@@ -63,6 +63,11 @@ func (s *Source) index(ctx context.Context) (*logIndex, error) {
 	}
 	c := x.history.rhythm.Coverage()
 	c.Warehouse = append(x.history.warehouses, s.options.Warehouse)[0]
+	for _, v := range sysview.LogViews {
+		if len(l.files[v]) == 0 {
+			c.Missing = append(c.Missing, v.Name)
+		}
+	}
 	c.Warnings = slices.Concat(judge(sysview.History, x.historyFiles, x.history.rows), judge(sysview.Detail, x.detailFiles, x.steps.rows),
 		sessionWarnings, textWarnings, l.warnings(), c.Warnings)
 	if len(x.history.users) == 1 {

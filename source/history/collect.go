@@ -14,9 +14,6 @@ import (
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// overlap is re-read at each collection. A Serverless statement can run for a day, and its row can come late.
-const overlap = 25 * time.Hour
-
 // staleAfter is the age at which a log's newest statement draws a warning.
 const staleAfter = 48 * time.Hour
 
@@ -64,7 +61,7 @@ func (h *History) Collect(ctx context.Context, from source.Sources, options Opti
 	if err != nil {
 		return result, err
 	}
-	st, err := h.whole(ctx)
+	st, err := h.state()
 	if _, statErr := os.Stat(h.path(stateFile)); errors.Is(statErr, fs.ErrNotExist) {
 		warn(source.NewHistory, "%s held no history, so a new one was started. If a job keeps one in object storage, copy it here before collecting.", h.dir)
 		st, err = h.begin()
@@ -75,16 +72,23 @@ func (h *History) Collect(ctx context.Context, from source.Sources, options Opti
 	if st.Warehouse != "" && log.Warehouse != "" && st.Warehouse != log.Warehouse {
 		return result, fmt.Errorf("%s is the history of warehouse %s, and these rows are of another warehouse, %s: give each its own folder", h.dir, st.Warehouse, log.Warehouse)
 	}
+	lostBefore := st.Lost
+	if err := h.mend(ctx, st, log); err != nil {
+		return result, err
+	}
+	if err := h.leaveOutStrays(ctx, st); err != nil {
+		return result, err
+	}
 	before, window := st.coverage(), st.unread(log, options)
 	current := !log.Last.Before(before.Last)
 	if err := h.addStatements(ctx, from.QueryLog, log, window, st, options, &result); err != nil {
 		return result, err
 	}
-	result.Warnings = append(result.Warnings, log.Warnings...)
+	result.Warnings = slices.Concat(result.Warnings, log.Warnings, st.lostWarnings(lostBefore))
 	if current { // an older export must not replace a newer catalog
-		st.Warnings = log.Warnings
+		st.Warnings, st.Missing = log.Warnings, log.Missing
 	}
-	if err := h.addRest(ctx, from, window, current, &result); err != nil {
+	if err := h.addRest(ctx, from, current, &result); err != nil {
 		return result, err
 	}
 	if err := h.leaveOutStrays(ctx, st); err != nil {
@@ -94,7 +98,7 @@ func (h *History) Collect(ctx context.Context, from source.Sources, options Opti
 		return result, err
 	}
 	result.Coverage = st.coverage()
-	if !before.Last.IsZero() && log.First.After(before.Last) {
+	if !before.Last.IsZero() && log.First.After(before.Last) && !st.covers(log.First.Add(-time.Microsecond)) {
 		warn(source.LogGap, "the history ended at %s and the log starts at %s: any rows between have aged out. Collect at least every six days.", before.Last.Format(time.DateTime), log.First.Format(time.DateTime))
 	}
 	if log.Last.IsZero() {
@@ -113,48 +117,10 @@ func (h *History) begin() (*state, error) {
 	return st, replaceLines(h, stateFile, st)
 }
 
-func (st *state) covers(t time.Time) bool {
-	return slices.ContainsFunc(st.Covered, func(w source.Window) bool { return !t.Before(w.From) && !t.After(w.To) })
-}
-
-// unread returns the part of a log that may hold something new.
-func (st *state) unread(log source.Coverage, options Options) source.Window {
-	for _, w := range st.Covered {
-		if !options.Reread && !log.First.Before(w.From) && !log.First.After(w.To) {
-			from := w.To.Add(-overlap)
-			if !st.Unfinished.IsZero() && !st.Unfinished.After(from) {
-				from = st.Unfinished.Add(-time.Second)
-			}
-			return source.Window{From: from}
-		}
-	}
-	return source.Window{}
-}
-
-// cover adds a log's periods to those covered.
-func (st *state) cover(log source.Coverage) {
-	if log.First.IsZero() {
-		return
-	}
-	all, from := st.Covered, log.First
-	for _, gap := range log.Gaps {
-		all, from = append(all, source.Window{From: from.UTC(), To: gap.From.UTC()}), gap.To
-	}
-	all = append(all, source.Window{From: from.UTC(), To: log.Last.UTC()})
-	slices.SortFunc(all, func(a, b source.Window) int { return a.From.Compare(b.From) })
-	st.Covered = nil
-	for _, w := range all {
-		if n := len(st.Covered) - 1; n < 0 || w.From.After(st.Covered[n].To) {
-			st.Covered = append(st.Covered, w)
-		} else if w.To.After(st.Covered[n].To) {
-			st.Covered[n].To = w.To
-		}
-	}
-}
-
-func (h *History) addRest(ctx context.Context, from source.Sources, w source.Window, current bool, result *Result) error {
+func (h *History) addRest(ctx context.Context, from source.Sources, current bool, result *Result) error {
 	if from.Billing != nil {
-		bill, err := from.Billing.Bill(ctx, w)
+		// The bill is small, and may have been closed to an earlier collection.
+		bill, err := from.Billing.Bill(ctx, source.Window{})
 		if err != nil {
 			return err
 		}
@@ -230,6 +196,8 @@ func (h *History) commit(st *state, options Options) error {
 		from := earliest(last, options.Now).UTC().Truncate(24*time.Hour).AddDate(0, 0, -options.KeepDays)
 		oldest = dayOf(from)
 		maps.DeleteFunc(st.Days, func(day string, _ int64) bool { return day < oldest })
+		maps.DeleteFunc(st.Sizes, func(day string, _ int64) bool { return day < oldest })
+		maps.DeleteFunc(st.Lost, func(day string, _ lostDay) bool { return day < oldest })
 		st.Covered = slices.DeleteFunc(st.Covered, func(w source.Window) bool { return w.To.Before(from) })
 		st.Covered[0].From = latest(st.Covered[0].From, from)
 	}

@@ -208,11 +208,8 @@ func TestADayFileThatLostRowsIsRefusedUntilTheyAreCollectedAgain(t *testing.T) {
 	for _, readErr = range h.Statements(t.Context(), source.Window{}) {
 		continue
 	}
-	_, collectErr := h.Collect(t.Context(), half.Sources(), Options{})
-	for _, err := range []error{readErr, collectErr} {
-		if err == nil || !strings.Contains(err.Error(), "has 100 statements, and history.json counts 200") {
-			t.Error(err)
-		}
+	if readErr == nil || !strings.Contains(readErr.Error(), "has 100 statements, and history.json counts 200") {
+		t.Error(readErr)
 	}
 	collect(t, h, days(0, 1), Options{})
 	holds(t, h, 1)

@@ -118,6 +118,7 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 			return err
 		}
 	}
+	starts, before := in.starts(), st.coverage().Last
 	for _, day := range slices.Sorted(maps.Keys(in.spools)) {
 		if len(in.spools[day].versions) == 0 {
 			continue
@@ -130,13 +131,37 @@ func (h *History) addStatements(ctx context.Context, log source.QueryLog, covere
 	}
 	// A live log moves on between the two calls.
 	covered.First, covered.Last = earliest(covered.First, in.first), latest(covered.Last, in.last)
-	if !covered.Last.Before(st.coverage().Last) {
+	if !covered.Last.Before(before) {
+		earlier, _ := slices.BinarySearch(starts, before.UnixMilli()+1)
 		st.Unfinished = in.unfinished
+		st.followUsers(covered, result.Added > int64(len(starts)-earlier))
 	}
-	st.cover(covered)
+	st.cover(covered, longestSilence(starts, covered.Gaps))
 	st.Warehouse = cmp.Or(st.Warehouse, covered.Warehouse)
 	st.Databases = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(st.Databases, maps.Keys(in.databases)))))
 	return nil
+}
+
+// starts returns those of the incoming statements in order, in milliseconds.
+func (in *intake) starts() (starts []int64) {
+	for _, sp := range in.spools {
+		for key := range sp.versions {
+			starts = append(starts, key.StartMilli)
+		}
+	}
+	slices.Sort(starts)
+	return starts
+}
+
+func longestSilence(starts []int64, gaps []source.Window) (longest time.Duration) {
+	for i := 1; i < len(starts); i++ {
+		silence := time.Duration(starts[i]-starts[i-1]) * time.Millisecond
+		middle := time.UnixMilli(starts[i]).Add(-silence / 2)
+		if silence > longest && !slices.ContainsFunc(gaps, func(gap source.Window) bool { return gap.Contains(middle) }) {
+			longest = silence
+		}
+	}
+	return longest
 }
 
 func (h *History) records(ctx context.Context, name string, fn func(r *record, line []byte) error) error {

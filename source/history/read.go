@@ -28,7 +28,7 @@ func (h *History) whole(ctx context.Context) (*state, error) {
 	}
 	for _, day := range slices.Sorted(maps.Keys(st.Days)) {
 		if _, err := os.Stat(h.path(dayFile(statementsDir, day))); err != nil {
-			return nil, fmt.Errorf("the history is incomplete, so copy all of its folder again: %w", err)
+			return nil, fmt.Errorf("the history is incomplete, so copy all of its folder again, or collect to refill it: %w", err)
 		}
 	}
 	return st, h.leaveOutStrays(ctx, st)
@@ -37,7 +37,7 @@ func (h *History) whole(ctx context.Context) (*state, error) {
 // holds checks a day file's count of statements, which only ever grows.
 func (h *History) holds(st *state, day string, count int64) error {
 	if count < st.Days[day] {
-		return fmt.Errorf("the history is incomplete, so copy all of its folder again: %s has %s, and %s counts %d",
+		return fmt.Errorf("the history is incomplete, so copy all of its folder again, or collect to refill it: %s has %s, and %s counts %d",
 			h.path(dayFile(statementsDir, day)), plural.Count(count, "statement"), stateFile, st.Days[day])
 	}
 	return nil

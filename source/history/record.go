@@ -106,7 +106,7 @@ func (r *record) version() (v version) {
 	hasStreams := slices.ContainsFunc(r.Segments, func(seg segment) bool { return seg.Child != 0 })
 	hasPlan := len(r.Segments) > 0 && slices.ContainsFunc(r.Segments[0].Steps, func(st step) bool { return st.PlanNode != 0 })
 	hasSpill := slices.ContainsFunc(r.Segments, func(seg segment) bool { return seg.Spilled != 0 })
-	for _, has := range []bool{!r.TextCut, hasStreams, hasPlan, hasSpill, r.LockWait != 0, r.ServiceClassID != 0, r.ComputeType != ""} {
+	for _, has := range []bool{!r.TextCut, hasStreams, hasPlan, hasSpill, r.LockWait != 0, r.ServiceClassID != 0, r.ComputeType != "", r.Application != ""} {
 		if has {
 			v[3]++
 		}

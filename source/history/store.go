@@ -67,6 +67,13 @@ type state struct {
 	// Unfinished is the start of the oldest statement that was running at the last collection.
 	Unfinished time.Time        `json:"unfinished,omitzero"`
 	Warnings   []source.Warning `json:"warnings"`
+	// Missing names the views of the log that the last collection could not read.
+	Missing []string `json:"missing_views,omitempty"`
+	// OneUserSince is where the statements start that were collected while the log showed one user alone.
+	OneUserSince time.Time `json:"one_user_since,omitzero"`
+	// Sizes holds the bytes of each day file when it was last found whole, and Lost the days whose file was not.
+	Sizes map[string]int64   `json:"sizes,omitempty"`
+	Lost  map[string]lostDay `json:"lost,omitempty"`
 
 	// strays counts the stored statements that are dated long after the rest.
 	strays int64
@@ -232,17 +239,40 @@ func (h *History) SaveReport(ctx context.Context, day time.Time, report []byte) 
 		return err
 	}
 	defer release()
-	return h.replace(filepath.Join(reportsDir, dayOf(day)+".json"), func(w io.Writer) error {
+	name := filepath.Join(reportsDir, dayOf(day)+".json")
+	err = h.replace(name+".gz", func(w io.Writer) error {
 		_, err := w.Write(report)
 		return err
 	})
+	if err != nil {
+		return err
+	}
+	return os.RemoveAll(h.path(name))
 }
 
-// ReportBefore returns the latest saved report of a day before this one, or nil.
+// ReportBefore returns the latest saved report of a day before this one, or nil. A saved report may be plain or compressed.
 func (h *History) ReportBefore(day time.Time) ([]byte, error) {
-	days, err := h.days(reportsDir, ".json")
-	if i, _ := slices.BinarySearch(days, dayOf(day)); i > 0 {
-		return os.ReadFile(h.path(reportsDir, days[i-1]+".json"))
+	plain, plainErr := h.days(reportsDir, ".json")
+	compressed, err := h.days(reportsDir, ".json.gz")
+	days := slices.Sorted(slices.Values(slices.Concat(plain, compressed)))
+	i, _ := slices.BinarySearch(days, dayOf(day))
+	if i == 0 {
+		return nil, errors.Join(plainErr, err)
 	}
-	return nil, err
+	name := h.path(reportsDir, days[i-1]+".json")
+	if !slices.Contains(compressed, days[i-1]) {
+		return os.ReadFile(name)
+	}
+	data, err := os.ReadFile(name + ".gz")
+	if err != nil {
+		return nil, err
+	}
+	z, err := gzip.NewReader(bytes.NewReader(data))
+	if err == nil {
+		data, err = io.ReadAll(z)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s.gz is damaged: %w", name, err)
+	}
+	return data, nil
 }

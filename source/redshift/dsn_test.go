@@ -58,7 +58,7 @@ func TestUnloadStatementsQuoteTheirQuery(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `where trim(application_name) <> ''''')` + "\nto 's3://bucket/logs/sys_connection_log/'\niam_role 'arn:aws:iam::1:role/r' parquet parallel off manifest verbose;"
+	const want = `where trim(application_name) <> ''''')` + "\nto 's3://bucket/logs/sys_connection_log/'\niam_role 'arn:aws:iam::1:role/r' parquet parallel off manifest verbose allowoverwrite;"
 	if !strings.HasSuffix(queries[4].SQL, want) || !strings.Contains(queries[1].SQL, "order by query_id')") || queries[5] != ExportQueries("")[5] {
 		t.Errorf("%q", queries)
 	}

@@ -49,6 +49,8 @@ type Model struct {
 	LoadsPerDay                  int
 	UpdatesPerDay, DeletesPerDay int64
 	Sets                         []string
+	// HidesLoads leaves a source with no LoadsPerDay out of the log, as a datashare does. Otherwise it has a load each midnight, of unknown size.
+	HidesLoads bool
 
 	// Filter gives an incremental model real runs: a batch, a delete by its Key, and an insert. It is the condition
 	// that is added to its SQL, and may name {{ this }}. Without one, each run is a full refresh.

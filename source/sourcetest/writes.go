@@ -43,6 +43,9 @@ func (b *builder) load(m *Model, midnight time.Time) {
 		b.add(at, kind, text, segments)
 		b.Log[len(b.Log)-1].User = "loader"
 	}
+	if m.Parents == nil && m.LoadsPerDay == 0 && !m.HidesLoads {
+		send(midnight, source.Copy, "copy "+quoted(m.Name)+" from 's3://bucket/new'", nil)
+	}
 	for i := range m.LoadsPerDay {
 		rows := m.NewRowsPerDay / int64(m.LoadsPerDay)
 		m.Rows += rows
