@@ -26,7 +26,7 @@ type Config struct {
 	MaxStatements int
 	// Concurrency is how many tables are probed at once. Above 1 it needs a warehouse with a pool.
 	Concurrency int
-	// MaxRehearsals caps the models rehearsed in one analysis, and MaxOverlapDays the lookbacks tried.
+	// MaxRehearsals caps the models rehearsed in one analysis, and MaxOverlapDays is the lookback that is tried when a cursor's own misses rows.
 	MaxRehearsals, MaxOverlapDays int
 	// Timeout bounds one table's probe or rehearsal. Zero sets no bound.
 	Timeout time.Duration

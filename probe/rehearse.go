@@ -25,6 +25,13 @@ func Rehearse(ctx context.Context, w source.Warehouse, t incremental.Table, c in
 	bounded, cancel := limits.bound(ctx)
 	defer cancel()
 	r, err := rehearse(bounded, w, t, c)
+	missesRows := r.Verdict == incremental.Differs && r.Spec != nil && r.Spec.Method == incremental.ByCursor && !t.Node.KeepsRows()
+	if err == nil && missesRows && limits.MaxOverlapDays > c.OverlapDays {
+		c.OverlapDays = limits.MaxOverlapDays
+		if longer, err := rehearse(bounded, w, t, c); err == nil && longer.Verdict == incremental.Same {
+			r.Reason += fmt.Sprintf(" With a lookback of %d days it matches, so rows come later than incremental_overlap_days allows.", c.OverlapDays)
+		}
+	}
 	if err != nil {
 		r = incremental.Rehearsal{Verdict: incremental.Inconclusive, Reason: "it could not run: " + err.Error()}
 	}
