@@ -62,7 +62,7 @@ func TestDocumentedDefaults(t *testing.T) {
 		check(t, got.Set(row[1], row[2]))
 	}
 	same(t, "defaults", want, got)
-	same(t, "variables", 47, len(rows))
+	same(t, "variables", 48, len(rows))
 }
 
 func goTool(t *testing.T, args ...string) string {

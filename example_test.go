@@ -30,7 +30,9 @@ func sampleEvidence() *matadvisor.Evidence {
 }
 
 func ExampleAnalyze() {
-	report, err := matadvisor.Analyze(context.Background(), sampleSources(), matadvisor.DefaultConfig())
+	config := matadvisor.DefaultConfig()
+	config.Plan.MaxStaleHours = 24 // the sample's log has no loads, so it cannot show how fresh a table would be
+	report, err := matadvisor.Analyze(context.Background(), sampleSources(), config)
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -40,7 +42,7 @@ func ExampleAnalyze() {
 	// Output:
 	// rpt_daily_revenue view_to_table ready
 	// int_lines_enriched view_to_table ready
-	// fct_events table_to_incremental ready
+	// int_events_parsed view_to_table ready
 }
 
 func ExampleLoad() {
@@ -60,8 +62,8 @@ func ExampleAdvise() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(len(report.Plan.Actions))
-	// Output: 2
+	fmt.Println(report.Plan.Actions[1].Name, report.Plan.Actions[2].Kind)
+	// Output: int_lines_enriched repair_incremental
 }
 
 func ExamplePrice() {
@@ -78,7 +80,7 @@ func ExampleKeyCountsSQL() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(strings.Contains(sql, "agg_category_sales"), strings.Contains(sql, "fct_orders"))
+	fmt.Println(strings.Contains(sql, "fct_payments"), strings.Contains(sql, "fct_orders"))
 	// Output: true false
 }
 

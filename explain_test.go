@@ -98,7 +98,7 @@ func TestAViewsFlowsHoldItsReadersAndItsChildren(t *testing.T) {
 
 func TestExplain(t *testing.T) {
 	r := analyze(shop())
-	for _, name := range []string{"fct_events", "FCT_EVENTS", "model.shop.fct_events", "prod_marts.fct_events", "models/marts/fct_events.sql"} {
+	for _, name := range []string{"fct_clicks", "FCT_CLICKS", "model.shop.fct_clicks", "prod_marts.fct_clicks", "models/marts/fct_clicks.sql"} {
 		x := must(r.Explain(name))
 		same(t, name, plan.TableToIncremental, x.Decision.Kind)
 	}

@@ -40,7 +40,8 @@ func TestAHistoryOfTheReleaseOpensWhole(t *testing.T) {
 		cmpopts.IgnoreFields(source.Segment{}, "Child", "Stream")) // the release did not keep these
 	same(t, "tables", must(exported.Catalog.Inventory(t.Context())).Tables, must(h.Inventory(t.Context())).Tables)
 	same(t, "key counts", must(exported.KeyCounts.Counts(t.Context())).Keys, must(h.Counts(t.Context())).Keys)
-	same(t, "bill", must(exported.Billing.Bill(t.Context(), period)).Periods, must(h.Bill(t.Context(), period)).Periods)
+	same(t, "bill", must(exported.Billing.Bill(t.Context(), period)).Periods, must(h.Bill(t.Context(), period)).Periods,
+		cmpopts.IgnoreFields(source.BillingPeriod{}, "Capacity")) // nor this
 
 	saved := must(matadvisor.ReadReport(bytes.NewReader(must(h.ReportBefore(coverage.Last.AddDate(0, 0, 1))))))
 	same(t, "statements in the saved report", coverage.Statements, saved.Coverage.Statements)

@@ -278,8 +278,8 @@ func TestNothingThatIsReadOrNamedIsRetired(t *testing.T) {
 }
 
 func TestAnActionThatMayLoseIsNotReady(t *testing.T) {
-	sure := advice(shopScene(14).totals(12, 48, totalsPlan).report(), "region_totals", plan.ViewToTable)
-	doubtful := advice(shopScene(14).totals(12, 13, totalsPlan).report(), "region_totals", plan.ViewToTable)
+	sure := advice(shopScene(14).totals(12, 48, totalsPlan).report("max_stale_hours=24"), "region_totals", plan.ViewToTable)
+	doubtful := advice(shopScene(14).totals(12, 13, totalsPlan).report("max_stale_hours=24"), "region_totals", plan.ViewToTable)
 	if sure.Readiness != incremental.Ready || doubtful.Low >= 0 || doubtful.Readiness != incremental.Review {
 		t.Errorf("%s with a low bound of %.0f, and %s with %.0f", sure.Readiness, sure.Low, doubtful.Readiness, doubtful.Low)
 	}

@@ -44,11 +44,11 @@ func TestDeclarationsAreEvidenceUnlessTheLogSaysOtherwise(t *testing.T) {
 	same(t, "a source's cursor", "sound", auditVerdict(reportWith(t, byEventTime, "sources: {raw.events: {cursor: event_at}}").Audits[0]))
 	same(t, "a model's cursor", "sound", auditVerdict(reportWith(t, byEventTime, "models: {fct: {cursor: event_at}}").Audits[0]))
 	accepted := reportWith(t, byEventTime, "models: {fct: {accept: {event_time_filter: late rows do not matter}}}").Audits[0]
-	same(t, "accepted", "sound late rows do not matter", auditVerdict(accepted)+" "+accepted.Hazards[0].Accepted)
+	same(t, "accepted", "accepted event_time_filter late rows do not matter", auditVerdict(accepted)+" "+accepted.Hazards[0].Accepted)
 
 	unseen := inUse("select *"+events+"«where "+newLoads+"»", "event_id", "", true)
 	unseen.Log = slices.DeleteFunc(unseen.Log, func(s source.Statement) bool { return s.User == "loader" })
-	same(t, "no loads", "may_drift writes_unseen", auditVerdict(unseen.report().Audits[0]))
+	same(t, "no loads", "may_drift changing_key", auditVerdict(unseen.report().Audits[0]))
 	unseen.node("raw.events").Settings.AppendOnly = true
 	same(t, "append-only", "sound", auditVerdict(unseen.report().Audits[0]))
 	unseen.every(1, "loader", "delete from raw.events where amount = 0", "")

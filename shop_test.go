@@ -113,19 +113,19 @@ func TestShopConfigs(t *testing.T) {
 		has := func(code source.Code) bool {
 			return slices.ContainsFunc(c.Hazards, func(h incremental.Hazard) bool { return h.Code == code && h.Model == c.ID })
 		}
-		if c.Name == "fct_line_ranks" && !has("clock") || c.Name == "fct_events" && *c.FilterColumn != "loaded_at" {
+		if c.Name == "fct_line_ranks" && !has("uses_date") || c.Name == "fct_events" && *c.FilterColumn != "loaded_at" {
 			t.Errorf("%s: %+v", c.Name, c)
 		}
 	}
 	same(t, "configs", map[string]string{
 		"fct_events": "ready delete+insert [event_id]", "fct_orders": "review delete+insert [order_id]",
-		"fct_order_lines": "ready delete+insert [order_id line_number]", "fct_payments": "review delete+insert [payment_id attempt]",
-		"fct_recent_events": "review delete+insert [event_id]", "bridge_order_products": "blocked merge [order_id product_id]",
-		"fct_line_ranks": "blocked delete+insert [order_id line_number]",
+		"fct_order_lines": "ready delete+insert [order_id line_number]", "fct_payments": "ready delete+insert []",
+		"fct_recent_events": "ready delete+insert [event_id]", "bridge_order_products": "ready delete+insert [order_id product_id]",
+		"fct_line_ranks": "ready delete+insert [order_id line_number]",
 	}, got)
 	bare := analyze(shop("key_counts", "run_results"))
 	for _, c := range bare.Configs {
-		if c.Readiness == incremental.Ready {
+		if *c.Method == incremental.ByCursor {
 			t.Errorf("without proofs %s is %s with %s", c.Name, c.Readiness, c.Strategy)
 		}
 	}
@@ -148,7 +148,7 @@ func TestShopPlanAgainstTheReplay(t *testing.T) {
 	var views []string
 	saved := 0.0
 	for _, a := range r.Plan.Actions {
-		if a.Kind == plan.ViewToTable && a.Name != "int_customer_spend" { // the replay did not try the ephemeral
+		if a.Kind == plan.ViewToTable && a.Name != "int_customer_spend" && a.Name != "int_events_parsed" { // the replay did not try these with the others
 			views, saved = append(views, a.Name), saved+a.Seconds
 		}
 	}

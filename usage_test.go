@@ -186,7 +186,8 @@ func TestAdviseNamesAWindowThatWasNotLoaded(t *testing.T) {
 }
 
 func TestPriceTakesNamesAndLeavesBlockedChangesOut(t *testing.T) {
-	s := growing("event_id amount") // without a time column it cannot be incremental
+	s := growing("event_id amount")
+	s.node("marts.fct").SQL += " where random() < 0.5"
 	s.source("raw.orders", 50e6, "customer_id amount")
 	s.source("raw.customers", 1e6, "customer_id region_id")
 	s.totals(1, 48, totalsPlan)

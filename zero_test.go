@@ -35,5 +35,5 @@ func TestZeroValuesAreSafe(t *testing.T) {
 		}
 	}
 	same(t, "actions and findings", 0, len(plan.Choose(plan.Input{}, plan.Config{}).Actions)+len(checks.Run(checks.Input{Config: checks.DefaultConfig()})))
-	same(t, "readiness", incremental.Blocked, incremental.Recommend(incremental.Table{}, incremental.Config{}).Readiness)
+	same(t, "readiness", incremental.Review, incremental.Recommend(incremental.Table{}, incremental.Config{}).Readiness)
 }

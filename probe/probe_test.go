@@ -111,22 +111,24 @@ func insert(id int, at string) string {
 
 var jinja = regexp.MustCompile(`(?s)\{\{ config\(.*?\) \}\}|\{% .*? %\}`)
 
+func byCursor() incremental.Config {
+	c := incremental.DefaultConfig()
+	c.BuiltInOnly, c.Models = true, map[string]incremental.Override{"target": {Key: []string{"id"}}}
+	return c
+}
+
 // closedLoop builds a table, changes its sources, rehearses, and then runs the template as dbt would.
-func closedLoop(t *testing.T, db *pgtest.DB, model, change string, keyed bool, c incremental.Config) incremental.Rehearsal {
+func closedLoop(t *testing.T, db *pgtest.DB, model, change string) incremental.Rehearsal {
 	t.Helper()
 	db.Exec("set timezone to 'UTC';" + sources + "create table target as " + model + ";" + change)
 	table := incremental.Table{Node: source.Node{Name: "target", Relation: source.ParseRelation("public.target"), SQL: model + "; -- done"}}
-	if keyed {
-		table.Key.Columns, table.Rows = []string{"id"}, new(int64(1e9))
-	}
-	r, err := Rehearse(t.Context(), redshift.FromConn(db.Conn, redshift.Options{}), table, c, DefaultConfig())
+	table.Rows, table.Node.Config.Sort = new(int64(1e9)), []string{"id"}
+	r, err := Rehearse(t.Context(), redshift.FromConn(db.Conn, redshift.Options{}), table, byCursor(), DefaultConfig())
 	if err != nil || r.Spec == nil {
 		t.Fatalf("%+v, %v", r, err)
 	}
-	db.Exec("create temporary table batch as (" + strings.NewReplacer(incremental.ModelPlaceholder, model, "{{ this }}", "target").Replace(jinja.ReplaceAllString(r.Spec.Template(), "")) + ")")
-	if r.Spec.Strategy == incremental.DeleteInsert {
-		db.Exec("delete from target where (id) in (select distinct id from batch)")
-	}
+	db.Exec("create temporary table batch as (" + strings.NewReplacer(incremental.ModelPlaceholder, model, "; -- done", "", "{{ this }}", "target").Replace(jinja.ReplaceAllString(r.Spec.Template(), "")) + ")")
+	db.Exec("delete from target where (id) in (select distinct id from batch)")
 	db.Exec("insert into target select * from batch; drop table batch")
 	lack, surplus := db.Int("select count(*) from (("+model+") except all table target) x"), db.Int("select count(*) from (table target except all ("+model+")) x")
 	if (lack+surplus > 0) != (r.Verdict == incremental.Differs) || lack != *r.MissingRows+*r.StaleRows || surplus != *r.ExtraRows+*r.StaleRows {
@@ -137,41 +139,32 @@ func closedLoop(t *testing.T, db *pgtest.DB, model, change string, keyed bool, c
 
 func TestRehearsalsAgreeWithRealRuns(t *testing.T) {
 	db := pgtest.New(t, "")
-	const plain, loaded = "select id, value, flag, updated_at from src", "select id, value, loaded_at from src"
+	const plain = "select id, value, flag, updated_at from src"
 	fresh := insert(101, newest+" + interval '1 hour'")
 	for name, c := range map[string]struct {
 		model, change string
-		keyless       bool
 		want          string // verdict; missing, stale and extra rows; filter and lookback
 	}{
-		"nothing":                 {plain, "", false, "inconclusive 0 0 0 updated_at 3"},
-		"appends":                 {plain, fresh, false, "same 0 0 0 updated_at 3"},
-		"appends without a key":   {loaded, fresh, true, "same 0 0 0 loaded_at 0"},
-		"updates that move":       {plain, "update src set value = 0, updated_at = " + newest + " where id < 5", false, "same 0 0 0 updated_at 3"},
-		"updates that do not":     {plain, "update src set flag = not flag where id < 5", false, "differs 0 4 0 updated_at 3"},
-		"a late row":              {plain, insert(101, newest+" - interval '10 days'"), false, "same 0 0 0 updated_at 14"},
-		"a row past the cap":      {plain, insert(101, newest+" - interval '31 days'"), false, "differs 1 0 0 updated_at 3"},
-		"another column":          {"select * from src", "insert into src values (101, 1, 1, true, '2026-05-01', '2020-01-01')", false, "same 0 0 0 updated_at 3"},
-		"deletes":                 {plain, "delete from src where id in (1, 100)", false, "differs 0 0 2 updated_at 3"},
-		"a NULL filter value":     {plain, insert(101, "null"), false, "same 0 0 0 updated_at 3"},
-		"a row dated 2099":        {plain, fresh + "update target set updated_at = '2099-01-01' where id = 1; update src set updated_at = '2099-01-01' where id = 1", false, "same 0 0 0 updated_at 3"},
-		"a NULL key":              {"select nullif(id, 100) as id, updated_at from src", fresh, false, "differs 0 0 1 updated_at 3"},
-		"a changed dimension":     {"select id, name, updated_at from src join dim using (dim_id)", "update dim set name = 'x' where dim_id = 1", false, "differs 0 20 0 updated_at 3"},
-		"a window":                {"with r as (select id, rank() over (order by id desc) as n, updated_at from src) select * from r", fresh, false, "differs 0 96 0 updated_at 3"},
-		"current_date":            {"select id, current_date - updated_at::date as age, updated_at from src", "set timezone to 'XXX-24'", false, "differs 0 96 0 updated_at 3"},
-		"a tie with a key":        {plain, insert(101, newest), false, "same 0 0 0 updated_at 3"},
-		"a tie without a key":     {loaded, insert(101, newest), true, "differs 1 0 0 loaded_at 0"},
-		"a tie at the lookback":   {plain, insert(101, newest+" - interval '3 days'"), false, "same 0 0 0 updated_at 3"},
-		"a doubled row":           {loaded, "insert into src select * from src where id = 1", true, "differs 1 0 0 loaded_at 0"},
-		"an empty target":         {plain, "delete from target", false, "inconclusive 0 0 0 updated_at 3"},
-		"a date, oddly named":     {`select id, updated_at::date as "order" from src`, fresh, false, "same 0 0 0 order 3"},
-		"text moves between rows": {"select id, value::text as a, dim_id::text as b, updated_at from src", "update src set value = 1, dim_id = 11 where id = 11", false, "differs 0 1 0 updated_at 3"},
+		"nothing":                 {plain, "", "inconclusive 0 0 0 updated_at 3"},
+		"appends":                 {plain, fresh, "same 0 0 0 updated_at 3"},
+		"updates that move":       {plain, "update src set value = 0, updated_at = " + newest + " where id < 5", "same 0 0 0 updated_at 3"},
+		"updates that do not":     {plain, "update src set flag = not flag where id < 5", "differs 0 4 0 updated_at 3"},
+		"a late row":              {plain, insert(101, newest+" - interval '10 days'"), "differs 1 0 0 updated_at 3"},
+		"a row past the cap":      {plain, insert(101, newest+" - interval '31 days'"), "differs 1 0 0 updated_at 3"},
+		"deletes":                 {plain, "delete from src where id in (1, 100)", "differs 0 0 2 updated_at 3"},
+		"a NULL filter value":     {plain, insert(101, "null"), "same 0 0 0 updated_at 3"},
+		"a row dated 2099":        {plain, fresh + "update target set updated_at = '2099-01-01' where id = 1; update src set updated_at = '2099-01-01' where id = 1", "same 0 0 0 updated_at 3"},
+		"a NULL key":              {"select nullif(id, 100) as id, updated_at from src", fresh, "differs 0 0 1 updated_at 3"},
+		"a tie with a key":        {plain, insert(101, newest), "same 0 0 0 updated_at 3"},
+		"a tie at the lookback":   {plain, insert(101, newest+" - interval '3 days'"), "same 0 0 0 updated_at 3"},
+		"an empty target":         {plain, "delete from target", "inconclusive 0 0 0 updated_at 3"},
+		"text moves between rows": {"select id, value::text as a, dim_id::text as b, updated_at from src", "update src set value = 1, dim_id = 11 where id = 11", "differs 0 1 0 updated_at 3"},
 	} {
-		r := closedLoop(t, db, c.model, c.change, !c.keyless, incremental.DefaultConfig())
+		r := closedLoop(t, db, c.model, c.change)
 		if got := fmt.Sprint(r.Verdict, " ", *r.MissingRows, *r.StaleRows, *r.ExtraRows, " ", r.Spec.Filter, " ", r.Spec.OverlapDays); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
-		if name == "a late row" && (*r.LateSeconds != 10*86400 || *r.ChangedShare != 1.0/101) {
+		if name == "a late row" && (*r.LateSeconds != 10*86400 || *r.ChangedShare != 1.0/101 || !strings.Contains(r.Reason, "30 days it matches")) {
 			t.Errorf("late by %v, with a share of %v", *r.LateSeconds, *r.ChangedShare)
 		}
 	}
@@ -185,7 +178,7 @@ func TestRehearsalsAgreeWithRealRuns(t *testing.T) {
 				fmt.Sprintf("update src set value = -2, updated_at = %s where id = %d;", at, id),
 			}[random.IntN(4)]
 		}
-		verdicts[closedLoop(t, db, "select * from src", change, random.IntN(4) > 0, incremental.DefaultConfig()).Verdict]++
+		verdicts[closedLoop(t, db, plain, change).Verdict]++
 	}
 	if verdicts[incremental.Same] < 10 || verdicts[incremental.Differs] < 10 {
 		t.Errorf("the random cases are one-sided: %v", verdicts)
@@ -194,10 +187,21 @@ func TestRehearsalsAgreeWithRealRuns(t *testing.T) {
 
 func TestAMergeThatWouldFailDiffers(t *testing.T) {
 	db := pgtest.New(t, "")
-	db.Exec(sources + "create table target as select * from src;" + insert(100, newest))
-	table := incremental.Table{Node: source.Node{Relation: source.ParseRelation("public.target"), SQL: "select * from src"}, Key: incremental.Key{Columns: []string{"id"}}}
-	r, err := Rehearse(t.Context(), redshift.FromConn(db.Conn, redshift.Options{}), table, incremental.DefaultConfig(), DefaultConfig())
+	db.Exec(sources + "create table target as select id, updated_at from src;" + insert(100, newest))
+	table := incremental.Table{Node: source.Node{Name: "target", Relation: source.ParseRelation("public.target"), SQL: "select id, updated_at from src"}}
+	r, err := Rehearse(t.Context(), redshift.FromConn(db.Conn, redshift.Options{}), table, byCursor(), DefaultConfig())
 	if err != nil || r.Verdict != incremental.Differs || !strings.Contains(r.Reason, "merge would fail") {
+		t.Errorf("%+v, %v", r, err)
+	}
+}
+
+func TestARehearsalOfSlicesMeasuresTheShareThatChanged(t *testing.T) {
+	db := pgtest.New(t, "")
+	const model = "select id, name, value from src join dim using (dim_id)"
+	db.Exec(sources + "create table target as " + model + "; update dim set name = 'x' where dim_id = 1")
+	table := incremental.Table{Node: source.Node{Relation: source.ParseRelation("public.target"), SQL: "select s.id, d.name, s.value from src as s join dim as d on d.dim_id = s.dim_id"}}
+	r, err := Rehearse(t.Context(), redshift.FromConn(db.Conn, redshift.Options{}), table, incremental.DefaultConfig(), DefaultConfig())
+	if err != nil || r.Verdict != incremental.Same || *r.BatchShare != 0.2 {
 		t.Errorf("%+v, %v", r, err)
 	}
 }

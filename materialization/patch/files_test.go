@@ -57,7 +57,7 @@ func (f *folder) read(path string) string {
 func (f *folder) apply(o Options) []Skip {
 	p, err := MakeWith(os.DirFS(f.dir), &f.project, f.plan, o)
 	f.check(err)
-	git := exec.CommandContext(f.Context(), "git", "apply")
+	git := exec.CommandContext(f.Context(), "git", "apply", "--allow-empty")
 	git.Dir, git.Stdin = f.dir, strings.NewReader(p.Diff)
 	if out, err := git.CombinedOutput(); err != nil {
 		f.Fatalf("%s\n%s", out, p.Diff)

@@ -47,13 +47,18 @@ func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Pat
 		return Patch{}, fmt.Errorf("not the folder of a dbt project: %w", err)
 	}
 	p.Actions = slices.Concat(p.Actions, unplanned(p, o))
+	var patch Patch
 	for _, name := range slices.Concat(o.Admit, o.Only) {
-		if err := checkName(p, name); err != nil {
+		rejected := slices.IndexFunc(p.Rejected, func(a plan.Action) bool { return isAmong(a, []string{name}) })
+		switch err := checkName(p, name); {
+		case err == nil:
+		case rejected < 0 || slices.Contains(o.Admit, name):
 			return Patch{}, err
+		default:
+			patch.Skipped = append(patch.Skipped, Skip{p.Rejected[rejected].ID, err.Error()})
 		}
 	}
 	w := newWorkspace(files, cmp.Or(project, &source.Project{}))
-	var patch Patch
 	if err := w.upgradeMacro(); err != nil {
 		patch.Skipped = append(patch.Skipped, Skip{macroID, err.Error()})
 	}
