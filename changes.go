@@ -107,6 +107,8 @@ func (r *Report) hasApplied(a Advice) bool {
 	switch now := r.Models[at].Materialized; a.Kind {
 	case plan.RepairIncremental:
 		return !slices.ContainsFunc(r.Audits, func(audit incremental.Audit) bool { return audit.ID == a.Model && audit.NeedsRepair() })
+	case plan.TableToView:
+		return now == source.AsView
 	case plan.TableToIncremental:
 		return now == source.AsIncremental || now == source.AsSliced
 	default:

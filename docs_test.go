@@ -111,7 +111,7 @@ func TestImports(t *testing.T) {
 		"lineage/internal/writes": base + rooms(3), "lineage/internal/work": base + rooms(3),
 		"lineage": base + rooms(5), "lineage/cost": base + "lineage", "materialization": base + "lineage", "incremental": base + core + "lineage internal/audit",
 		"internal/dbtfile": "internal/jinja internal/sqltext", "probe": base + "incremental internal/emit",
-		"materialization/plan": base + planning + "internal/evidence internal/emit", "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome redshiftquirks/capacity",
+		"materialization/plan": base + planning + core, "redshiftquirks/check": base + planning + "materialization/plan materialization/outcome redshiftquirks/capacity",
 		"redshiftquirks/capacity": base + planning + "materialization/plan", "materialization/patch": base + planning + "materialization/plan internal/dbtfile internal/emit",
 		"": base + planning + "materialization/plan materialization/patch redshiftquirks/check probe internal/render internal/settings materialization/outcome redshiftquirks/capacity",
 	}

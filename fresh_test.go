@@ -132,3 +132,57 @@ func TestAReadersFilterOnTheSmallSideOfAJoinIsNotTheViews(t *testing.T) {
 	s.every(24, "app", "select * from marts.wide where region_id = 7", "0.01 scan raw.customers 1M>1k, hash\n1 scan raw.orders 50M, hashjoin 50k, return")
 	near(t, "rows", 50e6, s.evidence().Usage.Node(modelID("wide")).Work.Rows)
 }
+
+func TestAViewThatUsesTheDateIsStoredIfARunFollowsEachMidnight(t *testing.T) {
+	for _, c := range []struct {
+		condition string
+		runsAt    time.Duration
+		want      incremental.Readiness
+	}{
+		{"current_date - 7", 5 * time.Minute, incremental.Ready},
+		{"getdate()::date", 5 * time.Minute, incremental.Ready},
+		{"current_date - 7", 6 * time.Hour, incremental.Review},
+		{"getdate()", 5 * time.Minute, incremental.Review},
+		{"convert_timezone('Asia/Tokyo', getdate())::date", 5 * time.Minute, incremental.Review},
+	} {
+		s := loadedTotals(14)
+		n := s.node("marts.region_totals")
+		n.SQL = strings.Replace(n.SQL, "group by", "where o.created_at < "+c.condition+" group by", 1)
+		for i := range s.Log {
+			s.Log[i].Start = s.Log[i].Start.Add(c.runsAt)
+		}
+		same(t, fmt.Sprint(c), c.want, advice(s.report(), "region_totals", plan.ViewToTable).Readiness)
+	}
+}
+
+// staging has staged, a table that copies a source for the one table that reads it.
+func staging() *scene {
+	s := shopScene(14)
+	s.load("raw.orders", 4, 10*time.Minute)
+	s.model("staged", source.AsTable, "select order_id, amount from [raw.orders]", "order_id amount", 50e6)
+	s.build("staged", 4, "30 scan raw.orders 50M, insert TARGET")
+	s.model("total", source.AsTable, "select sum(amount) as amount, getdate() as as_of from [marts.staged]", "amount as_of", 1)
+	s.build("total", 4, "1 scan marts.staged 50M, aggregate 1, insert TARGET")
+	return s
+}
+
+func TestATableBecomesAViewOnlyIfNobodyCanTell(t *testing.T) {
+	r := staging().report()
+	a := r.Plan.Actions[0]
+	same(t, "the action", "staged table_to_view ready {{ config(materialized='view', bind=false) }}", fmt.Sprint(a.Name, " ", a.Kind, " ", a.Readiness, " ", strings.Join(strings.Fields(*a.Template), " ")))
+	near(t, "the saving", 4*30, r.Plan.Seconds)
+	checkPremises(t, "staged", a.Readiness, a.Premises)
+	for want, change := range map[string]func(*scene){
+		"middle of a load": func(s *scene) { s.every(1, "bi", "select * from marts.staged", "1 scan marts.staged 50M, return") },
+		"a hook":           func(s *scene) { s.node("marts.staged").Config.Hooks = true },
+		"bound":            func(s *scene) { s.model("over", source.AsView, "select * from [marts.staged]", "order_id amount", 0) },
+		"datashare":        func(s *scene) { s.run(sceneStart.Add(oneDay), "admin", "alter datashare p add table marts.staged", "") },
+		"policy":           func(s *scene) { s.Catalog.Protected = []source.Relation{relation("marts.staged")} },
+	} {
+		s := staging()
+		change(s)
+		if a := advice(s.report(), "staged", plan.TableToView); a.Readiness != incremental.Review || !strings.Contains(a.Reason, want) {
+			t.Errorf("want %q, got %s: %s", want, a.Readiness, a.Reason)
+		}
+	}
+}

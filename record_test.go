@@ -71,6 +71,14 @@ func builds(on func(day int) (runs int, seconds float64, rows int64, sql string)
 	return s
 }
 
+func TestAModelsRateIsTodays(t *testing.T) {
+	row := rowOf(builds(func(day int) (int, float64, int64, string) {
+		return 4, map[bool]float64{false: 10, true: 100}[day >= 10], 50e6, ""
+	}).report(), "fct")
+	within(t, "builds", 400, row.BuildSeconds, 0.01)
+	same(t, "a step is no growth", nil, row.WeeklyGrowth)
+}
+
 func TestRegressionsHaveTheirDayAndCause(t *testing.T) {
 	type build struct {
 		runs    int

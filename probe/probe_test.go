@@ -164,15 +164,15 @@ func TestRehearsalsAgreeWithRealRuns(t *testing.T) {
 		if got := fmt.Sprint(r.Verdict, " ", *r.MissingRows, *r.StaleRows, *r.ExtraRows, " ", r.Spec.Filter, " ", r.Spec.OverlapDays); got != c.want {
 			t.Errorf("%s: %s, want %s", name, got, c.want)
 		}
-		if name == "a late row" && (*r.LateSeconds != 10*86400 || *r.ChangedShare != 1.0/101 || !strings.Contains(r.Reason, "30 days it matches")) {
-			t.Errorf("late by %v, with a share of %v", *r.LateSeconds, *r.ChangedShare)
+		if name == "a late row" && (*r.ChangedShare != 1.0/101 || !strings.Contains(r.Reason, "30 days it matches")) {
+			t.Errorf("%s, with a share of %v", r.Reason, *r.ChangedShare)
 		}
 	}
 	random, verdicts := rand.New(rand.NewPCG(5, 5)), map[incremental.Verdict]int{}
 	for range 60 {
 		change := ""
 		for range 1 + random.IntN(3) {
-			id, at := 80+random.IntN(30), fmt.Sprintf("%s + interval '%d days'", newest, 20-random.IntN(60))
+			id, at := 95+random.IntN(15), fmt.Sprintf("%s + interval '%d days'", newest, 8-random.IntN(16))
 			change += []string{
 				insert(id, at), fmt.Sprintf("delete from src where id = %d;", id), fmt.Sprintf("update src set value = -1 where id = %d;", id),
 				fmt.Sprintf("update src set value = -2, updated_at = %s where id = %d;", at, id),

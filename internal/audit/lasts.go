@@ -23,9 +23,10 @@ func (a *auditor) checkResultLasts() {
 				a.checkCondition(op, condition)
 			}
 		case *rel.Join:
-			if op.Kind == sqlast.InnerJoin {
+			switch op.Kind {
+			case sqlast.InnerJoin:
 				a.checkJoin(op)
-			} else if op.Kind == sqlast.FullJoin {
+			case sqlast.FullJoin:
 				a.add(evidence.ResultLasts, evidence.MayLoseMatch, a.tree.place(op, op.Pos), "")
 			}
 		case *rel.Aggregate:

@@ -140,7 +140,9 @@ func (r *run) context(sql string) object {
 		nodes[string(n.ID)] = object{"relation_name": n.RelationSQL}
 	}
 	beside := func(suffix string) any {
-		return function(func([]any, object) any { return newRelation(r.model.Relation.Schema, r.model.Relation.Name+suffix, "table") })
+		return function(func([]any, object) any {
+			return newRelation(r.model.Relation.Schema, r.model.Relation.Name+suffix, "table")
+		})
 	}
 	nothing := function(func([]any, object) any { return "" })
 	names := object{

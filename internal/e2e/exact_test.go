@@ -28,15 +28,15 @@ func (w *world) subjects() (all []*subject) {
 	return all
 }
 
-// runAndCompare returns what the run did. It reports false, and fails the test, if a row is then wrong.
-func (s *subject) runAndCompare() (work string, isExact bool) {
+// runAndCompare returns what the run did. It fails the test if a row is then wrong.
+func (s *subject) runAndCompare() (work string) {
 	r := &run{warehouse: s.warehouse, model: s.model, code: s.code}
 	r.start()
 	wrong := s.wrongRows(s.model, s.code)
 	if wrong > 0 {
 		s.t.Errorf("on day %d, %d rows are wrong in:\n%s", s.day, wrong, s.code)
 	}
-	return r.work(), wrong == 0
+	return r.work()
 }
 
 func TestASlicedModelEqualsAFullRefresh(t *testing.T) {
@@ -56,8 +56,7 @@ func TestASlicedModelEqualsAFullRefresh(t *testing.T) {
 			for round := range rounds {
 				for _, s := range subjects {
 					w.meddle(s, subjects, round)
-					work, _ := s.runAndCompare()
-					done[work]++
+					done[s.runAndCompare()]++
 				}
 				for range 2 {
 					w.upset()

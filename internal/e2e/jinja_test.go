@@ -111,8 +111,12 @@ func builtins() object {
 		"local_md5": function(func(args []any, _ object) any { return fmt.Sprintf("%x", md5.Sum([]byte(args[0].(string)))) }),
 		"tojson":    function(func(args []any, _ object) any { return string(must(json.Marshal(args[0]))) }),
 		"modules": object{"re": object{
-			"match": function(func(args []any, _ object) any { return pattern("^(?:" + args[0].(string) + ")").MatchString(args[1].(string)) }),
-			"sub":   function(func(args []any, _ object) any { return pattern(args[0]).ReplaceAllLiteralString(args[2].(string), args[1].(string)) }),
+			"match": function(func(args []any, _ object) any {
+				return pattern("^(?:" + args[0].(string) + ")").MatchString(args[1].(string))
+			}),
+			"sub": function(func(args []any, _ object) any {
+				return pattern(args[0]).ReplaceAllLiteralString(args[2].(string), args[1].(string))
+			}),
 			"findall": function(func(args []any, _ object) any {
 				var all []any
 				for _, match := range pattern(args[0]).FindAllStringSubmatch(args[1].(string), -1) {

@@ -14,7 +14,11 @@ import (
 type Date struct {
 	SQL       string
 	IsMonthly bool
+	// ChangesAtMidnight says that the clock is not moved, as to another zone, before its date is taken.
+	ChangesAtMidnight bool
 }
+
+var today = Date{SQL: "current_date", ChangesAtMidnight: true}
 
 // Outside returns what a result depends on besides the rows of its inputs: the dates that a run can
 // compare with the last run's, and the obstacles that it cannot. The audit columns are left out.
@@ -42,7 +46,7 @@ type outside struct {
 
 func (o *outside) visit(e *rel.Expr) []*rel.Expr {
 	if e.Function() == "current_date" {
-		o.addDate(Date{SQL: "current_date"})
+		o.addDate(today)
 		return nil
 	}
 	o.judge(e)
@@ -73,7 +77,9 @@ func (o *outside) uncut(e *rel.Expr) (rest []*rel.Expr) {
 	for _, operand := range e.Operands() {
 		switch {
 		case slices.Contains(times, operand) && clockValue(operand) != nil:
-			o.addDate(dateOf(clockValue(operand), unit))
+			date := dateOf(clockValue(operand), unit)
+			date.ChangesAtMidnight = len(clockValue(operand).Args) == 0
+			o.addDate(date)
 		case operand.Literal() != nil && operand.Literal().ReadsClock():
 			o.addWord(e, operand)
 		default:
@@ -93,7 +99,7 @@ func (o *outside) addWord(user, word *rel.Expr) {
 	case strings.Contains(strings.ToLower(word.Literal().Text), "now"):
 		o.obstacles = append(o.obstacles, Obstacle{Clock, word.Pos, word.Literal().Text})
 	default:
-		o.addDate(Date{SQL: "current_date"})
+		o.addDate(today)
 	}
 }
 

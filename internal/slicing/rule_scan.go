@@ -11,7 +11,8 @@ import (
 func (p *pusher) scan(op *rel.Scan, d demand) {
 	// A run computes these values for every row of the input.
 	limits := where(d.limits, func(value *rel.Expr) bool {
-		return isOf(op)(value) && !(d.isFiltered && mayFail(value))
+		failsOnDroppedRows := d.isFiltered && mayFail(value)
+		return isOf(op)(value) && !failsOnDroppedRows
 	})
 	if key := p.keyAmong(limits); key != nil {
 		p.add(&Use{Scan: op, Role: Keyed, Key: key})

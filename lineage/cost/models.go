@@ -87,7 +87,11 @@ func Models(g *lineage.Graph, u *lineage.Usage, bill *Report) []Model {
 		}
 		usage := u.Node(n.ID)
 		row := modelOf(n, usage, days)
-		row.WeeklyGrowth = weeklyGrowth(usage.Days, whole)
+		current := daysAsToday(usage, whole)
+		if len(current) > 0 && len(current) < len(whole) {
+			row.rateOver(usage, current)
+		}
+		row.WeeklyGrowth = weeklyGrowth(usage.Days, current)
 		if bill != nil {
 			row.USD = new(usd[n.ID])
 		}
@@ -115,6 +119,35 @@ func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) Model {
 		row.Readers = append(row.Readers, Reader{r.User, r.Application, float64(r.Reads) / days, r.Time.Seconds() / days})
 	}
 	return row
+}
+
+// daysAsToday returns the whole days since a model's materialization last changed, or its builds took a lasting step up.
+func daysAsToday(usage *lineage.NodeUsage, whole []time.Time) []time.Time {
+	since := func(from time.Time) []time.Time {
+		at, _ := slices.BinarySearchFunc(whole, from, time.Time.Compare)
+		return whole[at:]
+	}
+	if len(usage.Days) == 0 {
+		return whole
+	}
+	if changed, hasChanged := usage.LastChange(); hasChanged {
+		whole = since(changed)
+	}
+	if rise, ok := DefaultThresholds().riseIn(seriesOf(onWholeDays(usage.Days, whole), buildsOn(usage.Builds)), buildDaysBefore); ok {
+		whole = since(rise.Began)
+	}
+	return whole
+}
+
+// rateOver takes a row's rates from some whole days. Its share of the bill stays that of the whole log.
+func (m *Model) rateOver(usage *lineage.NodeUsage, whole []time.Time) {
+	days := float64(len(whole))
+	m.BuildSeconds, m.ReadSeconds, m.TestSeconds, m.BuildsPerDay = 0, 0, 0, 0
+	for _, d := range onWholeDays(usage.Days, whole) {
+		_, builds := buildsOn(usage.Builds)(d)
+		m.BuildsPerDay += float64(builds) / days
+		m.add(Load{BuildSeconds: inSeconds(d.Build) / days, ReadSeconds: inSeconds(d.Read) / days, TestSeconds: inSeconds(d.Test) / days})
+	}
 }
 
 // inSeconds gives the number that is written with the fewest digits.

@@ -220,6 +220,8 @@ func (p *planner) reject(s step) Action {
 	switch {
 	case a.Incremental != nil && a.Incremental.Spec == nil:
 		a.Reason = a.Incremental.Notes
+	case p.fixed[s.node] && a.Seconds >= p.config.MinSavedSeconds:
+		a.Reason = "A table beside it becomes a view, and the two changes were not priced together."
 	case isView && p.Graph.OnlyRenames(a.ID):
 		a.Reason = "It only renames columns, so a table would be a copy that saves nothing."
 	case isView && f.usage.Work == nil:

@@ -14,6 +14,8 @@ import (
 
 // schedule is when a view would be built once it is stored.
 type schedule struct {
+	// followsDate says that the view takes only the date from the clock, and that its runs follow each change of that.
+	followsDate bool
 	// ownRuns is how often a day dbt selects it now, and tags what it needs to be selected more often.
 	ownRuns float64
 	tags    []string
@@ -100,11 +102,13 @@ func (s *scheduler) settle(i int) {
 	inputs := s.inputsOf(i)
 	f.schedule.evidence, f.schedule.problem = s.judge(i, own, inputs)
 	if f.schedule.problem == "" {
+		f.schedule.followsDate = s.followsDate(i, own)
 		return
 	}
 	for _, candidate := range s.tagged() {
 		if evidence, _ := s.judge(i, candidate.runs, inputs); evidence != "" {
 			s.tag(i, candidate, evidence)
+			f.schedule.followsDate = s.followsDate(i, candidate.runs)
 			return
 		}
 	}

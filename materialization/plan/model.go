@@ -34,6 +34,8 @@ type planner struct {
 	today network
 	// doubtful marks the changes that are proven, but that may lose.
 	doubtful map[move]bool
+	// fixed marks the nodes whose change would upset the price of a table that becomes a view.
+	fixed map[int]bool
 	// namedPlainly gives, for each node that a model names without ref(), one such model.
 	namedPlainly map[source.NodeID]*source.Node
 	// showsLoads says that the log holds a write to some source, and so can show that another has none.
@@ -239,12 +241,19 @@ func (p *planner) mayChoose(m move) bool {
 	switch {
 	case m.choice == unchanged:
 		return true
-	case !p.advised(n):
+	case !p.advised(n) || p.fixed[m.node]:
 		return false
 	case n.Inlined():
-		return f.work.Seconds > 0 && !p.Graph.OnlyRenames(n.ID) && (m.choice == 0 || mayRun)
+		return f.work.Seconds > 0 && !p.Graph.OnlyRenames(n.ID) && (m.choice == 0 || mayRun && (!f.isSliced() || p.outdoesTable(m.node)))
 	}
 	return mayRun && f.runs > 0
+}
+
+// outdoesTable reports whether a view should go straight to being sliced. It has no builds to measure and cannot be rehearsed,
+// so it is first made a plain table unless slices would save half as much again. A later plan can slice that table.
+func (p *planner) outdoesTable(i int) bool {
+	const margin = 1.5
+	return p.today.gain(move{i, 1}) > margin*p.today.gain(move{i, 0}) || p.today.gain(move{i, 0}) < p.config.MinSavedSeconds
 }
 
 // isProven reports whether a change has evidence for all its premises, but for the one that it pays.
@@ -255,7 +264,7 @@ func (p *planner) isProven(m move) bool {
 	case !n.Inlined():
 		return f.config != nil && f.config.Readiness.IsSettled()
 	case m.choice == 0:
-		return isFresh && p.isStable(n) && !p.Graph.Project().Installed(n)
+		return isFresh && (p.isStable(n) || f.schedule.followsDate) && !p.Graph.Project().Installed(n)
 	}
 	return isFresh && f.config.Readiness.IsSettled() && (!f.isSliced() || p.isStable(n))
 }

@@ -52,7 +52,7 @@ type Input struct {
 // Kind is a kind of change.
 type Kind string
 
-// The first four are actions, and the rest suggestions.
+// The first four are actions, and the last two suggestions. TableToView is an action where it is ready.
 const (
 	ViewToTable        Kind = "view_to_table"
 	ViewToIncremental  Kind = "view_to_incremental"
@@ -146,16 +146,23 @@ func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
 func choose(ctx context.Context, in Input, c Config) Plan {
 	p := newPlanner(in, c)
 	steps, after := p.choose(ctx)
-	if configs := p.withFallbacks(after[expected].network); configs != nil {
-		in.Configs = configs
+	views, fixed := p.tablesToViews(after[expected].network)
+	if configs := p.withFallbacks(after[expected].network); configs != nil || views != nil {
+		if configs != nil {
+			in.Configs = configs
+		}
 		p = newPlanner(in, c)
+		p.fixed = fixed
 		steps, after = p.choose(ctx)
 	}
-	plan := p.plan(steps, p.repairs(after[expected].network))
+	plan := p.plan(steps, slices.Concat(views, p.repairs(after[expected].network)))
 	plan.Flows = p.flows()
 	for i, n := range p.nodes {
 		state := &after[expected].network[i]
 		if state.chosen != unchanged || len(state.options) == 0 || !p.advised(n) || ctx.Err() != nil {
+			continue
+		}
+		if slices.ContainsFunc(views, func(a Action) bool { return a.ID == n.ID }) {
 			continue
 		}
 		passed := after.step(move{i, 0})
@@ -164,7 +171,7 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 			plan.Rejected = append(plan.Rejected, p.reject(passed))
 		}
 	}
-	plan.Suggestions = p.suggest(ctx, after[expected].network)
+	plan.Suggestions = p.suggest(ctx, after[expected].network, views)
 	rank(plan.Rejected)
 	rank(plan.Suggestions)
 	return plan

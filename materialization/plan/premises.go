@@ -27,6 +27,8 @@ func (a *Action) unshown(statement, missing string) {
 func (p *planner) checkStable(a *Action) {
 	const statement = "The SQL gives the same rows whenever it runs on the same inputs."
 	switch unread := p.Graph.Unread(a.ID); {
+	case a.Kind == ViewToTable && p.facts[p.index[a.ID]].schedule.followsDate:
+		a.shown(statement, "It takes only the date from the clock, and a run follows each midnight in UTC within an hour.")
 	case p.Graph.Volatile(a.ID) != "":
 		a.unshown(statement, fmt.Sprintf("Its SQL uses %s, which a table would freeze.", p.Graph.Volatile(a.ID)))
 	case unread != nil:

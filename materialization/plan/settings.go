@@ -14,10 +14,17 @@ import (
 // setting is one entry of a model's config, before it is written for Jinja or for YAML.
 type setting struct{ name, value string }
 
+// lateBinding is the one setting whose value is no text.
+var lateBinding = setting{"bind", "false"}
+
 // configure gives an action its config. A model of an installed package is configured from dbt_project.yml.
 func (p *planner) configure(a *Action, n *source.Node, settings []setting) {
 	var lines []string
 	for _, s := range settings {
+		if s == lateBinding {
+			lines, a.Settings = append(lines, "+bind: false"), append(a.Settings, incremental.Setting{Name: s.name, Value: s.value})
+			continue
+		}
 		lines = append(lines, "+"+s.name+": "+emit.YAMLText(s.value))
 		a.Settings = append(a.Settings, incremental.NewSetting(s.name, s.value))
 	}

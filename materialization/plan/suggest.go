@@ -6,20 +6,22 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
 
 // suggest gives each model at most one suggestion, the most sweeping.
-func (p *planner) suggest(ctx context.Context, w network) []Action {
+func (p *planner) suggest(ctx context.Context, w network, actions []Action) []Action {
 	suggestions, unread := []Action{}, p.unread()
 	for i, n := range p.nodes {
 		if !p.advised(n) || ctx.Err() != nil {
 			continue
 		}
 		a, ok := p.retire(i, unread[i])
-		if !ok && n.Is(source.AsTable) {
+		becomesView := slices.ContainsFunc(actions, func(other Action) bool { return other.ID == n.ID })
+		if !ok && n.Is(source.AsTable) && !becomesView {
 			a, ok = p.toView(i)
 			isOutdone := ok && w[i].chosen != unchanged && p.isReady(move{i, w[i].chosen}) && -w.gain(move{i, unchanged}) >= a.Seconds
 			if !ok || isOutdone {
@@ -27,6 +29,7 @@ func (p *planner) suggest(ctx context.Context, w network) []Action {
 			}
 		}
 		if ok {
+			a.Readiness, a.Effects = incremental.Review, []Effect{}
 			suggestions = append(suggestions, a)
 		}
 	}
@@ -38,28 +41,6 @@ func (p *planner) buildSeconds(i int) (perDay float64) {
 		perDay += b.Running().Seconds() / p.Usage.TableDays
 	}
 	return perDay
-}
-
-func (p *planner) toView(i int) (Action, bool) {
-	n := p.nodes[i]
-	work, use := p.Usage.Node(n.ID).Work, p.Usage.Relation(n.Relation)
-	if work == nil || work.Seconds == 0 || use.ExternalDML.Total() > 0 {
-		return Action{}, false
-	}
-	reads, builds := float64(use.Scans)/p.Usage.ViewDays, p.facts[i].runs*work.Seconds
-	saved := func(write float64) float64 {
-		return builds - reads*max(work.Seconds-work.Rows*write-work.ReadSeconds, 0)
-	}
-	// The low bound has each read pay for a whole build.
-	saving := Saving{Seconds: saved(p.Usage.Rates.Write.Mid), Low: builds - reads*work.Seconds, High: saved(p.Usage.Rates.Write.High)}
-	if saving.Seconds < p.config.MinSavedSeconds || saving.Low <= 0 {
-		return Action{}, false
-	}
-	a := p.action(TableToView, i, saving)
-	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %s longer.", p.facts[i].runs, reads, lasting(work.Seconds))
-	a.RunsPerDay, a.Rollout = 0, rollout(n, false)
-	p.configure(&a, n, []setting{{"materialized", string(source.AsView)}})
-	return a, true
 }
 
 func (p *planner) lessOften(i int) (Action, bool) {
