@@ -138,7 +138,7 @@ func (p *planner) through(i int, next func(source.NodeID) []*source.Node) []int 
 }
 
 // tablesToViews picks the tables that are ready to be views, the greatest saving first. Each is priced by itself, so it returns
-// the nodes too that must then stay as they are. It gives way to a ready change of any of those.
+// the nodes too that must then stay as they are. It gives way to a change of any of those that is ready, or that saves more.
 func (p *planner) tablesToViews(w network) (actions []Action, fixed map[int]bool) {
 	var candidates []Action
 	for i, n := range p.nodes {
@@ -161,7 +161,8 @@ func (p *planner) tablesToViews(w network) (actions []Action, fixed map[int]bool
 		isBesideView := slices.ContainsFunc(slices.Concat(above, affected), func(j int) bool { return isView[j] })
 		// A table that the log never shows read may have rare readers, for whom an incremental one is the safer change.
 		isOutdone := isReadyChange(i) && (-w.gain(move{i, unchanged}) >= a.Seconds || p.Usage.Relation(a.Relation).Scans == 0)
-		if isBesideView || isOutdone || slices.ContainsFunc(affected, isReadyChange) {
+		comesFirst := func(j int) bool { return isReadyChange(j) || -w.gain(move{j, unchanged}) > a.Seconds }
+		if isBesideView || isOutdone || slices.ContainsFunc(affected, comesFirst) {
 			continue
 		}
 		actions, isView[i] = append(actions, a), true

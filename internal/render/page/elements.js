@@ -33,7 +33,7 @@ const tile = (label, figure, note) => el("div", { class: "tile" }, label, el("b"
 const tiles = (...children) => el("div", { class: "tiles" }, children);
 
 const tones = new Map(Object.entries({
-  ready: "good", sound: "good", change: "good", shown: "good",
+  ready: "good", accepted: "good", sound: "good", change: "good", shown: "good",
   review: "warn", may_drift: "warn", warning: "warn", consider: "warn", not_shown: "warn",
   drifts: "bad", error: "bad", wrong_rows: "bad",
 }));

@@ -37,7 +37,7 @@ function regressionTable() {
 }
 
 function auditTable() {
-  const gravity = node => ["sound", "unknown", "may_drift", "drifts"].indexOf(node.audit.verdict);
+  const gravity = node => ["sound", "accepted", "unknown", "may_drift", "drifts"].indexOf(node.audit.verdict);
   const why = node => (node.audit.verdict !== "sound" && node.audit.hazards ? prose(node.audit.hazards[0].message) : report.soundness[node.audit.verdict]);
   return tableSection("Incremental models", "A model drifts when its runs leave other rows than a full refresh would.", [
     modelColumn(),

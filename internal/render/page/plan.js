@@ -53,7 +53,7 @@ function howToApply(action) {
 
 function evidenceFor(action) {
   const premise = p => [badge(p.holds ? "shown" : "not_shown"), " ", prose(p.statement), " ", el("span", { class: "quiet" }, prose(p.why))];
-  return section(action.readiness === "ready" ? "Why the rows stay the same" : "What to check first",
+  return section(action.readiness !== "review" ? "Why the rows stay the same" : "What to check first",
     action.key_evidence && paragraph(action.key_evidence),
     action.premises && lines(ranked(action.premises, p => Number(!p.holds)).map(premise)),
     action.hazards && [el("h3", {}, "Hazards"), lines(action.hazards.map(hazardLine))]);
