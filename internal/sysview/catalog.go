@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -173,8 +174,10 @@ func (r *Row) Subject() (subject, content string) {
 // KeyCount reads a KeyCounts row. Its counts must be exact, so a rounded one is an error.
 func (r *Row) KeyCount() source.KeyCount {
 	k := source.KeyCount{Relation: r.relation(), Rows: r.id(4), Distinct: r.id(5), Nulls: r.id(6)}
-	if day := r.micros(7); day != 0 {
-		k.CountedOn = timeOf(day)
+	if day, err := time.Parse(time.DateOnly, string(r.value(7))); err == nil {
+		k.CountedOn = day
+	} else if at := r.micros(7); at != 0 {
+		k.CountedOn = timeOf(at)
 	}
 	list := csv.NewReader(strings.NewReader(r.name(3)))
 	list.LazyQuotes, list.TrimLeadingSpace = true, true
