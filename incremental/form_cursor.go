@@ -82,13 +82,14 @@ func (t *Table) newCursorProof(r *reading, c Config) (*cursorProof, Hazard) {
 	switch {
 	case len(dates) > 0 || len(obstacles) > len(r.obstacles):
 		return refuse("Its rows depend on the date, or on another value that is in no input.")
-	case p.foldsInParent():
-		return refuse("A parent's aggregate or window changes old rows, with no new load time.")
 	}
 	scan := p.lasting.Scan
 	p.table = t.stored(scan.Table, scan.Node, c)
 	if !p.findStamp() {
 		return refuse("The result has no column that carries a time of its input.")
+	}
+	if p.foldsInParent() && p.latestKey() == nil {
+		return refuse("A parent's aggregate or window changes old rows, with no new load time.")
 	}
 	return p, Hazard{}
 }
@@ -129,12 +130,14 @@ func (p *cursorProof) isTime(column, stamp *rel.Column) bool {
 func (p *cursorProof) formFor(key cursorKey, r *reading) form {
 	s := &Spec{
 		Method: ByCursor, Strategy: DeleteInsert, Key: key.columns, Sliced: !key.isUnique, Filter: p.newest, OverlapDays: p.config.OverlapDays,
-		FilterNotNull: p.table.NotNull(p.stamp).Holds() || !key.isUnique && key.touched == nil, AuditColumns: r.audit,
+		FilterNotNull: p.table.NotNull(p.stamp).Holds() || key.isStamp, AuditColumns: r.audit,
 	}
 	list := strings.Join(key.columns, ", ")
 	switch {
 	case key.isUnique:
 		s.Strategy, s.Why = p.strategy(p.config), fmt.Sprintf("every change moves %s, and a changed row keeps its %s.", p.cursor, list)
+	case key.isOfLatest:
+		s.Why = fmt.Sprintf("its input holds the latest row of each %s, so every change moves %s.", list, p.cursor)
 	case key.touched == nil:
 		s.Why = fmt.Sprintf("rows are only added, and all those of each recent %s are replaced together.", list)
 	default:

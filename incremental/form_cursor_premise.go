@@ -18,16 +18,26 @@ type cursorKey struct {
 	// touched is the key in the columns of the input, if a run must read all the rows of each recent key.
 	touched  *rel.Expr
 	isUnique bool
-	premises []evidence.Premise
+	// isStamp says that the key is the load time itself, and isOfLatest that a parent keeps the latest rows of each key.
+	isStamp, isOfLatest bool
+	premises            []evidence.Premise
 }
 
 // keys lists the cheapest first: a unique key, the load time itself, and a key whose rows are all read again.
 func (p *cursorProof) keys() (keys []cursorKey) {
+	if p.foldsInParent() {
+		key := cursorKey{columns: p.latestKey(), isOfLatest: true}
+		key.premises = []evidence.Premise{p.isFixed(key.columns)}
+		for _, column := range key.columns {
+			key.premises = append(key.premises, p.isNeverNull(column))
+		}
+		return []cursorKey{key}
+	}
 	if !p.lasting.Folds {
 		for _, columns := range p.uniqueKeys() {
 			keys = append(keys, cursorKey{columns: columns, isUnique: true, premises: []evidence.Premise{p.isUnique(columns), p.isFixed(columns)}})
 		}
-		keys = append(keys, cursorKey{columns: []string{p.newest}, premises: []evidence.Premise{p.table.OnlyGrows(), p.stampIsNeverNull()}})
+		keys = append(keys, cursorKey{columns: []string{p.newest}, isStamp: true, premises: []evidence.Premise{p.table.OnlyGrows(), p.stampIsNeverNull()}})
 	}
 	plan := slicing.Choose(p.own, slicing.Hints{Unique: p.Key.Columns, Allows: func(c *rel.Column) bool { return c.Name != p.newest }})
 	if len(plan.Key) == 1 {
@@ -35,6 +45,23 @@ func (p *cursorProof) keys() (keys []cursorKey) {
 		keys = append(keys, cursorKey{columns: columns, touched: plan.Uses[0].Key[0], premises: []evidence.Premise{p.isFixed(columns), p.isNeverNull(columns[0])}})
 	}
 	return keys
+}
+
+// latestKey returns the model's columns of a key whose latest rows, by the load time, are all that is kept. It is nil if there are none.
+// A row can then only be displaced by a newer one with its key.
+func (p *cursorProof) latestKey() (names []string) {
+	key, time := p.lasting.Latest()
+	if time == nil || time.Name != p.stamp {
+		return nil
+	}
+	for _, stored := range key {
+		at := slices.IndexFunc(p.deep.Columns, func(c *rel.Column) bool { return slicing.Passed(rel.Reference(c)) == stored })
+		if at < 0 {
+			return nil
+		}
+		names = append(names, p.deep.Columns[at].Name)
+	}
+	return names
 }
 
 func (p *cursorProof) uniqueKeys() (keys [][]string) {

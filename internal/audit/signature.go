@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 )
@@ -52,13 +53,9 @@ func labelOf(e *rel.Expr) string {
 	case *sqlast.Cast:
 		return syntax.Type + syntax.Width
 	case *sqlast.Call:
-		return fmt.Sprint(syntax.Name, syntax.Distinct, isDescending(syntax))
+		return fmt.Sprint(syntax.Name, syntax.Distinct, slicing.IsDescending(syntax))
 	}
 	return fmt.Sprintf("%T", e.Syntax)
-}
-
-func isDescending(call *sqlast.Call) bool {
-	return call.Over != nil && len(call.Over.OrderBy) > 0 && call.Over.OrderBy[0].Descending
 }
 
 // signRows passes over the operators that change no row. Unless it is asked for those, it also passes over what only picks a run's rows.

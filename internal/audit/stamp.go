@@ -108,5 +108,5 @@ func (t *tree) isFirstOnly(window *rel.Window) bool {
 
 // isNewestFirst reports whether a window is sorted by a value, the greatest first.
 func (a *auditor) isNewestFirst(p rel.Partition, time *rel.Expr) bool {
-	return p.Value != nil && isDescending(p.Value.Syntax.(*sqlast.Call)) && a.sign(p.Order[0]) == a.sign(time)
+	return p.Value != nil && slicing.IsDescending(p.Value.Syntax.(*sqlast.Call)) && a.sign(p.Order[0]) == a.sign(time)
 }

@@ -94,11 +94,22 @@ func (w *world) single(depth int) string {
 	return pick(w.random, w.rowWise, w.rowWise, w.aggregate, w.window)(from)
 }
 
+// overLatest writes a model over a view that keeps the first row of each key, in some order.
+func (w *world) overLatest() string {
+	order := pick(w.random, "loaded_at desc", "loaded_at desc", "loaded_at", "event_at desc")
+	sql := fmt.Sprintf("select %s from (select *, row_number() over (partition by %s order by %s, id) as place from %s) as s where place = 1", everyColumn, w.groupKey(), order, w.table())
+	view := "[" + w.model(fmt.Sprint("view", len(w.DBT.Nodes)), source.AsView, sql).Name + "]"
+	return pick(w.random, "select * from "+view, w.rowWise(view))
+}
+
 func TestACursorModelEqualsAFullRefresh(t *testing.T) {
 	_, models := sizes(1, 160)
 	w := newWorld(t, 0, tameLoaders)
 	for i := range models {
 		w.model(fmt.Sprint("model", i), source.AsTable, w.single(1+w.random.IntN(2)))
+		if i%3 == 0 {
+			w.model(fmt.Sprint("latest", i), source.AsTable, w.overLatest())
+		}
 	}
 	var subjects []*subject
 	keys := map[string]int{}

@@ -18,6 +18,9 @@ type Lasting struct {
 	Filtered []*rel.Column
 
 	isRanked bool
+	// aggregates counts those, and partitions holds those of the windows.
+	aggregates int
+	partitions []rel.Partition
 }
 
 // Lasts returns nil, with the reason, for a model whose slices can empty in any other way.
@@ -51,8 +54,10 @@ func (l *Lasting) add(op rel.Operator) *Obstacle {
 	switch op := op.(type) {
 	case *rel.Aggregate:
 		l.Folds = true
+		l.aggregates++
 	case *rel.Window:
 		l.Folds = l.Folds || len(op.Partitions) > 0
+		l.partitions = append(l.partitions, op.Partitions...)
 	case *rel.Filter:
 		return l.filter(op)
 	}
@@ -70,6 +75,27 @@ func (l *Lasting) filter(op *rel.Filter) *Obstacle {
 	}
 	l.isRanked = true
 	return nil
+}
+
+// Latest describes a model whose only fold is to keep the latest rows of each key. It returns that key and the
+// time by which they are the latest, as columns of the input. The time is nil for any other model.
+func (l *Lasting) Latest() (key []*rel.Column, time *rel.Column) {
+	if !l.isRanked || l.aggregates > 0 || len(l.partitions) != 1 {
+		return nil, nil
+	}
+	p := l.partitions[0]
+	for _, value := range p.Keys {
+		key = append(key, Passed(value))
+	}
+	if len(key) == 0 || slices.Contains(key, nil) || p.Value == nil || !IsDescending(p.Value.Syntax.(*sqlast.Call)) {
+		return nil, nil
+	}
+	return key, Passed(p.Order[0])
+}
+
+// IsDescending reports whether a window is sorted by its first value, the greatest first.
+func IsDescending(call *sqlast.Call) bool {
+	return call.Over != nil && len(call.Over.OrderBy) > 0 && call.Over.OrderBy[0].Descending
 }
 
 // FirstRank returns the ranking of which a condition keeps the first rows, or nil.
