@@ -80,6 +80,7 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
+	r.showKeylessConfigs()
 	observing.Wait()
 	r.Capacity = replay(workload, &r.Plan)
 	checked := e.checkInput(&c, r.Plan)
@@ -95,6 +96,21 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	r.addDiffs(e.Graph.Project())
 	r.Summary = r.Summarize()
 	return r, nil
+}
+
+// showKeylessConfigs gives a model's row the config of its action, where the plan has dropped the key.
+func (r *Report) showKeylessConfigs() {
+	keyless := map[source.NodeID]bool{}
+	for _, a := range r.Plan.Actions {
+		keyless[a.ID] = a.SliceKey != nil && len(*a.SliceKey) == 0
+	}
+	for _, rows := range [][]incremental.Recommendation{r.Configs, r.OtherConfigs} {
+		for i, row := range rows {
+			if row.Keyless != nil && keyless[row.ID] {
+				rows[i] = *row.Keyless
+			}
+		}
+	}
 }
 
 func (r *Report) addDiffs(project *source.Project) {

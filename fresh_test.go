@@ -186,3 +186,16 @@ func TestATableBecomesAViewOnlyIfNobodyCanTell(t *testing.T) {
 		}
 	}
 }
+
+func TestATableWhoseInputChangesOnceADayIsSkippedWithoutAKey(t *testing.T) {
+	for loads, want := range map[int][]string{1: {}, 8: {"id"}} {
+		s := newScene(14)
+		s.source("raw.plays", 200e6, "id amount")
+		s.load("raw.plays", loads, 10*time.Minute)
+		s.model("fct", source.AsTable, "select id, amount from [raw.plays]", "id amount", 200e6).Keys = proven("id")
+		s.build("fct", 8, "60 scan raw.plays ROWS, insert TARGET")
+		r := s.report()
+		a := advice(r, "fct", plan.TableToIncremental)
+		same(t, fmt.Sprint(loads, " loads a day"), []any{incremental.Ready, want, want}, []any{a.Readiness, *a.SliceKey, *fctConfig(r).SliceKey})
+	}
+}

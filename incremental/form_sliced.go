@@ -17,12 +17,14 @@ import (
 )
 
 // slicedForm finds changes by fingerprint. Where there is no exact form at all, it has the one hazard that says why.
-func (t *Table) slicedForm(r *reading, c Config) form {
+func (t *Table) slicedForm(r *reading, c Config) form { return t.slicedFormBy(r, t.hints(r), c) }
+
+func (t *Table) slicedFormBy(r *reading, hints slicing.Hints, c Config) form {
 	d := t.Definition
 	if cause := t.rootCause(r); cause != nil {
 		return form{hazards: []Hazard{*cause}}
 	}
-	plan := slicing.Choose(r.query, t.hints(r))
+	plan := slicing.Choose(r.query, hints)
 	written := emit.Slices(r.flat, plan)
 	config := &written.Config
 	config.Audit, config.HooksOnce = r.byJinja, evidence.DefinesTable(&t.Node)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/internal/plural"
+	"github.com/matadvisor/matadvisor/internal/slicing"
+	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -61,6 +63,8 @@ type Recommendation struct {
 	SliceKey *[]string `json:"slice_key"`
 	// Fallback is the same row for a cursor that needs review. A plan offers it where the fingerprints would cost too much.
 	Fallback *Recommendation `json:"-"`
+	// Keyless is the same row for a sliced model with no key, whose fingerprint is cheaper. It is set if the model is built several times a day.
+	Keyless *Recommendation `json:"-"`
 }
 
 // Rank orders recommendations by their redundant scans, unknown ones last.
@@ -79,6 +83,13 @@ func Recommend(t Table, c Config) Recommendation {
 	r := t.recommend(best, other, growth, c)
 	if other != nil && other.spec.Method == ByCursor {
 		r.Fallback = new(t.recommend(*other, &best, growth, c))
+	}
+	const severalTimes = 1.5
+	if r.Spec != nil && r.Spec.Slices != nil && len(r.Spec.Key) > 0 && growth.BuildsPerDay > severalTimes {
+		reading, _ := t.read() // it has given a form
+		r.Keyless = new(t.recommend(t.slicedFormBy(reading, slicing.Hints{Allows: func(*rel.Column) bool { return false }}, c), nil, growth, c))
+		r.Keyless.Hazards = slices.DeleteFunc(r.Keyless.Hazards, func(h Hazard) bool { return h.Code == "no_slice_key" })
+		r.Keyless.Notes, r.Keyless.Fallback = notes(*r.Keyless, growth), r.Fallback
 	}
 	return r
 }

@@ -95,6 +95,7 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 			p.facts[i].config = &r
 			p.facts[i].trend = p.trendOf(i)
 			p.noteCursors(r.Spec)
+			p.chooseKey(i)
 		}
 	}
 	return p

@@ -199,6 +199,25 @@ func (p *planner) sliced(i int, s scenario, kind Kind) option {
 	return o
 }
 
+// chooseKey drops a table's key where skipping its needless builds is cheaper than keeping a fingerprint of each slice.
+func (p *planner) chooseKey(i int) {
+	f := &p.facts[i]
+	keyed := f.config
+	if keyed.Keyless == nil || !f.trend.known || f.runs == 0 {
+		return
+	}
+	seconds := func() float64 {
+		o := p.sliced(i, expected, TableToIncremental)
+		return o.computed.seconds + o.fixed
+	}
+	withKey := seconds()
+	f.config = keyed.Keyless
+	const margin = 0.9 // a key keeps paying if the loads come more often
+	if seconds() >= min(margin*withKey, f.runs*f.work.Seconds) {
+		f.config = keyed
+	}
+}
+
 // slicedOverhead is the seconds of a run beside the model's own SQL, and beside the views that it names.
 func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mix runMix, s scenario) float64 {
 	rates := p.Usage.Rates
