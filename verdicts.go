@@ -45,7 +45,11 @@ func (r *Report) Decisions() map[source.NodeID]Decision {
 		}
 	}
 	for _, a := range r.Plan.Suggestions {
-		all[a.ID] = Decision{ToConsider, a.Kind, a.Reason}
+		reason := a.Reason
+		if rejected := all[a.ID]; rejected.Kind != "" {
+			reason += " Another change was turned down. " + rejected.Reason
+		}
+		all[a.ID] = Decision{ToConsider, a.Kind, reason}
 	}
 	for _, d := range r.Dismissed {
 		if d.Code == "" {

@@ -178,6 +178,7 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		if err := c.readSettings(); err != nil {
 			return nil, err
 		}
+		c.useProjectFolder()
 	}
 	switch {
 	case !slices.Contains(formatsOf(name), c.format):

@@ -91,3 +91,14 @@ func (c *call) usePaths(paths matadvisor.Paths, folder string) {
 		use(&c.export, paths.Export)
 	}
 }
+
+// useProjectFolder takes the working folder for the project if it is one, and a project's target/ for the manifest.
+func (c *call) useProjectFolder() {
+	if c.project == "" && !isAbsent("dbt_project.yml") {
+		c.project = "."
+	}
+	manifest := filepath.Join(c.project, "target", "manifest.json")
+	if c.project != "" && c.manifest == "" && (!isAbsent(manifest) || !isAbsent(manifest+".gz")) {
+		c.manifest = filepath.Dir(manifest)
+	}
+}
