@@ -49,8 +49,11 @@ func (st *state) followUsers(log source.Coverage, revealsOthers bool) {
 	switch {
 	case isOneUser && !wasOneUser:
 		st.OneUserSince = st.coverage().Last
-	case wasOneUser && !isOneUser && revealsOthers && st.OneUserSince.Before(log.First):
-		st.uncover(source.Window{From: st.OneUserSince, To: log.First})
+	case wasOneUser && !isOneUser && revealsOthers:
+		// The history keeps its first moment, so that a report names the gap.
+		if from := latest(st.OneUserSince, st.coverage().First).Add(time.Microsecond); log.First.Sub(from) > time.Hour {
+			st.uncover(source.Window{From: from, To: log.First})
+		}
 	}
 }
 

@@ -72,13 +72,13 @@ func collectRestricted(t *testing.T, h *History, log restricted) {
 
 func asOneUser(c *source.Coverage) { c.Warnings = []source.Warning{{Code: source.OwnQueriesOnly}} }
 
-func TestAfterALateGrantAllThatIsLeftIsReadAndTheRestIsNotCovered(t *testing.T) {
+func TestAfterALateGrantAllThatIsLeftIsReadAndTheRestIsAGap(t *testing.T) {
 	h, own := Open(t.TempDir()), days(0, 7)
 	own.Log = slices.DeleteFunc(own.Log, func(s source.Statement) bool { return s.QueryID%4 != 0 })
 	collectRestricted(t, h, restricted{own, asOneUser})
 	r := collect(t, h, days(2, 9), Options{})
-	if n := len(read(t, h)); n != 7*perDay || !r.Coverage.First.Equal(epoch.AddDate(0, 0, 2)) {
-		t.Errorf("%d statements from %s", n, r.Coverage.First)
+	if n := len(read(t, h)); n != 1+7*perDay || !slices.Equal(gaps(r), []string{"0 to 2"}) {
+		t.Errorf("%d statements, and the gaps %v", n, gaps(r))
 	}
 }
 
