@@ -173,11 +173,12 @@ func TestATableBecomesAViewOnlyIfNobodyCanTell(t *testing.T) {
 	near(t, "the saving", 4*30, r.Plan.Seconds)
 	checkPremises(t, "staged", a.Readiness, a.Premises)
 	for want, change := range map[string]func(*scene){
-		"middle of a load": func(s *scene) { s.every(1, "bi", "select * from marts.staged", "1 scan marts.staged 50M, return") },
-		"a hook":           func(s *scene) { s.node("marts.staged").Config.Hooks = true },
-		"bound":            func(s *scene) { s.model("over", source.AsView, "select * from [marts.staged]", "order_id amount", 0) },
-		"datashare":        func(s *scene) { s.run(sceneStart.Add(oneDay), "admin", "alter datashare p add table marts.staged", "") },
-		"policy":           func(s *scene) { s.Catalog.Protected = []source.Relation{relation("marts.staged")} },
+		"middle of a load":   func(s *scene) { s.every(1, "bi", "select * from marts.staged", "1 scan marts.staged 50M, return") },
+		"can change between": func(s *scene) { s.DBT.Exposures = []source.Consumer{{Parents: []source.NodeID{modelID("staged")}}} },
+		"a hook":             func(s *scene) { s.node("marts.staged").Config.Hooks = true },
+		"bound":              func(s *scene) { s.model("over", source.AsView, "select * from [marts.staged]", "order_id amount", 0) },
+		"datashare":          func(s *scene) { s.run(sceneStart.Add(oneDay), "admin", "alter datashare p add table marts.staged", "") },
+		"policy":             func(s *scene) { s.Catalog.Protected = []source.Relation{relation("marts.staged")} },
 	} {
 		s := staging()
 		change(s)

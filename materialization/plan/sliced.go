@@ -213,7 +213,8 @@ func (p *planner) chooseKey(i int) {
 	withKey := seconds()
 	f.config = keyed.Keyless
 	const margin = 0.9 // a key keeps paying if the loads come more often
-	if seconds() >= min(margin*withKey, f.runs*f.work.Seconds) {
+	mostlySkips := p.runMix(i, f.config.Spec, f.runs, pessimistic).whole <= 0.5
+	if !mostlySkips || seconds() >= min(margin*withKey, f.runs*f.work.Seconds) {
 		f.config = keyed
 	}
 }

@@ -59,15 +59,11 @@ func (p *planner) copiesTable(i int) (calls float64, isCopy bool) {
 // checkViewShowsTheSame is the premise that no reader sees rows which the table would not have had yet.
 func (p *planner) checkViewShowsTheSame(a *Action, i int) {
 	const statement = "Its readers see the rows that the table would hold."
-	runs, isReadOutside, isReadInRuns := p.runsOf(i), false, true
-	for _, j := range append(p.below(i), i) {
-		isReadOutside = isReadOutside || !p.facts[j].usage.LastRead.IsZero() && (j == i || p.nodes[j].Inlined())
-		isReadInRuns = isReadInRuns && (p.nodes[j].Inlined() || runs.covers(p.runsOf(j)))
-	}
-	if !isReadOutside && isReadInRuns {
+	if p.isOnlyAStep(i) {
 		a.shown(statement, "Only dbt reads it, in the runs that build it.")
 		return
 	}
+	runs := p.runsOf(i)
 	for _, name := range p.Graph.Terminals(a.ID) {
 		owner, use := p.Graph.Owner(name), p.Usage.Relation(name)
 		isOurs := owner != nil && owner.Kind != source.Source && use.ExternalDML.Total() == 0
@@ -77,6 +73,20 @@ func (p *planner) checkViewShowsTheSame(a *Action, i int) {
 		}
 	}
 	a.shown(statement, "Only dbt writes its inputs, in the runs that build it.")
+}
+
+// isOnlyAStep reports whether a table only feeds others, in its own runs. One that feeds none was made for readers, whether or not the log shows them.
+func (p *planner) isOnlyAStep(i int) bool {
+	below, runs := p.below(i), p.runsOf(i)
+	for _, j := range append(below, i) {
+		n := p.nodes[j]
+		isExposed := slices.ContainsFunc(p.Graph.Project().Exposures, func(e source.Consumer) bool { return slices.Contains(e.Parents, n.ID) })
+		isForReaders := isExposed || !p.facts[j].usage.LastRead.IsZero() || len(p.Graph.Children(n.ID)) == 0
+		if showsItsRows := j == i || n.Inlined(); showsItsRows && isForReaders || !showsItsRows && !runs.covers(p.runsOf(j)) {
+			return false
+		}
+	}
+	return true
 }
 
 // checkViewCanStand is the premise that nothing relies on its being a table.
