@@ -80,5 +80,8 @@ func patchCommand(a *plan.Action) string {
 	if !a.Readiness.IsSettled() {
 		flags += " --model " + shell.Word(a.Name)
 	}
+	if a.IsFallback() {
+		flags += " --var incremental_built_in_only=true"
+	}
 	return "matadvisor patch --project . " + flags
 }

@@ -113,7 +113,7 @@ func TestAPatchAppliesToWindowsFiles(t *testing.T) {
 	text, err := os.ReadFile(model)
 	text = append(bytes.ReplaceAll(bytes.TrimSpace(text), []byte("\n"), []byte("\r\n")), "; -- no line end"...)
 	var diff bytes.Buffer
-	if err := errors.Join(err, os.WriteFile(model, text, 0o600), run(t.Context(), strings.Fields("patch --project project --manifest target/manifest.json.gz --export export --model fct_clicks"), &diff, io.Discard)); err != nil {
+	if err := errors.Join(err, os.WriteFile(model, text, 0o600), run(t.Context(), strings.Fields("patch --project project --manifest target/manifest.json.gz --export export --model fct_clicks --var incremental_built_in_only=true"), &diff, io.Discard)); err != nil {
 		t.Fatal(err)
 	}
 	apply := exec.CommandContext(t.Context(), "git", "apply")

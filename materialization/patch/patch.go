@@ -46,6 +46,11 @@ func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Pat
 	if _, err := fs.Stat(files, projectFile); err != nil {
 		return Patch{}, fmt.Errorf("not the folder of a dbt project: %w", err)
 	}
+	// Naming a model that has an exact config never admits an unproven cursor in its place.
+	p.Actions = slices.DeleteFunc(slices.Clone(p.Actions), func(a plan.Action) bool {
+		hasRow := slices.ContainsFunc(o.Configs, func(row incremental.Recommendation) bool { return row.ID == a.ID })
+		return a.IsFallback() && hasRow && isAmong(a, o.Admit)
+	})
 	p.Actions = slices.Concat(p.Actions, unplanned(p, o))
 	var patch Patch
 	for _, name := range slices.Concat(o.Admit, o.Only) {

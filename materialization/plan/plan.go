@@ -118,6 +118,12 @@ type Action struct {
 	SliceKey *[]string           `json:"slice_key"`
 }
 
+// IsFallback reports whether the action is an unproven cursor for a table that also has a sliced config, which does not pay.
+func (a *Action) IsFallback() bool {
+	r := a.Incremental
+	return a.Kind == TableToIncremental && r != nil && r.Readiness == incremental.Review && r.Alternative != nil && r.Spec.Method == incremental.ByCursor
+}
+
 // Plan is a set of changes. Its Saving is the sum over Actions.
 type Plan struct {
 	Actions []Action `json:"actions"`

@@ -114,7 +114,7 @@ func TestActionsAndSuggestions(t *testing.T) {
 	if runs := r.Plan.Actions[0].RunsPerDay; math.Abs(runs-6) > 0.01 {
 		t.Errorf("heavy must run as often as feeds, not %v times", runs)
 	}
-	if got := suggestions(r); !slices.Equal(got, []string{"feeds build_less_often", "hourly build_less_often", "unread retire"}) {
+	if got := suggestions(r); !slices.Equal(got, []string{"feeds table_to_view", "hourly build_less_often", "unread retire"}) {
 		t.Error(got)
 	}
 	s, _ := w.Sources()
@@ -168,4 +168,12 @@ func BenchmarkChoose5000(b *testing.B) {
 	for b.Loop() {
 		plan.Choose(in, plan.DefaultConfig())
 	}
+}
+
+func TestLoadsOfUnknownSizeMayChangeEverySlice(t *testing.T) {
+	w := sourcetest.Warehouse{Models: []model{
+		{Name: "raw", Rows: 1e6},
+		{Name: "totals", Parents: []string{"raw"}, Materialized: source.AsTable, Rows: 1e6, Work: time.Minute, ReadsPerDay: 9, SQL: `select id, sum(amount) as amount from "dw"."main"."raw" group by 1`},
+	}}
+	sourcetest.Expect(t, w.Analyze(t, matadvisor.DefaultConfig()))
 }

@@ -79,6 +79,9 @@ func (p *planner) sliceShare(i int, spec *incremental.Spec, s scenario) float64 
 	if f.trend.basis == byRowCounts && rowsPerSlice > 2 {
 		return 1 // a rollup's rows change while their number stays
 	}
+	if f.trend.changed == 0 {
+		return 1 // its inputs are loaded, and the log does not say how much
+	}
 	if spec.Bucket != "" {
 		return p.batchShare(i, spec, s)
 	}
