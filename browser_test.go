@@ -46,12 +46,13 @@ func generated() source.Sources {
 		if i%8 == 0 {
 			costly.Materialized = source.AsEphemeral
 		}
+		stamped := "select t0.*, getdate() as as_of from dw.main." + name("int") // so it cannot be incremental
 		w.Models = append(w.Models,
 			sourcetest.Model{Name: name("raw"), Rows: 1e6},
 			sourcetest.Model{Name: name("stg"), Parents: []string{name("raw")}},
 			costly,
-			sourcetest.Model{Name: name("dim"), Parents: []string{name("int")}, Materialized: source.AsTable},
-			sourcetest.Model{Name: name("fct"), Parents: []string{name("int")}, Materialized: source.AsTable},
+			sourcetest.Model{Name: name("dim"), Parents: []string{name("int")}, Materialized: source.AsTable, SQL: stamped},
+			sourcetest.Model{Name: name("fct"), Parents: []string{name("int")}, Materialized: source.AsTable, SQL: stamped},
 			sourcetest.Model{Name: name("rpt"), Parents: []string{name("fct")}, ReadsPerDay: i % 2})
 	}
 	s := must(w.Sources())

@@ -176,9 +176,12 @@ func TestATableBecomesAViewOnlyIfNobodyCanTell(t *testing.T) {
 		"middle of a load":   func(s *scene) { s.every(1, "bi", "select * from marts.staged", "1 scan marts.staged 50M, return") },
 		"can change between": func(s *scene) { s.DBT.Exposures = []source.Consumer{{Parents: []source.NodeID{modelID("staged")}}} },
 		"a hook":             func(s *scene) { s.node("marts.staged").Config.Hooks = true },
-		"bound":              func(s *scene) { s.model("over", source.AsView, "select * from [marts.staged]", "order_id amount", 0) },
-		"datashare":          func(s *scene) { s.run(sceneStart.Add(oneDay), "admin", "alter datashare p add table marts.staged", "") },
-		"policy":             func(s *scene) { s.Catalog.Protected = []source.Relation{relation("marts.staged")} },
+		"bound": func(s *scene) {
+			s.model("over", source.AsView, "select * from [marts.staged]", "order_id amount", 0)
+			s.model("end", source.AsTable, "select * from [marts.over]", "order_id amount", 1)
+		},
+		"datashare": func(s *scene) { s.run(sceneStart.Add(oneDay), "admin", "alter datashare p add table marts.staged", "") },
+		"policy":    func(s *scene) { s.Catalog.Protected = []source.Relation{relation("marts.staged")} },
 	} {
 		s := staging()
 		change(s)

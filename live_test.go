@@ -139,6 +139,7 @@ func TestProbesAndRehearsalsOnTheShop(t *testing.T) {
 	offline.KeyCounts = export.New(os.DirFS(counts), export.Options{})
 
 	db.Exec("select load('2026-12-01 06:00', '6 hours', 60, 90, 50)")
+	db.Exec("drop table prod_marts.fct_recent_events cascade")
 	pool := must(pgxpool.New(t.Context(), db.DSN))
 	defer pool.Close()
 	s.Warehouse, c.Rehearse, c.Probes.Concurrency, c.Probes.MaxRehearsals, c.ExcludeModels = redshift.FromPool(pool, options), true, 2, 3, c.ExcludeModels[1:]

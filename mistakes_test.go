@@ -179,7 +179,7 @@ func TestOrdinaryMistakesInAnExport(t *testing.T) {
 		"half the bill":          {changed: sheets{usageFile: clean[usageFile][:len(clean[usageFile])/2]}, warnings: []source.Code{source.PartialBill}},
 		"a bill an hour later":   {changed: sheets{usageFile + "_2": clean[usageFile].shifted(time.Hour)}, refusal: "time zones"},
 		"the detail is cut":      {changed: sheets{stepsFile: clean[stepsFile][:10_001]}, warnings: []source.Code{source.RowLimit, source.PeriodMismatch, source.NoSteps}, tolerance: 0.1},
-		"the history lacks rows": {changed: sheets{logFile: clean[logFile].where(func(row int, _ string) bool { return row%4 > 0 })}, warnings: []source.Code{source.PeriodMismatch}, tolerance: 0.4},
+		"the history lacks rows": {changed: sheets{logFile: clean[logFile].where(func(row int, _ string) bool { return row%4 > 0 })}, warnings: []source.Code{source.PeriodMismatch, source.UnexplainedBill}, tolerance: 0.4},
 		"five days between":      {changed: sheets{logFile: clean[logFile].where(outsideTheGap), stepsFile: clean[stepsFile].where(outsideTheGap), usageFile: clean[usageFile].where(outsideTheGap)}, warnings: []source.Code{source.LogGap}, tolerance: 0.1},
 		"the history is shifted": {changed: sheets{logFile: clean[logFile].shifted(time.Hour)}, warnings: []source.Code{source.ClockMismatch, source.ClockMismatch}, tolerance: 0.01},
 		"the bill is shifted":    {changed: sheets{usageFile: clean[usageFile].shifted(-330 * time.Minute)}, warnings: []source.Code{source.ClockMismatch}},

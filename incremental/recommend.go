@@ -87,7 +87,7 @@ func Recommend(t Table, c Config) Recommendation {
 	const severalTimes = 1.5
 	if r.Spec != nil && r.Spec.Slices != nil && len(r.Spec.Key) > 0 && growth.BuildsPerDay > severalTimes {
 		reading, _ := t.read() // it has given a form
-		r.Keyless = new(t.recommend(t.slicedFormBy(reading, slicing.Hints{Allows: func(*rel.Column) bool { return false }}, c), nil, growth, c))
+		r.Keyless = new(t.recommend(t.slicedFormBy(reading, slicing.Hints{Allows: func(*rel.Column) bool { return false }}, c), other, growth, c))
 		r.Keyless.Hazards = slices.DeleteFunc(r.Keyless.Hazards, func(h Hazard) bool { return h.Code == "no_slice_key" })
 		r.Keyless.Notes, r.Keyless.Fallback = notes(*r.Keyless, growth), r.Fallback
 	}
