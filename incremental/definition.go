@@ -102,7 +102,7 @@ func (t *Table) stored(table *source.Table, node *source.Node, c Config) *eviden
 		Table: table, Node: cmp.Or(d.graph.Owner(table.Relation), node), Loads: len(usage.Writes), Overwrites: usage.Overwrites,
 		Names: c.names(), AppendOnly: declared.AppendOnly, Cursor: declared.Cursor, KeyCounts: t.KeyCounts[table.Relation],
 		LongestPause: d.longestPause(usage.Writes), IsQuiet: d.isQuiet,
-		IsOneUser: slices.ContainsFunc(d.usage.Windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly }),
+		IsOneUser: d.usage.Windows.Coverage.ShowsOneUser(),
 	}
 	if standsAlone := len(d.graph.Nodes()) == 0; standsAlone {
 		updates := t.UpstreamDML.Updates + t.UpstreamDML.Merges

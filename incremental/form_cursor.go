@@ -68,11 +68,11 @@ func (t *Table) newCursorProof(r *reading, c Config) (*cursorProof, Hazard) {
 	if ownProblem != nil || deepProblem != nil {
 		return refuse("The SQL of its parents could not be followed.")
 	}
-	p := &cursorProof{Table: t, config: c, own: own, deep: deep}
-	var obstacle *slicing.Obstacle
-	if p.lasting, obstacle = slicing.Lasts(deep); obstacle != nil {
+	lasting, obstacle := slicing.Lasts(deep)
+	if obstacle != nil {
 		return refuse(whyStopped(*obstacle))
 	}
+	p := &cursorProof{Table: t, config: c, own: own, deep: deep, lasting: lasting}
 	rel.Walk(deep.Root, func(op rel.Operator) {
 		if project, ok := op.(*rel.Project); ok && project.Parent != nil {
 			p.parents = append(p.parents, project)

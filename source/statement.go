@@ -1,6 +1,9 @@
 package source
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // StatementType is the log's query_type, in upper case. The set is open.
 type StatementType string
@@ -123,6 +126,11 @@ type Coverage struct {
 	// Statements is how many there are, or 0 when that is unknown. It serves progress reports.
 	Statements int64
 	Warnings   []Warning
+}
+
+// ShowsOneUser reports whether the log seems to hide the statements of all users but one.
+func (c Coverage) ShowsOneUser() bool {
+	return slices.ContainsFunc(c.Warnings, func(w Warning) bool { return w.Code == OwnQueriesOnly })
 }
 
 // Days returns how many days of the window the log covers: from its first statement, less its gaps.

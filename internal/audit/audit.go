@@ -277,7 +277,8 @@ func (a *auditor) listInputs() {
 			input.Time = f.ways[at].values[0]
 		}
 		node, isFolded := firstInput(f.rows)
-		if input.Node = node; !isFolded {
+		if !isFolded {
+			input.Node = node
 			a.found.Inputs = append(a.found.Inputs, input)
 		}
 	}

@@ -137,7 +137,9 @@ func shiftOf(e *rel.Expr) (operand *rel.Expr, back time.Duration, ok bool) {
 }
 
 func numberOf(e *rel.Expr) (int, bool) {
-	if e = e.Resolved(); e.Operator() == "-" && len(e.Args) == 1 {
+	e = e.Resolved()
+	isNegated := e.Operator() == "-" && len(e.Args) == 1
+	if isNegated {
 		number, ok := numberOf(e.Args[0])
 		return -number, ok
 	}

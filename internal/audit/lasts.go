@@ -190,7 +190,8 @@ func (a *auditor) notNullInInputs(value *rel.Expr) evidence.Premise {
 		return table.NotNullSoFar(column.Name)
 	case resolved.Column != nil && resolved.Column.Branches != nil && !a.isOptional(resolved.Column.Of, nil):
 		for _, branch := range resolved.Operands() {
-			if p = a.notNullInInputs(branch); !p.Holds() {
+			p = a.notNullInInputs(branch)
+			if !p.Holds() {
 				break
 			}
 		}

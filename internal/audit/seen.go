@@ -352,7 +352,8 @@ func (a *auditor) keyAt(t *tree, op rel.Operator, f *filter, values []*rel.Expr)
 			candidates = append(candidates, value)
 		}
 	}
-	if from = op; folds(op) {
+	from = op
+	if folds(op) {
 		from = op.Inputs()[0]
 	}
 	if op == a.tree.root && t == a.tree {

@@ -97,7 +97,8 @@ func isTrue(e *rel.Expr) bool {
 }
 
 func wordOf(e *rel.Expr) string {
-	if e = e.Resolved(); e.Literal() == nil {
+	e = e.Resolved()
+	if e.Literal() == nil {
 		return ""
 	}
 	return strings.ToLower(strings.Trim(e.Literal().Text, `'"`))

@@ -129,8 +129,8 @@ func hasAside(op rel.Operator) (found bool) {
 
 // path returns the operators above one, the nearest first.
 func (t *tree) path(op rel.Operator) (path []rel.Operator) {
-	for op = t.above[op]; op != nil; op = t.above[op] {
-		path = append(path, op)
+	for next := t.above[op]; next != nil; next = t.above[next] {
+		path = append(path, next)
 	}
 	return path
 }

@@ -12,8 +12,7 @@ import (
 // unread returns, for each node, the covered days since anything that depends on it was read.
 func (p *planner) unread() []float64 {
 	days, windows := make([]float64, len(p.nodes)), p.Usage.Windows
-	showsOneUser := slices.ContainsFunc(windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly })
-	if showsOneUser || windows.Coverage.Days(windows.Tables) < p.config.RetireDays {
+	if windows.Coverage.ShowsOneUser() || windows.Coverage.Days(windows.Tables) < p.config.RetireDays {
 		return days
 	}
 	needed := p.neededOutsideLineage()

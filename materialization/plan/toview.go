@@ -110,9 +110,8 @@ func (p *planner) whyTableIsNeeded(n *source.Node) string {
 	}
 	isBare := func(name source.Relation) bool { return name.Schema == "" }
 	hasBareName := func(m *sqlbind.Model) bool { return slices.ContainsFunc(m.HardCoded(), isBare) }
-	showsOneUser := slices.ContainsFunc(p.Usage.Windows.Coverage.Warnings, func(w source.Warning) bool { return w.Code == source.OwnQueriesOnly })
 	switch c := n.Config; {
-	case showsOneUser || p.Usage.ViewDays < shortLogDays:
+	case p.Usage.Windows.Coverage.ShowsOneUser() || p.Usage.ViewDays < shortLogDays:
 		return fmt.Sprintf("It takes %s of all users' statements to show who reads it.", plural.Count(shortLogDays, "day"))
 	case c.Hooks || c.Header || c.Contract:
 		return "It has a hook, a sql_header or a contract, which act differently on a view."
