@@ -80,7 +80,7 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
-	r.showKeylessConfigs()
+	r.showPricedConfigs()
 	observing.Wait()
 	r.Capacity = replay(workload, &r.Plan)
 	checked := e.checkInput(&c, r.Plan)
@@ -98,17 +98,17 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	return r, nil
 }
 
-// showKeylessConfigs gives a model's row the config of its action, where the plan has dropped the key.
-func (r *Report) showKeylessConfigs() {
-	keyless := map[source.NodeID]bool{}
+// showPricedConfigs gives a sliced model's row the config that the plan has priced.
+func (r *Report) showPricedConfigs() {
+	priced := map[source.NodeID]*incremental.Recommendation{}
 	for _, a := range r.Plan.Actions {
-		keyless[a.ID] = a.SliceKey != nil && len(*a.SliceKey) == 0
+		if a.SliceKey != nil && *a.Method == incremental.ByFingerprint {
+			priced[a.ID] = a.Incremental
+		}
 	}
 	for _, rows := range [][]incremental.Recommendation{r.Configs, r.OtherConfigs} {
 		for i, row := range rows {
-			if row.Keyless != nil && keyless[row.ID] {
-				rows[i] = *row.Keyless
-			}
+			rows[i] = *cmp.Or(priced[row.ID], &row)
 		}
 	}
 }

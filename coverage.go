@@ -38,8 +38,9 @@ func (e *Evidence) coverage() Coverage {
 func (e *Evidence) lineageAround(p plan.Plan) []LineageNode {
 	wanted := map[source.NodeID]bool{}
 	for _, a := range p.Actions {
-		wanted[a.ID] = true
-		for _, n := range append(e.Graph.Parents(a.ID), e.Graph.Children(a.ID)...) {
+		id := a.About()
+		wanted[id] = true
+		for _, n := range append(e.Graph.Parents(id), e.Graph.Children(id)...) {
 			wanted[n.ID] = true
 		}
 	}

@@ -95,6 +95,10 @@ func editInWords(d outcome.Difference) string {
 		return "new " + string(d.To)
 	case outcome.RemovedModel:
 		return "removed"
+	case outcome.TestSpared:
+		return "test is proven"
+	case outcome.TestResumed:
+		return "test scans again"
 	default:
 		return string(d.Edit) + " changed"
 	}

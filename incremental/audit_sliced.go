@@ -77,7 +77,8 @@ func (t *Table) covers(config *source.Slices, r *reading) (isCovered bool, froze
 // watchesAll reports whether an input has the role that the rules want, with at least their columns, and is narrowed in no more places.
 func watchesAll(input, wanted source.SliceInput) bool {
 	hasRole := input.Name == wanted.Name && slices.Equal(input.Key, wanted.Key) && input.Match == wanted.Match && input.From == wanted.From && input.On == wanted.On
-	return hasRole && (input.Unwatched || holdsAll(input.Columns, wanted.Columns)) && holdsAll(wanted.Narrow, input.Narrow)
+	isToldRightly := input.Told == nil || slices.Equal(quoteAll(input.Told), input.Key)
+	return hasRole && isToldRightly && (input.Unwatched || holdsAll(input.Columns, wanted.Columns)) && holdsAll(wanted.Narrow, input.Narrow)
 }
 
 // holdsAll takes a nil list for everything.

@@ -17,14 +17,15 @@ import (
 )
 
 // slicedForm finds changes by fingerprint. Where there is no exact form at all, it has the one hazard that says why.
-func (t *Table) slicedForm(r *reading, c Config) form { return t.slicedFormBy(r, t.hints(r), c) }
-
-func (t *Table) slicedFormBy(r *reading, hints slicing.Hints, c Config) form {
-	d := t.Definition
+func (t *Table) slicedForm(r *reading, c Config) form {
 	if cause := t.rootCause(r); cause != nil {
 		return form{hazards: []Hazard{*cause}}
 	}
-	plan := slicing.Choose(r.query, hints)
+	return t.slicedFormBy(r, slicing.Choose(r.query, t.hints(r)), c)
+}
+
+func (t *Table) slicedFormBy(r *reading, plan slicing.Plan, c Config) form {
+	d := t.Definition
 	written := emit.Slices(r.flat, plan)
 	config := &written.Config
 	config.Audit, config.HooksOnce = r.byJinja, evidence.DefinesTable(&t.Node)
@@ -43,7 +44,7 @@ func (t *Table) slicedFormBy(r *reading, hints slicing.Hints, c Config) form {
 	f := form{premises: t.sharedPremises(ByFingerprint), spec: &Spec{
 		Method: ByFingerprint, Strategy: DeleteInsert, Key: config.Key, Sliced: true, Slices: config, Why: whySliced(config),
 		WholeEach: period, SQLVaries: r.code.Query != "" || r.code.Variable != "",
-		Sort: own.Sort, SortType: own.SortType, Dist: own.Dist, AuditColumns: r.audit,
+		Sort: own.Sort, SortType: own.SortType, Dist: own.Dist, AuditColumns: r.audit, HasFewSlices: t.hints(r).IsCoarse(plan),
 	}}
 	if at := slices.IndexFunc(plan.Uses, func(use *slicing.Use) bool { return len(use.Key) == 1 }); at >= 0 {
 		f.spec.Bucket = slicing.BucketOf(plan.Uses[at].Key[0])

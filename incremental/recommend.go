@@ -7,7 +7,6 @@ import (
 
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/slicing"
-	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -63,8 +62,16 @@ type Recommendation struct {
 	SliceKey *[]string `json:"slice_key"`
 	// Fallback is the same row for a cursor that needs review. A plan offers it where the fingerprints would cost too much.
 	Fallback *Recommendation `json:"-"`
-	// Keyless is the same row for a sliced model with no key, whose fingerprint is cheaper. It is set if the model is built several times a day.
-	Keyless *Recommendation `json:"-"`
+	// Rekeyed holds the same row for other keys of a sliced model, and for none. A plan takes the cheapest.
+	Rekeyed []Recommendation `json:"-"`
+}
+
+// WithSlices returns the row of a sliced model with another config for the same key.
+func (r Recommendation) WithSlices(config source.Slices) Recommendation {
+	spec := *r.Spec
+	spec.Slices = &config
+	r.Spec, r.Template = &spec, new(spec.Template())
+	return r
 }
 
 // Rank orders recommendations by their redundant scans, unknown ones last.
@@ -84,14 +91,31 @@ func Recommend(t Table, c Config) Recommendation {
 	if other != nil && other.spec.Method == ByCursor {
 		r.Fallback = new(t.recommend(*other, &best, growth, c))
 	}
-	const severalTimes = 1.5
-	if r.Spec != nil && r.Spec.Slices != nil && len(r.Spec.Key) > 0 && growth.BuildsPerDay > severalTimes {
-		reading, _ := t.read() // it has given a form
-		r.Keyless = new(t.recommend(t.slicedFormBy(reading, slicing.Hints{Allows: func(*rel.Column) bool { return false }}, c), other, growth, c))
-		r.Keyless.Hazards = slices.DeleteFunc(r.Keyless.Hazards, func(h Hazard) bool { return h.Code == "no_slice_key" })
-		r.Keyless.Notes, r.Keyless.Fallback = notes(*r.Keyless, growth), r.Fallback
+	if r.Spec != nil && r.Spec.Slices != nil && len(r.Spec.Key) > 0 && growth.BuildCount > 0 {
+		r.Rekeyed = t.rekeyed(r, other, growth, c)
 	}
 	return r
+}
+
+func (t Table) rekeyed(best Recommendation, other *form, growth Candidate, c Config) (rows []Recommendation) {
+	r, _ := t.read() // it has given a form
+	hints := t.hints(r)
+	plans := slicing.Others(r.query, hints, slicing.Choose(r.query, hints))
+	const severalTimes = 1.5
+	if growth.BuildsPerDay > severalTimes {
+		plans = append(plans, slicing.Slice(r.query, nil))
+	}
+	// A rehearsal that matched speaks for its own key alone.
+	if t.Rehearsal != nil && t.Rehearsal.Verdict != Differs {
+		t.Rehearsal = nil
+	}
+	for _, plan := range plans {
+		row := t.recommend(t.slicedFormBy(r, plan, c), other, growth, c)
+		row.Hazards = slices.DeleteFunc(row.Hazards, func(h Hazard) bool { return h.Code == "no_slice_key" })
+		row.Notes, row.Fallback = notes(row, growth), best.Fallback
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 func (t *Table) recommend(best form, other *form, growth Candidate, c Config) Recommendation {

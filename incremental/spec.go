@@ -75,6 +75,8 @@ type Spec struct {
 	WholeEach Period `json:"whole_build_each,omitempty"`
 	// SQLVaries says that a variable or a query may change the SQL of a sliced model, which is then built whole.
 	SQLVaries bool `json:"sql_varies,omitempty"`
+	// HasFewSlices says that the key of a sliced model looks like a label, so that most slices change at each run.
+	HasFewSlices bool `json:"few_slices,omitempty"`
 	// Code is the model's code with the filters on its Inputs.
 	Code string `json:"-"`
 }

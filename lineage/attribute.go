@@ -69,7 +69,7 @@ type attribution struct {
 }
 
 func newAttribution(g *graph.Graph, w Windows) *attribution {
-	a := &attribution{graph: g, usage: &Usage{Windows: w, timeline: newTimeline(g)}, matcher: match.NewMatcher(g), work: work.NewLedger(g), failures: map[Failure]int64{}}
+	a := &attribution{graph: g, usage: &Usage{Windows: w, Tests: map[source.NodeID]TestUsage{}, timeline: newTimeline(g)}, matcher: match.NewMatcher(g), work: work.NewLedger(g), failures: map[Failure]int64{}}
 	a.steps.byView = make([]timeSplit, len(g.Vertices))
 	a.reads = match.NewReads(a.matcher)
 	a.writes = writes.New(g, a.matcher, a.work.AddBuild)
@@ -137,6 +137,9 @@ func (a *attribution) add(logged *match.Logged) {
 	if logged.Says.CallsProcedure && len(logged.Segments) == 0 {
 		return // its time is that of the statements inside it, which are logged too
 	}
+	if strings.HasPrefix(logged.Comment.NodeID, "test.") {
+		a.addTest(logged)
+	}
 	timeline := &a.usage.timeline
 	timeline.write(logged, a.addToSums(logged, timeline.open()))
 }
@@ -155,7 +158,7 @@ func (a *attribution) addToSums(logged *match.Logged, node *graph.Node) label {
 		return l
 	}
 	builds := a.writes.Add(s, node)
-	if builds || *node != graph.None {
+	if builds || *node != graph.None || a.writes.AddToSlicedRun(s, node) {
 		l.role = Building
 	} else {
 		*node = a.matcher.Costliest()

@@ -71,8 +71,11 @@ func runsOf(w *writes.NodeWrites, lastComputed int64) []sighting {
 	for _, at := range w.CreatedAsView {
 		runs = append(runs, sighting{at, source.AsView})
 	}
+	for _, at := range w.SlicedRuns {
+		runs = append(runs, sighting{at, source.AsIncremental})
+	}
 	for _, b := range slices.Concat(w.Builds, w.FormerBuilds) {
-		if b.Batch {
+		if b.Batch || isOfSlicedRun(b.Start, w.SlicedRuns) {
 			runs = append(runs, sighting{b.Start, source.AsIncremental})
 		} else {
 			runs = append(runs, sighting{b.Start, source.AsTable})
@@ -83,6 +86,26 @@ func runsOf(w *writes.NodeWrites, lastComputed int64) []sighting {
 	if computed := time.UnixMicro(lastComputed).UTC(); lastComputed > 0 && len(runs) > 0 && computed.Before(runs[0].at) {
 		runs = slices.Insert(runs, 0, sighting{computed, source.AsView})
 	}
+	return runs
+}
+
+// longestComparison is how long after the start of a sliced run a build still counts as its own.
+const longestComparison = 2 * time.Hour
+
+func isOfSlicedRun(build time.Time, runs []time.Time) bool {
+	next, _ := slices.BinarySearchFunc(runs, build, time.Time.Compare)
+	return next > 0 && build.Sub(runs[next-1]) < longestComparison
+}
+
+// Runs returns when each run of a stored model began, with those of a sliced one that found nothing to build.
+func (u *NodeUsage) Runs() []time.Time {
+	runs := slices.Clone(u.SlicedRuns)
+	for _, b := range u.Builds {
+		if !isOfSlicedRun(b.Start, u.SlicedRuns) {
+			runs = append(runs, b.Start)
+		}
+	}
+	slices.SortFunc(runs, time.Time.Compare)
 	return runs
 }
 

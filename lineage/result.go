@@ -32,6 +32,7 @@ func (a *attribution) result(ctx context.Context, sums *timeSums) (*Usage, error
 		u.Nodes[n.ID] = usages[i]
 		u.Matched += sums.byNode[i].time
 	}
+	u.settleSince(a.graph.Nodes)
 	u.Elapsed = u.Matched + sums.unmatched
 
 	u.Relations = make(map[source.Relation]*RelationUsage, len(a.graph.Relations))
@@ -52,7 +53,7 @@ func (a *attribution) nodeUsage(node graph.Node, sums *nodeSums) *NodeUsage {
 		ConfirmedSelects: reads.Confirmed, DownstreamBuildSeconds: writes.DownstreamBuildSeconds, Time: sums.time,
 		Days: sums.publicDays(), Readers: sums.publicReaders(a.usage.timeline.callers.values),
 		Recreations: int64(len(writes.RecreatedAt)), RecreatedAt: writes.RecreatedAt,
-		LastRun: writes.LastRun, SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
+		SlicedRuns: writes.SlicedRuns, LastRun: writes.LastRun, SameSQL: writes.SameSQL, OtherSQL: writes.OtherSQL, Work: publicWork(a.work.Nodes[node]),
 	}
 	a.steps.extrapolate(node, u.Work)
 	if class := a.graph.Vertices[node].Class; class != graph.None {

@@ -18,6 +18,7 @@ type Windows struct {
 type Usage struct {
 	Nodes     map[source.NodeID]*NodeUsage
 	Relations map[source.Relation]*RelationUsage
+	Tests     map[source.NodeID]TestUsage
 	Windows   Windows
 	// ViewDays and TableDays are the covered days of each window, at least 1.
 	ViewDays, TableDays float64
@@ -65,10 +66,15 @@ type NodeUsage struct {
 	SameSQL, OtherSQL int64
 	// Builds is in order of time.
 	Builds []Build
+	// SlicedRuns holds when each run as a sliced model began, in order. One that found no change has no Build.
+	SlicedRuns []time.Time
 	// LastRun is the statement that computed the rows of an incremental model's latest run, or empty.
 	LastRun string
 	// Phases lists, in order, how a model was materialized during the Tables window.
 	Phases []Phase
+	// Since is when it became what it is today: new, otherwise materialized, over a changed input if it is a view, or
+	// much quicker or slower to build. It is the zero time if the whole log speaks for it.
+	Since time.Time
 	// Days holds each UTC day on which it was built, read or tested, in order. Readers has the costliest first.
 	Days    []Day
 	Readers []Reader

@@ -65,6 +65,14 @@ func IsCutTableName(database, schema, name string) bool {
 // StateSuffix ends the name of the table in which a sliced model keeps its fingerprints.
 const StateSuffix = "__slices"
 
+// SparedTest is in the SQL of a dbt test whose result is known, so that it reads no rows.
+const SparedTest = "where false limit 0) dbt_subquery"
+
+// IsAboutState reports whether a statement of a test only asks what a sliced model has noted of its last run.
+func IsAboutState(sql string) bool {
+	return strings.Contains(sql, StateSuffix) || strings.Contains(sql, "::regclass::oid")
+}
+
 // IsPlannerTable reports whether a name is one of the temporary tables that Redshift fills when it
 // rewrites a statement. They give even a SELECT insert steps.
 func IsPlannerTable(name string) bool { return strings.HasPrefix(name, "volt_tt_") }

@@ -30,6 +30,8 @@ func (p *Project) Installed(n *Node) bool {
 type Consumer struct {
 	ID      NodeID
 	Parents []NodeID
+	// Check is set on a test whose meaning is known.
+	Check *Check
 }
 
 // NodeKind is a node's resource type. The zero value is a model.

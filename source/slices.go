@@ -13,6 +13,10 @@ type Slices struct {
 	Audit []string `json:"audit,omitzero"`
 	// HooksOnce says that the post-hooks define the table, and so run only when it is built whole.
 	HooksOnce bool `json:"hooks_once,omitzero"`
+	// SliceRows is about how many of the table's rows are put into one slice, or 0 if each key is a slice.
+	SliceRows int `json:"slice_rows,omitzero"`
+	// Tests holds the dbt tests that a run checks on the rows that it writes, so that they need not read the table.
+	Tests []NodeID `json:"tests,omitzero"`
 }
 
 // SliceInput is one role of an input. It is keyed if it has a Key, looked up if it has a Match, and else whole.
@@ -21,6 +25,8 @@ type SliceInput struct {
 	Name string `json:"name"`
 	// Key holds the SQL that gives a row's slice.
 	Key []string `json:"key,omitzero"`
+	// Told holds the Key as columns of the input. If that is sliced by them, it says which slices it has written, and is not fingerprinted.
+	Told []string `json:"told,omitzero"`
 	// Narrow counts from 1 the places where the SQL names the input that read only the changed slices. Nil means all of them.
 	Narrow []int `json:"narrow,omitzero"`
 	// Match equals On in the input whose place in the list, from 1, is From.

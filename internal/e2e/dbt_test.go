@@ -106,6 +106,7 @@ func (r *run) start() (hasEnded bool) {
 		r.db.Exec("discard temp")
 	}()
 	sql := r.compile(false)
+	r.configs[r.model.ID] = r.config
 	switch kind := r.config["materialized"]; {
 	case kind == "sliced":
 		must(render(shipped(), r.context(sql)))
@@ -137,8 +138,15 @@ func (r *run) hooks(name string) (hooks []any) {
 func (r *run) context(sql string) object {
 	nodes := object{}
 	for _, n := range r.DBT.Nodes {
-		nodes[string(n.ID)] = object{"relation_name": n.RelationSQL}
+		config := r.configs[n.ID]
+		if config == nil {
+			config = object{"materialized": string(n.Materialized)}
+		}
+		nodes[string(n.ID)] = object{
+			"relation_name": n.RelationSQL, "database": "dw", "schema": n.Relation.Schema, "alias": n.Relation.Name, "config": config, "raw_code": n.Template,
+		}
 	}
+	maps.Copy(nodes, r.tests)
 	beside := func(suffix string) any {
 		return function(func([]any, object) any {
 			return newRelation(r.model.Relation.Schema, r.model.Relation.Name+suffix, "table")
@@ -194,7 +202,8 @@ func (r *run) statements() object {
 			return ""
 		}),
 		"adapter": object{
-			"commit": function(func([]any, object) any { return "" }),
+			"cache_added": function(func([]any, object) any { return "" }),
+			"commit":      function(func([]any, object) any { return "" }),
 			"rename_relation": function(func(args []any, _ object) any {
 				return r.send(fmt.Sprintf(`alter table %s rename to "%s"`, args[0], args[1].(relation)["identifier"]))
 			}),

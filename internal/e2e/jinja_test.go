@@ -11,6 +11,7 @@ import (
 
 	"github.com/nikolalohinski/gonja/v2"
 	"github.com/nikolalohinski/gonja/v2/exec"
+	"go.yaml.in/yaml/v3"
 
 	"github.com/matadvisor/matadvisor/internal/emit"
 )
@@ -64,17 +65,23 @@ func plain(v *exec.Value) any {
 
 var macroHead = regexp.MustCompile(`\{% macro (\w+)\(`)
 
-// shipped is the macro file as a template that runs the materialization. Each macro gets a wrapper that catches its return().
-var shipped = sync.OnceValue(func() *exec.Template {
+// The macro files, as a template that runs the materialization, and as one that gives what a test reads.
+var (
+	shipped     = sync.OnceValue(func() *exec.Template { return withMacros("{{ materialization() }}") })
+	shippedHook = sync.OnceValue(func() *exec.Template { return withMacros("{{ redshift__get_where_subquery(this) }}") })
+)
+
+// withMacros gives each macro a wrapper that catches its return().
+func withMacros(call string) *exec.Template {
 	text := strings.NewReplacer(
 		"{% materialization sliced, adapter='redshift' %}", "{% macro materialization() %}",
 		"{% endmaterialization %}", "{% endmacro %}",
-	).Replace(emit.Macro())
+	).Replace(emit.SlicedMacro.Text() + emit.TestsMacro.Text())
 	for _, head := range macroHead.FindAllStringSubmatch(text, -1) {
 		text += fmt.Sprintf("{%% set %s = returning(%[1]s) %%}", head[1])
 	}
-	return must(gonja.FromString(text + "{{ materialization() }}"))
-})
+	return must(gonja.FromString(text + call))
+}
 
 type returned struct{ value any }
 
@@ -110,6 +117,11 @@ func builtins() object {
 		"return":    function(func(args []any, _ object) any { panic(returned{args[0]}) }),
 		"local_md5": function(func(args []any, _ object) any { return fmt.Sprintf("%x", md5.Sum([]byte(args[0].(string)))) }),
 		"tojson":    function(func(args []any, _ object) any { return string(must(json.Marshal(args[0]))) }),
+		"fromjson": function(func(args []any, _ object) any {
+			var value object
+			must(0, yaml.Unmarshal([]byte(args[0].(string)), &value)) // JSON's own reader would make each number a float
+			return value
+		}),
 		"modules": object{"re": object{
 			"match": function(func(args []any, _ object) any {
 				return pattern("^(?:" + args[0].(string) + ")").MatchString(args[1].(string))

@@ -50,10 +50,13 @@ type warehouse struct {
 	t   *testing.T
 	db  *pgtest.DB
 	day int
+	// configs holds the config of each model at its last run, and tests dbt's record of each test.
+	configs map[source.NodeID]object
+	tests   object
 }
 
 func newWarehouse(t *testing.T) *warehouse {
-	w := &warehouse{t: t, db: pgtest.New(t, "")}
+	w := &warehouse{t: t, db: pgtest.New(t, ""), configs: map[source.NodeID]object{}, tests: object{}}
 	w.DBT.Name = "shop"
 	w.db.Exec(redshift)
 	return w

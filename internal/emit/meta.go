@@ -28,6 +28,16 @@ func (w metaWriter) meta(config *source.Slices) string {
 		inputs = append(inputs, w.input(input))
 	}
 	fields := []string{w.field("key", w.list(config.Key)), w.field("inputs", block("[", inputs, "]"))}
+	if config.SliceRows > 0 {
+		fields = append(fields, w.field("slice_rows", strconv.Itoa(config.SliceRows)))
+	}
+	if config.Tests != nil {
+		var ids []string
+		for _, id := range config.Tests {
+			ids = append(ids, w.quote(string(id)))
+		}
+		fields = append(fields, w.field("tests", block("[", ids, "]")))
+	}
 	if config.Dates != nil {
 		fields = append(fields, w.field("dates", w.list(config.Dates)))
 	}
@@ -45,6 +55,9 @@ func (w metaWriter) input(input source.SliceInput) string {
 	fields := []string{w.field("name", w.quote(input.Name))}
 	if input.Key != nil {
 		fields = append(fields, w.field("key", w.list(input.Key)))
+	}
+	if input.Told != nil {
+		fields = append(fields, w.field("told", w.list(input.Told)))
 	}
 	if input.Narrow != nil {
 		var places []string

@@ -9,26 +9,32 @@
     proven      a digest of the SQL and the hooks. A model that no longer has it is built whole
     inputs      each with the columns that the model uses, and its role:
                   key              SQL for the slice of a row; narrow picks among the places that name it
+                  told             the key of a sliced parent, which says what it has written in place of a fingerprint
                   match, from, on  it is looked up: its match equals the on of that entry of the list
                   neither          any change can touch every slice
+    slice_rows  keys are put together into slices of about so many rows, which keeps the state small
+    tests       dbt tests that a run checks on the rows that it writes. cheaper_tests.sql spares those that pass
     dates       what the SQL takes from the clock. A new date means a whole build
     audit       columns that Jinja fills with the run's time or id, which are no change of the SQL
     hooks_once  the post-hooks define the table, so they run only after a whole build
 
   The table MODEL__slices holds the fingerprints, and no value of any row. Dropping it costs one whole build.
-  Its part is 0 for the slices, an entry's number for a lookup, -1 for all else, and -2 for the seal.
+  Its part is 0 for the slices, an entry's number for a lookup, -1 for all else, -2 for the seal, and -3 for
+  the number of the write that last replaced each slice.
 #}
 {% materialization sliced, adapter='redshift' %}
   {% set plan = config.get('meta', {}).get('sliced', {}) %}
   {% set table = this.incorporate(type='table') %}
   {% set existing = load_cached_relation(this) %}
-  {% set state = table.incorporate(path={'identifier': this.identifier ~ '__slices'}) %}
+  {% set state = sliced_state(table) %}
   {% set built = make_intermediate_relation(table) %}
   {% set old_type = existing.type if existing else 'table' %}
   {% set backup = make_backup_relation(table, old_type) %}
   {% do drop_relation_if_exists(load_cached_relation(built)) %}
   {% do drop_relation_if_exists(load_cached_relation(backup)) %}
-  {% do run_query('create table if not exists ' ~ state ~ ' (part smallint, slice bigint, print numeric(38, 0)) diststyle key distkey (slice)') %}
+  {% do run_query('create table if not exists ' ~ state ~ ' (part smallint, slice bigint, print numeric(38, 0), seal varchar(8192))'
+      ~ ' diststyle key distkey (slice)') %}
+  {% do adapter.cache_added(state) %}
   {% do run_hooks(pre_hooks, inside_transaction=false) %}
   {% do run_hooks(pre_hooks, inside_transaction=true) %}
 
@@ -36,23 +42,29 @@
   {% call statement('lock') %}begin; lock {{ state }}{% endcall %}
 
   {# The seal ties the fingerprints to this very table. It goes first and comes back last, so a run that dies leaves none. #}
-  {% set is_sealed = false %}
-  {% if existing and existing.type == 'table' and not should_full_refresh() %}
-    {% set is_sealed = sliced_number('select count(*) from ' ~ state ~ ' where part = -2 and slice = ' ~ sliced_oid(table)
-        ~ ' and print = (select count(*) from ' ~ table ~ ')') == 1 %}
-  {% endif %}
+  {% set is_table = existing and existing.type == 'table' %}
+  {% set rows = sliced_number('select count(*) from ' ~ table) if is_table else 0 %}
+  {% set last = sliced_seal(table) if is_table and not should_full_refresh() else {} %}
+  {% set is_sealed = last.get('rows') == rows %}
   {% do run_query('delete from ' ~ state ~ ' where part = -2') %}
 
   {% set is_proven = sliced_digest(plan) == plan.get('proven') and not config.get('sql_header') %}
   {% if is_proven %}
-    {% set layout = sliced_layout(plan) %}
-    {% set changed = sliced_compare(plan, layout, state) %}
-    {% set work = sliced_work(layout, state, changed) if is_sealed else 'whole' %}
+    {% set mask = sliced_mask(plan, rows, last) %}
+    {% set parents = sliced_parents(plan) %}
+    {% set layout = sliced_layout(plan, parents, mask) %}
+    {% set code = sliced_code(plan, layout) %}
+    {% set stamp = sliced_stamp(plan, parents, code) %}
+    {% set is_idle = is_sealed and stamp != '' and stamp == last.get('stamp') %}
+    {% set changed = [] if is_idle else sliced_compare(plan, layout, code, state) %}
+    {% set slices = sliced_count(parents, layout, state) if changed else last.get('slices', 0) %}
+    {% set work = sliced_work(layout, slices, changed) if is_sealed else 'whole' %}
   {% else %}
     {% do log(this ~ ' is built whole, as this is not the SQL that its meta.sliced was proven for. Run matadvisor patch to renew that.', info=true) %}
     {% set work = 'whole' %}
   {% endif %}
 
+  {% set batch = make_temp_relation(table) %}
   {% if work == 'whole' %}
     {% call statement('main') %}{{ get_create_table_as_sql(false, built, sql) }}{% endcall %}
     {% if existing and old_type in ['table', 'view'] %}
@@ -62,7 +74,6 @@
     {% endif %}
     {% do adapter.rename_relation(built, table) %}
   {% elif work == 'slices' %}
-    {% set batch = make_temp_relation(table) %}
     {% call statement('main') %}
       create temporary table {{ batch }} as (
         select * from (
@@ -72,14 +83,27 @@
       delete from {{ table }} where {{ sliced_is_changed(layout.slice, 0) }};
       insert into {{ table }} ({{ layout.columns }}) select {{ layout.columns }} from {{ batch }}
     {% endcall %}
-    {% do run_query('drop table ' ~ batch) %}
   {% else %}
     {% do store_raw_result('main', message='UNCHANGED', code='UNCHANGED', rows_affected=0) %}
   {% endif %}
 
   {% if is_proven %}
-    {% do run_query('drop table dbt_sliced_changes') %}
-    {% do run_query('insert into ' ~ state ~ ' select -2, ' ~ sliced_oid(table) ~ ', count(*) from ' ~ table) %}
+    {% if work != 'none' %}
+      {% set rows = sliced_number('select count(*) from ' ~ table) %}
+    {% endif %}
+    {% set seal = {
+        'oid': sliced_oid(table),
+        'rows': rows,
+        'writes': sliced_tell(state, work, last.get('writes', 0)),
+        'passed': sliced_check(plan, table, batch, work, last.get('passed', [])),
+        'own_mask': mask, 'mask': layout.mask, 'key': layout.key, 'slices': slices, 'stamp': stamp} %}
+    {% do run_query('insert into ' ~ state ~ " (part, slice, seal) values (-2, 0, '" ~ tojson(seal) ~ "')") %}
+    {% if not is_idle %}
+      {% do run_query('drop table dbt_sliced_changes') %}
+    {% endif %}
+  {% endif %}
+  {% if work == 'slices' %}
+    {% do run_query('drop table ' ~ batch) %}
   {% endif %}
   {% set hooks = post_hooks if work == 'whole' or not plan.get('hooks_once') else [] %}
   {% do run_hooks(hooks, inside_transaction=true) %}
@@ -95,26 +119,103 @@
 {% endmaterialization %}
 
 
-{# Fills the temporary table of changes, brings the state up to date, and returns the parts that changed. #}
-{% macro sliced_compare(plan, layout, state) %}
+{% macro sliced_state(table) %}
+  {{ return(table.incorporate(path={'identifier': table.identifier ~ '__slices'}, type='table')) }}
+{% endmacro %}
+
+{# What the last run of a sliced model has noted. It is empty unless that run ended, and wrote this very table. #}
+{% macro sliced_seal(table) %}
+  {% set state = sliced_state(table) %}
+  {% if not load_cached_relation(state) or not load_cached_relation(table) %}
+    {{ return({}) }}
+  {% endif %}
+  {% if not run_query('select has_table_privilege(' ~ sliced_name(state) ~ ", 'select')").rows[0][0] %}
+    {{ return({}) }}
+  {% endif %}
+  {% for row in run_query('select seal from ' ~ state ~ ' where part = -2').rows %}
+    {% set seal = fromjson(row[0]) %}
+    {% if seal.oid == sliced_oid(table) %}
+      {{ return(seal) }}
+    {% endif %}
+  {% endfor %}
+  {{ return({}) }}
+{% endmacro %}
+
+{# For each input its seal and its state, if it is a sliced model of this target that no hook can have changed. #}
+{% macro sliced_parents(plan) %}
+  {% set found = namespace(parents=[]) %}
+  {% for input in plan.inputs %}
+    {% set node = graph.nodes.get(input.name, {}) %}
+    {% set own = node.get('config', {}) %}
+    {% set parent = {'seal': {}} %}
+    {% if own.get('materialized') == 'sliced' and not own.get('post-hook') and sliced_relation(input) == node.relation_name %}
+      {% set table = this.incorporate(path={'database': node.database, 'schema': node.schema, 'identifier': node.alias}) %}
+      {% set parent = {'seal': sliced_seal(table), 'state': sliced_state(table) | string} %}
+    {% endif %}
+    {% set found.parents = found.parents + [parent] %}
+  {% endfor %}
+  {{ return(found.parents) }}
+{% endmacro %}
+
+{# If all inputs are sliced, their seals tell that none has been written, with no scan. Otherwise the stamp is empty. #}
+{% macro sliced_stamp(plan, parents, code) %}
+  {% if plan.get('dates') %}
+    {{ return('') }}
+  {% endif %}
+  {% set found = namespace(text=code) %}
+  {% for input in plan.inputs %}
+    {% set seal = parents[loop.index0].seal %}
+    {% if seal %}
+      {% set found.text = found.text ~ ' ' ~ seal.oid ~ ' ' ~ seal.writes %}
+    {% elif not input.get('unwatched') %}
+      {{ return('') }}
+    {% endif %}
+  {% endfor %}
+  {{ return(local_md5(found.text)) }}
+{% endmacro %}
+
+{# The bits of a key's hash that name its slice, or -1 for all. Other bits mean a whole build, so they stay while they are near. #}
+{% macro sliced_mask(plan, rows, last) %}
+  {% if not plan.get('slice_rows') or rows == 0 %}
+    {{ return(-1) }}
+  {% endif %}
+  {% set wanted = rows // plan.slice_rows %}
+  {% set kept = last.get('own_mask', -1) %}
+  {% if kept > 0 and wanted <= 2 * kept and kept <= 4 * wanted + 1024 %}
+    {{ return(kept) }}
+  {% endif %}
+  {% set found = namespace(slices=1024) %}
+  {% for doubling in range(50) %}
+    {% set found.slices = 2 * found.slices if found.slices < wanted else found.slices %}
+  {% endfor %}
+  {{ return(found.slices - 1) }}
+{% endmacro %}
+
+{# A digest of all but the inputs' rows and the date. #}
+{% macro sliced_code(plan, layout) %}
   {% set settings = [config.get('sort'), config.get('sort_type'), config.get('dist'), config.get('backup'), model.get('constraints')] %}
   {% set contract = model.get('columns') if model.get('contract', {}).get('enforced') else [] %}
-  {% set code = sliced_words(plan) ~ tojson([plan, layout, settings, contract]) %}
+  {{ return(local_md5(sliced_words(plan) ~ tojson([plan, layout, settings, contract]))) }}
+{% endmacro %}
+
+
+{# Fills the temporary table of changes, brings the state up to date, and returns the parts that changed. #}
+{% macro sliced_compare(plan, layout, code, state) %}
   {% call statement('compare') %}
     create temporary table dbt_sliced_changes as (
       select coalesce(found.part, seen.part) as part, coalesce(found.slice, seen.slice) as slice, found.print
       from (
         select part, slice, sum(cast(print as numeric(38, 0))) as print
         from (
-          select -1 as part, cast(0 as bigint) as slice, farmfingerprint64(cast('{{ local_md5(code) }}' as varchar)
+          select -1 as part, cast(0 as bigint) as slice, farmfingerprint64(cast('{{ code }}' as varchar)
             {%- for date in plan.get('dates', []) %} || cast({{ date }} as varchar){% endfor %}) as print
           {%- for input in layout.inputs if input.is_watched %}
-          union all select {{ input.part }}, {{ input.slice }}, {{ input.print }} from {{ input.relation }}
+          union all select {{ input.part }}, {{ input.printed }}
           {%- endfor %}
         ) as printed
         group by 1, 2
       ) as found
-      full join {{ state }} as seen on seen.part = found.part and seen.slice = found.slice
+      full join (select * from {{ state }} where part >= -1) as seen on seen.part = found.part and seen.slice = found.slice
       where found.print is null or seen.print is null or found.print <> seen.print
     )
   {% endcall %}
@@ -122,15 +223,32 @@
   {% if parts %}
     {% call statement('remember') %}
       delete from {{ state }} using dbt_sliced_changes as changes where changes.part = {{ state }}.part and changes.slice = {{ state }}.slice;
-      insert into {{ state }} select part, slice, print from dbt_sliced_changes where print is not null
+      insert into {{ state }} (part, slice, print) select part, slice, print from dbt_sliced_changes where print is not null
     {% endcall %}
   {% endif %}
   {{ return(parts) }}
 {% endmacro %}
 
 
+{# How many slices there are. A parent that tells what it has written leaves the others out of this model's state. #}
+{% macro sliced_count(parents, layout, state) %}
+  {% set found = namespace(slices=sliced_number('select count(*) from ' ~ state ~ ' where part = 0')) %}
+  {% for input in layout.inputs %}
+    {% if input.teller %}
+      {% set told = parents[loop.index0].seal.slices %}
+      {% if 0 <= layout.mask and layout.mask < told %}
+        {% set told = layout.mask + 1 %}
+      {% endif %}
+      {% if told > found.slices %}
+        {% set found.slices = told %}
+      {% endif %}
+    {% endif %}
+  {% endfor %}
+  {{ return(found.slices) }}
+{% endmacro %}
+
 {# Returns 'whole', 'slices' or 'none'. A changed lookup marks the rows that hold its values, and so on up to the slices. #}
-{% macro sliced_work(layout, state, changed) %}
+{% macro sliced_work(layout, slices, changed) %}
   {% if not changed %}
     {{ return('none') }}
   {% elif -1 in changed %}
@@ -146,7 +264,6 @@
     {% endif %}
   {% endfor %}
   {% set stale = sliced_number('select count(distinct slice) from dbt_sliced_changes where part = 0') %}
-  {% set slices = sliced_number('select count(*) from ' ~ state ~ ' where part = 0') %}
   {% if stale == 0 %}
     {{ return('none') }}
   {% elif 2 * stale > slices %}
@@ -157,9 +274,58 @@
 {% endmacro %}
 
 
+{# Notes for the model's children which slices a run has replaced. It returns how many runs have done so since the whole build. #}
+{% macro sliced_tell(state, work, writes) %}
+  {% if work == 'none' %}
+    {{ return(writes) }}
+  {% elif work == 'whole' %}
+    {% do run_query('delete from ' ~ state ~ ' where part = -3') %}
+    {{ return(0) }}
+  {% endif %}
+  {% call statement('tell') %}
+    delete from {{ state }} where part = -3 and {{ sliced_is_changed(state ~ '.slice', 0) }};
+    insert into {{ state }} (part, slice, print) select distinct -3, slice, {{ writes + 1 }} from dbt_sliced_changes where part = 0
+  {% endcall %}
+  {{ return(writes + 1) }}
+{% endmacro %}
+
+
+{# Returns digests of the tests that the whole table passes. One that it passed before can only be broken by the batch. #}
+{% macro sliced_check(plan, table, batch, work, before) %}
+  {% if work == 'none' %}
+    {{ return(before) }}
+  {% endif %}
+  {% set found = namespace(passed=[]) %}
+  {% for id in plan.get('tests', []) if id in graph.nodes %}
+    {% set name = local_md5(id)[:12] %}
+    {% set written = batch if work == 'slices' and name in before else table %}
+    {% if sliced_number('select count(*) from (' ~ sliced_failures(plan, graph.nodes[id].test_metadata, table, written) ~ ') as failures') == 0 %}
+      {% set found.passed = found.passed + [name] %}
+    {% endif %}
+  {% endfor %}
+  {{ return(found.passed) }}
+{% endmacro %}
+
+{% macro sliced_failures(plan, test, table, written) %}
+  {%- set column = test.kwargs.column_name %}
+  {%- if test.name == 'not_null' %}
+    select 1 as failure from {{ written }} where {{ column }} is null
+  {%- elif test.name == 'accepted_values' %}
+    {%- set quote = "'" if test.kwargs.get('quote', true) else '' %}
+    select 1 as failure from {{ written }} where {{ column }} not in ({{ quote ~ (test.kwargs['values'] | join(quote ~ ', ' ~ quote)) ~ quote }})
+  {%- elif test.name != 'unique' %}
+    select 1 as failure
+  {%- elif (written | string) == (table | string) or plan.key == [column] %}
+    select 1 as failure from {{ written }} where {{ column }} is not null group by {{ column }} having count(*) > 1
+  {%- else %}
+    select 1 as failure from {{ table }} where {{ column }} in (select {{ column }} from {{ written }}) group by {{ column }} having count(*) > 1
+  {%- endif %}
+{% endmacro %}
+
+
 {# Writes the SQL for each slice and each fingerprint, by the types that the columns have now. #}
-{% macro sliced_layout(plan) %}
-  {% set found = namespace(shapes=[], forms=[], inputs=[], types=[]) %}
+{% macro sliced_layout(plan, parents, mask) %}
+  {% set found = namespace(shapes=[], forms=[], inputs=[], types=[], tellers=[], mask=mask) %}
   {% for input in plan.inputs %}
     {% set place = loop.index %}
     {% set query %}
@@ -182,23 +348,40 @@
     {% set found.forms = found.forms + [sliced_form(found.types)] %}
   {% endfor %}
 
+  {# A parent can tell what it has written if it hashes the same key in the same way. No slice may then be finer than its own. #}
+  {% for input in plan.inputs %}
+    {% set seal = parents[loop.index0].seal %}
+    {% set tells = 'told' in input and seal.get('key') == local_md5(sliced_hash(sliced_quoted(input.told), found.forms)) %}
+    {% set teller = seal.oid if tells else 0 %}
+    {% set found.tellers = found.tellers + [teller] %}
+    {% if tells and seal.mask >= 0 and (found.mask < 0 or seal.mask < found.mask) %}
+      {% set found.mask = seal.mask %}
+    {% endif %}
+  {% endfor %}
+
   {% for input in plan.inputs %}
     {% set shape = found.shapes[loop.index0] %}
     {% set role = {'part': -1, 'slice': '0'} %}
     {% if 'key' in input %}
-      {% set role = {'part': 0, 'slice': sliced_hash(input.key, found.forms)} %}
+      {% set role = {'part': 0, 'slice': sliced_masked(sliced_hash(input.key, found.forms), found.mask)} %}
     {% elif 'match' in input %}
       {% set form = sliced_form(sliced_types(shape, 'dbt_match') + sliced_types(found.shapes[input.from - 1], 'dbt_on_' ~ loop.index)) %}
       {% set role = {'part': loop.index, 'slice': sliced_hash([input.match], [form]), 'held': sliced_hash([input.on], [form])} %}
     {% endif %}
     {% set used = sliced_used(shape, input) %}
+    {% set printed = role.slice ~ ', ' ~ sliced_print(used, loop.index) ~ ' from ' ~ sliced_relation(input) %}
+    {% if found.tellers[loop.index0] %}
+      {% set printed = sliced_masked('slice', found.mask) ~ ", farmfingerprint64(cast(slice as varchar) || ' ' || cast(print as varchar))"
+          ~ ' from ' ~ parents[loop.index0].state ~ ' where part = -3' %}
+    {% endif %}
     {% set found.inputs = found.inputs + [{
         'relation': sliced_relation(input), 'narrow': input.get('narrow'), 'is_watched': not input.get('unwatched'),
         'part': role.part, 'slice': role.slice, 'holder': input.get('from'), 'held': role.get('held'),
-        'columns': used, 'print': sliced_print(used, loop.index)}] %}
+        'columns': used, 'printed': printed, 'teller': found.tellers[loop.index0]}] %}
   {% endfor %}
+  {% set hash = sliced_hash(sliced_quoted(plan.key), found.forms) %}
   {{ return({
-      'inputs': found.inputs, 'slice': sliced_hash(sliced_quoted(plan.key), found.forms),
+      'inputs': found.inputs, 'slice': sliced_masked(hash, found.mask), 'key': local_md5(hash), 'mask': found.mask,
       'columns': sliced_quoted(result | map(attribute='name') | list) | join(', ')}) }}
 {% endmacro %}
 
@@ -254,6 +437,13 @@
     {% set hash.sql = own if loop.first else 'fnv_hash(' ~ own ~ ', ' ~ hash.sql ~ ')' %}
   {% endfor %}
   {{ return(hash.sql) }}
+{% endmacro %}
+
+{% macro sliced_masked(hash, mask) %}
+  {% if mask < 0 %}
+    {{ return(hash) }}
+  {% endif %}
+  {{ return('(' ~ hash ~ ' & ' ~ mask ~ ')') }}
 {% endmacro %}
 
 {# Each value is hashed alone, so that none runs into the next. FNV mixes too little for a sum, so the last step is another hash. #}
@@ -342,9 +532,13 @@
   {{ return(found.names) }}
 {% endmacro %}
 
-{% macro sliced_oid(table) %}
+{% macro sliced_name(table) %}
   {% set name = table.include(database=false) | string %}
-  {{ return(sliced_number("select '" ~ (name | replace("'", "''")) ~ "'::regclass::oid::bigint")) }}
+  {{ return("'" ~ (name | replace("'", "''")) ~ "'") }}
+{% endmacro %}
+
+{% macro sliced_oid(table) %}
+  {{ return(sliced_number('select ' ~ sliced_name(table) ~ '::regclass::oid::bigint')) }}
 {% endmacro %}
 
 {% macro sliced_number(query) %}

@@ -14,10 +14,10 @@ import (
 // This file reads SQL just as the macro does, so that we can tell what a run will find.
 
 // tokenPattern is taken from the macro, where it stands once.
-var tokenPattern = regexp.MustCompile(between(macroBody, "{% set pattern %}", "{% endset %}"))
+var tokenPattern = regexp.MustCompile(between(slicedBody, "{% set pattern %}", "{% endset %}"))
 
 // followsBareName lists the words after which the macro gives a narrowed input an alias.
-var followsBareName = strings.Split(strings.Join(strings.Fields(between(macroBody, "{%- set follows_bare_name = ['", "'] %}")), ""), "','")
+var followsBareName = strings.Split(strings.Join(strings.Fields(between(slicedBody, "{%- set follows_bare_name = ['", "'] %}")), ""), "','")
 
 func between(text, before, after string) string {
 	_, rest, _ := strings.Cut(text, before)

@@ -33,6 +33,21 @@ func Choose(q *rel.Query, h Hints) Plan {
 	return h.widened(q, best, ranked[1:])
 }
 
+// Others returns a few more plans that a price could prefer to the best one. Each has a key of many values that spares some input.
+func Others(q *rel.Query, h Hints, best Plan) (plans []Plan) {
+	const most = 3
+	for _, plan := range Rank(q, h) {
+		isUseful := h.keyedShare(plan) > 0 && h.rank(plan) != label
+		if isUseful && !slices.Equal(plan.Key, best.Key) && len(plans) < most {
+			plans = append(plans, plan)
+		}
+	}
+	return plans
+}
+
+// IsCoarse reports whether a plan's key is likely to have few values, as a status or a country has.
+func (h Hints) IsCoarse(plan Plan) bool { return len(plan.Key) > 0 && h.rank(plan) == label }
+
 // Rank returns the plan of each column that could be a key, the best first.
 func Rank(q *rel.Query, h Hints) (plans []Plan) {
 	scores := map[*rel.Column]float64{}

@@ -51,6 +51,8 @@ type Model struct {
 	WeeklyGrowth *float64 `json:"weekly_growth"`
 	// Readers holds the costliest few.
 	Readers []Reader `json:"readers"`
+	// Since is from when its rates are taken, or nil if they are those of the whole log.
+	Since *time.Time `json:"rates_since"`
 	// Days leaves out those on which it took no time.
 	Days []Day `json:"days"`
 }
@@ -90,6 +92,10 @@ func Models(g *lineage.Graph, u *lineage.Usage, bill *Report) []Model {
 		current := daysAsToday(usage, whole)
 		if len(current) > 0 && len(current) < len(whole) {
 			row.rateOver(usage, current)
+			row.Since = new(usage.Since.UTC())
+		}
+		if !n.Inlined() && !usage.Since.IsZero() {
+			row.rateBuilds(u, n)
 		}
 		row.WeeklyGrowth = weeklyGrowth(usage.Days, current)
 		if bill != nil {
@@ -105,7 +111,7 @@ func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) Model {
 	row := Model{
 		Model: lineage.ModelOf(n), Materialized: n.Materialized, Path: n.Path, Owner: n.Owner, Group: n.Group,
 		Parents: append([]source.NodeID{}, n.Parents...), Tags: append([]string{}, n.Tags...),
-		BuildsPerDay: float64(len(usage.Builds)) / days, Readers: []Reader{}, Days: make([]Day, 0, len(usage.Days)),
+		BuildsPerDay: float64(len(usage.Runs())) / days, Readers: []Reader{}, Days: make([]Day, 0, len(usage.Days)),
 	}
 	if n.Inlined() && usage.Work != nil {
 		row.ComputeSeconds = &usage.Work.Seconds
@@ -121,22 +127,15 @@ func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) Model {
 	return row
 }
 
-// daysAsToday returns the whole days since a model's materialization last changed, or its builds took a lasting step up.
+// daysAsToday returns the whole days on which a model was as it is today. The day of a step counts if the step came with its first build.
 func daysAsToday(usage *lineage.NodeUsage, whole []time.Time) []time.Time {
-	since := func(from time.Time) []time.Time {
-		at, _ := slices.BinarySearchFunc(whole, from, time.Time.Compare)
-		return whole[at:]
+	from, day := usage.Since, usage.Since.UTC().Truncate(oneDay)
+	first := slices.IndexFunc(usage.Builds, func(b lineage.Build) bool { return !b.Start.Before(day) })
+	if changed, _ := usage.LastChange(); first >= 0 && usage.Builds[first].Start.Equal(from) && !changed.Equal(from) {
+		from = day
 	}
-	if len(usage.Days) == 0 {
-		return whole
-	}
-	if changed, hasChanged := usage.LastChange(); hasChanged {
-		whole = since(changed)
-	}
-	if rise, ok := DefaultThresholds().riseIn(seriesOf(onWholeDays(usage.Days, whole), buildsOn(usage.Builds)), buildDaysBefore); ok {
-		whole = since(rise.Began)
-	}
-	return whole
+	at, _ := slices.BinarySearchFunc(whole, from, time.Time.Compare)
+	return whole[at:]
 }
 
 // rateOver takes a row's rates from some whole days. Its share of the bill stays that of the whole log.
@@ -147,6 +146,20 @@ func (m *Model) rateOver(usage *lineage.NodeUsage, whole []time.Time) {
 		_, builds := buildsOn(usage.Builds)(d)
 		m.BuildsPerDay += float64(builds) / days
 		m.add(Load{BuildSeconds: inSeconds(d.Build) / days, ReadSeconds: inSeconds(d.Read) / days, TestSeconds: inSeconds(d.Test) / days})
+	}
+}
+
+// rateBuilds goes by the runs themselves, as the plan does. A model that changed lately has few whole days, or none.
+func (m *Model) rateBuilds(u *lineage.Usage, n *source.Node) {
+	usage := u.Node(n.ID)
+	m.BuildsPerDay, m.Since = u.RunsPerDay(n.ID), new(usage.Since.UTC())
+	if n.KeepsRows() {
+		return // a run is more than its build, and only the days hold the rest
+	}
+	recent := slices.DeleteFunc(slices.Clone(usage.Builds), func(b lineage.Build) bool { return b.Start.Before(usage.Since) })
+	m.BuildSeconds = 0
+	for _, b := range recent {
+		m.BuildSeconds += m.BuildsPerDay * b.Running().Seconds() / float64(len(recent))
 	}
 }
 

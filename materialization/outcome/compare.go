@@ -41,6 +41,9 @@ const (
 	Rewritten      Edit = "sql"
 	Reconfigured   Edit = "config"
 	InputChanged   Edit = "input"
+	// The id and the name of these two are a dbt test's.
+	TestSpared  Edit = "test_spared"
+	TestResumed Edit = "test_resumed"
 )
 
 // Difference is one model that a branch changes.
@@ -69,7 +72,7 @@ type Comparison struct {
 // Compare prices a branch on production's log. The branch's graph is that of a project from [Rebase].
 func Compare(production, branch Version, u *lineage.Usage, c plan.Config) Comparison {
 	p := &pricer{production: production, branch: branch, usage: u}
-	out := Comparison{Models: p.differences()}
+	out := Comparison{Models: append(p.differences(), p.testDifferences()...)}
 	if u.Statements == 0 {
 		for i := range out.Models {
 			out.Models[i].Basis = "There is no log to price it on."
@@ -97,7 +100,7 @@ func Compare(production, branch Version, u *lineage.Usage, c plan.Config) Compar
 // LacksEvidence reports whether a change is of a kind that a log can price, and this log could not.
 func (d Difference) LacksEvidence() bool {
 	isNewView := d.Edit == NewModel && (d.To == source.AsView || d.To == source.AsEphemeral)
-	return d.Seconds == nil && d.Edit != Rewritten && d.Edit != Reconfigured && !isNewView
+	return d.Seconds == nil && d.Edit != Rewritten && d.Edit != Reconfigured && d.Edit != TestResumed && !isNewView
 }
 
 // Gravity ranks the worst risk of a change: 2 if it breaks a run or a row for sure, 1 if it may, and else 0.

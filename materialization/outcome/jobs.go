@@ -7,19 +7,20 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// jobKey names work that is compared with itself: a model's builds, its tests, or one caller's reads of it. A read
+// jobKey names work that is compared with itself: a model's builds, one test, or one caller's reads of it. A read
 // of two models has them in order of id, as which of them it counts for can change with their costs.
 type jobKey struct {
-	role              lineage.Role
-	model, partner    source.NodeID
-	user, application string
+	role                 lineage.Role
+	model, partner, test source.NodeID
+	user, application    string
 }
 
 func (k jobKey) compare(other jobKey) int {
-	return cmp.Or(cmp.Compare(k.role, other.role), cmp.Compare(k.model, other.model), cmp.Compare(k.partner, other.partner),
+	return cmp.Or(cmp.Compare(k.role, other.role), cmp.Compare(k.model, other.model), cmp.Compare(k.partner, other.partner), cmp.Compare(k.test, other.test),
 		cmp.Compare(k.user, other.user), cmp.Compare(k.application, other.application))
 }
 
@@ -51,11 +52,15 @@ func reachOf(g *lineage.Graph, changes []*change) reach {
 	r := reach{map[source.NodeID][]cause{}, map[source.NodeID][]cause{}}
 	storedAt := map[source.NodeID]time.Time{}
 	for _, c := range changes {
-		if c.From == source.AsView {
+		if c.From == source.AsView && c.To != source.AsView {
 			storedAt[c.ID] = c.ChangedAt
 		}
 	}
 	for _, c := range changes {
+		if c.Kind == plan.SkipTest {
+			r.reads[c.ID] = []cause{{change: c}}
+			continue
+		}
 		hops := map[source.NodeID]int{c.ID: 0}
 		for queue := []source.NodeID{c.ID}; len(queue) > 0; queue = queue[1:] {
 			id := queue[0]
@@ -80,6 +85,9 @@ func (r reach) causesOf(k jobKey) []cause {
 	if k.role == lineage.Building {
 		return r.builds[k.model]
 	}
+	if own := r.reads[k.test]; own != nil {
+		return own
+	}
 	if len(r.reads[k.partner]) == 0 {
 		return r.reads[k.model]
 	}
@@ -90,7 +98,15 @@ func (r reach) causesOf(k jobKey) []cause {
 	return slices.CompactFunc(both, func(a, b cause) bool { return a.change == b.change })
 }
 
-func keyOf(s lineage.Span) jobKey {
+// keyOf takes the parents of each test, as a test that reads no rows has no scan to say whose it is.
+func keyOf(s lineage.Span, tested map[source.NodeID][]source.NodeID) jobKey {
+	if parents := tested[s.Sender]; s.Role == lineage.Testing && len(parents) > 0 {
+		k := jobKey{role: s.Role, test: s.Sender, model: parents[0]}
+		if len(parents) > 1 {
+			k.partner = parents[1]
+		}
+		return k
+	}
 	k := jobKey{role: s.Role, model: s.Model}
 	if s.Role == lineage.Building {
 		return k
@@ -107,12 +123,16 @@ func keyOf(s lineage.Span) jobKey {
 func gatherJobs(g *lineage.Graph, u *lineage.Usage, changes []*change) []*job {
 	affected := reachOf(g, changes)
 	jobs, pooled := map[jobKey]*job{}, map[jobKey]*job{}
+	tested := map[source.NodeID][]source.NodeID{}
+	for _, test := range g.Project().Tests {
+		tested[test.ID] = test.Parents
+	}
 	for s := range u.Spans() {
-		mayBeAffected := affected.builds[s.Model] != nil || affected.reads[s.Partner] != nil
+		mayBeAffected := affected.builds[s.Model] != nil || affected.reads[s.Partner] != nil || s.Role == lineage.Testing
 		if s.Role == lineage.OtherWork || !mayBeAffected {
 			continue
 		}
-		key := keyOf(s)
+		key := keyOf(s, tested)
 		j := jobs[key]
 		if j == nil {
 			j = &job{jobKey: key, causes: affected.causesOf(key)}

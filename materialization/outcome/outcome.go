@@ -19,10 +19,10 @@ type Realised struct {
 	High    *float64 `json:"realised_seconds_per_day_high"`
 }
 
-// Change is one change of a model's materialization that the log shows.
+// Change is one change that the log shows: of a model's materialization, or a test that has stopped reading rows.
 type Change struct {
 	lineage.Model
-	// Kind is From and To, as in view_to_table.
+	// Kind is From and To, as in view_to_table, or skip_test.
 	Kind      plan.Kind              `json:"kind"`
 	From      source.Materialization `json:"from"`
 	To        source.Materialization `json:"to"`
@@ -129,6 +129,7 @@ func findChanges(g *lineage.Graph, u *lineage.Usage) (changes []*change) {
 			changes = append(changes, c)
 		}
 	}
+	changes = append(changes, sparedTests(g, u)...)
 	slices.SortStableFunc(changes, func(a, b *change) int { return cmp.Or(a.ChangedAt.Compare(b.ChangedAt), cmp.Compare(a.ID, b.ID)) })
 	return changes
 }

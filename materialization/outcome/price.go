@@ -28,6 +28,8 @@ func (p *pricer) price(all []Difference, c plan.Config) {
 	for i := range all {
 		d := &all[i]
 		switch undone := undoneBy(d, past); {
+		case d.Edit == TestSpared || d.Edit == TestResumed:
+			p.priceTest(d)
 		case d.Edit == NewModel:
 			p.priceNew(d)
 		case d.Edit == RemovedModel:

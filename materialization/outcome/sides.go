@@ -118,8 +118,8 @@ func (j *job) saving(u *lineage.Usage, from, to source.Window, isOwn bool) estim
 func (j *job) moreRuns(u *lineage.Usage, before, after side) float64 {
 	if j.role == lineage.Building {
 		var builds []statement
-		for _, b := range u.Node(j.model).Builds {
-			builds = append(builds, statement{start: b.Start})
+		for _, start := range u.Node(j.model).Runs() {
+			builds = append(builds, statement{start: start})
 		}
 		before, after = sideOf(u, builds, before.Window), sideOf(u, builds, after.Window)
 	}

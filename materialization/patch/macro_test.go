@@ -19,17 +19,17 @@ func (f *folder) slice() *folder {
 }
 
 func TestTheMacroIsAddedOnceAndNeverOverwritten(t *testing.T) {
-	const path = "jinja/" + emit.MacroName
+	const path = "jinja/" + emit.SlicedMacro.Name
 	f := newFolder(t, "macro-paths: [jinja]", "a.sql", "b.sql").slice()
-	if skipped := f.apply(Options{Only: []string{"a.sql"}}); skipped != nil || f.read(path) != emit.Macro() || !strings.HasSuffix(f.read("a.sql"), "}}\nselect 1\n") {
+	if skipped := f.apply(Options{Only: []string{"a.sql"}}); skipped != nil || f.read(path) != emit.SlicedMacro.Text() || !strings.HasSuffix(f.read("a.sql"), "}}\nselect 1\n") {
 		t.Fatalf("%v\n%s", skipped, f.read("a.sql"))
 	}
-	edited := strings.Replace(emit.Macro(), "2 * stale", "3 * stale", 1)
+	edited := strings.Replace(emit.SlicedMacro.Text(), "2 * stale", "3 * stale", 1)
 	f.write(path, edited)
 	if skipped := f.apply(Options{Only: []string{"b.sql"}}); len(skipped) != 2 || f.read(path) != edited || f.read("b.sql") != "select 1\n" {
 		t.Errorf("with an edited macro: %v", skipped)
 	}
-	f.write(path, strings.ReplaceAll(emit.Macro(), "\n", "\r\n"))
+	f.write(path, strings.ReplaceAll(emit.SlicedMacro.Text(), "\n", "\r\n"))
 	if skipped := f.apply(Options{Only: []string{"b.sql"}}); skipped != nil || !strings.Contains(f.read("b.sql"), "sliced") {
 		t.Errorf("with other line ends: %v", skipped)
 	}

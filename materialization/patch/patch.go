@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -64,9 +65,7 @@ func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Pat
 		}
 	}
 	w := newWorkspace(files, cmp.Or(project, &source.Project{}))
-	if err := w.upgradeMacro(); err != nil {
-		patch.Skipped = append(patch.Skipped, Skip{macroID, err.Error()})
-	}
+	patch.Skipped = append(patch.Skipped, w.upgradeMacros()...)
 	for _, a := range p.Actions {
 		if len(o.Only) > 0 && !isAmong(a, o.Only) {
 			continue
@@ -121,8 +120,8 @@ func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
 	if a.Readiness == incremental.Blocked || !a.Readiness.IsSettled() && !isAdmitted {
 		return fmt.Errorf("its readiness is %s: name the model to admit it", a.Readiness)
 	}
-	if spec != nil && spec.Slices != nil {
-		if err := w.addMacro(edits); err != nil {
+	for _, ours := range macrosOf(a, spec) {
+		if err := w.addMacro(edits, ours); err != nil {
 			return err
 		}
 	}
@@ -141,8 +140,24 @@ func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
 	return nil
 }
 
+func macrosOf(a plan.Action, spec *incremental.Spec) []emit.MacroFile {
+	switch {
+	case a.Kind == plan.SkipTest:
+		return []emit.MacroFile{emit.TestsMacro}
+	case spec == nil || spec.Slices == nil:
+		return nil
+	case len(spec.Slices.Tests) > 0:
+		return []emit.MacroFile{emit.SlicedMacro, emit.TestsMacro}
+	}
+	return []emit.MacroFile{emit.SlicedMacro}
+}
+
 // editsOf returns the new text of the file that configures an action's model, by its path.
 func (w *workspace) editsOf(a plan.Action, spec *incremental.Spec) (map[string]string, error) {
+	if a.Kind == plan.SkipTest {
+		text, err := w.configureTest(a)
+		return map[string]string{projectFile: text}, err
+	}
 	if n := w.nodes[a.ID]; n != nil && w.project.Installed(n) && spec != nil && spec.Slices != nil && a.Kind != plan.RepairIncremental {
 		text, err := w.configureInProject(n, a)
 		return map[string]string{projectFile: text}, err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -50,6 +51,37 @@ func (w *workspace) configureInProject(n *source.Node, a plan.Action) (string, e
 	return text, nil
 }
 
+// configureTest gives a test its proof in the project's own file, so that the YAML which declares the test stays as it is.
+func (w *workspace) configureTest(a plan.Action) (string, error) {
+	at := slices.IndexFunc(w.project.Tests, func(test source.Consumer) bool { return test.ID == a.ID && test.Check != nil })
+	if at < 0 || a.Test == nil || w.files == nil {
+		return "", fmt.Errorf("configure the test in %s", projectFile)
+	}
+	text, err := w.read(projectFile)
+	if err != nil {
+		return "", err
+	}
+	// dbt refuses a file that has both keys, and before 1.8 it knows only the second.
+	key := "tests"
+	if dataTests.MatchString(text) {
+		key = "data_tests"
+	}
+	text = withoutProof(text, w.project.Tests[at].Check.Name)
+	text, err = withSettings(text, append([]string{key}, w.project.Tests[at].Check.FQN...), emit.ProofLines(&a.Test.Proof, a.Test.Why))
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: add the action's dbt_project_yml by hand", projectFile, err)
+	}
+	return text, nil
+}
+
+var dataTests = regexp.MustCompile(`(?m)^\x{feff}?["']?data_tests["']? *:`)
+
+// withoutProof takes out the lines that an earlier patch has put under a test's name.
+func withoutProof(text, name string) string {
+	earlier := regexp.MustCompile(`(?m)^( *` + regexp.QuoteMeta(emit.YAMLText(name)) + `:\r?\n) *# .*\n *\+meta: \{"proven": .*\n?`)
+	return earlier.ReplaceAllString(text, "$1")
+}
+
 // withSettings adds lines to YAML under some keys, and leaves the rest of the text as it is.
 func withSettings(text string, keys, settings []string) (string, error) {
 	var document yaml.Node
@@ -75,7 +107,7 @@ func withSettings(text string, keys, settings []string) (string, error) {
 	if len(keys) == 0 {
 		for _, name := range []string{"materialized", "+materialized", "meta", "+meta"} {
 			if key, _ := entryOf(under, name); key != nil {
-				return "", fmt.Errorf("it already sets %s for the model", name)
+				return "", fmt.Errorf("it already sets %s there", name)
 			}
 		}
 	}

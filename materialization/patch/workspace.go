@@ -23,15 +23,14 @@ type workspace struct {
 	project          *source.Project
 	nodes            map[source.NodeID]*source.Node
 	original, edited map[string]string
-	// macroPath is the file that defines the sliced materialization, or empty. macroErr says why that cannot be relied on.
-	macroPath string
-	macroErr  error
+	// macros holds the project's copies of our macro files, by the names that we give those.
+	macros map[string]macroCopy
 	// macroCode holds the text of all the project's macros.
 	macroCode string
 }
 
 func newWorkspace(files fs.FS, project *source.Project) *workspace {
-	w := &workspace{files: files, project: project, nodes: map[source.NodeID]*source.Node{}, original: map[string]string{}, edited: map[string]string{}}
+	w := &workspace{files: files, project: project, nodes: map[source.NodeID]*source.Node{}, original: map[string]string{}, edited: map[string]string{}, macros: map[string]macroCopy{}}
 	for i := range project.Nodes {
 		w.nodes[project.Nodes[i].ID] = &project.Nodes[i]
 	}

@@ -86,8 +86,12 @@ func (p *planner) figures(s step) string {
 
 func (p *planner) tableFigures(s step) string {
 	f := &p.facts[s.node]
-	return fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. Its %.1f builds a day take %s, and incremental runs would take %s.",
+	text := fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. Its %.1f builds a day take %s, and incremental runs would take %s.",
 		100*max(1-f.trend.changed, 0), f.runs, lasting(s.state.before), lasting(s.state.builds+s.state.reads))
+	if s.state.spared > 0 {
+		text += fmt.Sprintf(" Its tests would take %s less, as each run checks just the rows that it writes.", lasting(s.state.spared))
+	}
+	return text
 }
 
 func (p *planner) viewFigures(s step, storedAs string) string {

@@ -25,12 +25,12 @@ func (w network) ownCost(i int) (builds, reads float64) {
 	n := &w[i]
 	switch {
 	case n.chosen != unchanged:
-		builds = w.builds(i, &n.options[n.chosen])
+		builds, reads = w.builds(i, &n.options[n.chosen]), -n.options[n.chosen].spared
 	case !n.view:
 		builds = n.own.at(n.unit)
 	}
 	if n.view {
-		reads = n.own.at(n.price())
+		reads += n.own.at(n.price())
 	}
 	return builds, reads
 }

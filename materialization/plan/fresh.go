@@ -51,6 +51,9 @@ func (p *planner) schedule() {
 	for i := range p.nodes {
 		s.runs[i] = p.runsOf(i)
 		p.facts[i].runs = s.perDay(s.runs[i])
+		if !p.nodes[i].Inlined() {
+			p.facts[i].runs = p.Usage.RunsPerDay(p.nodes[i].ID)
+		}
 		if p.nodes[i].Inlined() && len(s.runs[i]) > 0 {
 			viewRuns = append(viewRuns, s.runs[i])
 		}
@@ -76,17 +79,12 @@ func (p *planner) schedule() {
 	}
 }
 
-func (p *planner) runsOf(i int) (runs cadence) {
+func (p *planner) runsOf(i int) cadence {
 	usage := p.facts[i].usage
 	if p.nodes[i].Inlined() {
 		return usage.RecreatedAt
 	}
-	for _, b := range usage.Builds {
-		if p.Usage.Windows.Views.Contains(b.Start) {
-			runs = append(runs, b.Start)
-		}
-	}
-	return runs
+	return slices.DeleteFunc(usage.Runs(), func(start time.Time) bool { return !p.Usage.Windows.Views.Contains(start) })
 }
 
 func (s *scheduler) perDay(runs cadence) float64 { return float64(len(runs)) / s.Usage.ViewDays }

@@ -38,6 +38,10 @@ type planner struct {
 	fixed map[int]bool
 	// namedPlainly gives, for each node that a model names without ref(), one such model.
 	namedPlainly map[source.NodeID]*source.Node
+	// keySizes gives the rows of the smallest table that has a column of some name as its key.
+	keySizes map[string]float64
+	// usualWidth is that of the rows from which the rate of writing was measured, or 0.
+	usualWidth float64
 	// showsLoads says that the log holds a write to some source, and so can show that another has none.
 	showsLoads bool
 }
@@ -55,7 +59,9 @@ type facts struct {
 	trend  trend
 	// cursors holds the columns on which the configs of the models below would filter it.
 	cursors []string
-	tests   int
+	// tests counts the dbt tests that read it alone, and checks holds those on it whose meaning is known.
+	tests  int
+	checks []source.Consumer
 	// loads is set on every node before any is priced.
 	loads *loads
 }
@@ -69,7 +75,7 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 		p.index[n.ID] = i
 		f := &p.facts[i]
 		f.usage = in.Usage.Node(n.ID)
-		f.work = cmp.Or(f.usage.Work, &lineage.Work{})
+		f.work = workToday(in.Usage, n)
 		for _, parent := range in.Graph.Parents(n.ID) {
 			f.parents = append(f.parents, p.index[parent.ID])
 		}
@@ -77,6 +83,9 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 	for _, test := range in.Graph.Project().Tests {
 		if i, ok := p.index[cmp.Or(test.Parents...)]; ok && len(test.Parents) == 1 {
 			p.facts[i].tests++
+		}
+		if i, ok := p.index[cmp.Or(test.Check, &source.Check{}).Tested]; ok {
+			p.facts[i].checks = append(p.facts[i].checks, test)
 		}
 	}
 	for i, n := range p.nodes {
@@ -95,10 +104,24 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 			p.facts[i].config = &r
 			p.facts[i].trend = p.trendOf(i)
 			p.noteCursors(r.Spec)
-			p.chooseKey(i)
 		}
 	}
+	p.keySizes, p.usualWidth = p.findKeySizes(), p.findUsualWidth()
+	if proposals == nil {
+		p.tune()
+	}
 	return p
+}
+
+// workToday scales what the log has measured of a model to what that takes since its last change.
+func workToday(u *lineage.Usage, n *source.Node) *lineage.Work {
+	work, drift := *cmp.Or(u.Node(n.ID).Work, &lineage.Work{}), u.Drift(n)
+	work.Seconds *= drift
+	work.ScanSeconds = min(work.ScanSeconds, work.Seconds)
+	work.Direct = lineage.Range{Low: work.Direct.Low * drift, Mid: work.Direct.Mid * drift, High: work.Direct.High * drift}
+	work.Unconfirmed *= drift
+	work.Doubtful *= drift
+	return &work
 }
 
 func (p *planner) noteCursors(spec *incremental.Spec) {
@@ -148,7 +171,7 @@ func (p *planner) view(n *node, i int, s scenario) {
 	asTable := option{
 		kind:     ViewToTable,
 		computed: load{seconds: f.runs * f.work.Seconds, scans: f.runs},
-		fixed:    f.runs*(f.work.Rows*s.expense(rates.Write)+rates.Overhead) + moreTests,
+		fixed:    f.runs*(f.work.Rows*p.writeRate(i, s)+rates.Overhead) + moreTests,
 		stored:   load{scans: scan, ranges: scan, searches: scan},
 	}
 	// Reading a copy of a table costs what reading the table does.
@@ -159,7 +182,7 @@ func (p *planner) view(n *node, i int, s scenario) {
 	n.options = []option{asTable}
 	if f.trend.known && f.config.Spec != nil {
 		o := p.incremental(i, s, ViewToIncremental)
-		o.fixed += o.computed.scans*f.work.Rows*s.expense(rates.Write) + f.runs*rates.Overhead + moreTests
+		o.fixed += o.computed.scans*f.work.Rows*p.writeRate(i, s) + f.runs*rates.Overhead + moreTests
 		o.stored = asTable.stored
 		o.stored.ranges = p.rangePrice(i, f.config.Spec.Sort, scan, s)
 		n.options = append(n.options, o)
@@ -168,10 +191,12 @@ func (p *planner) view(n *node, i int, s scenario) {
 
 func (p *planner) table(n *node, i int, s scenario) {
 	f, scan := &p.facts[i], p.rowsOf(i)*s.expense(p.Usage.Rates.Read)
-	left := p.leftByLastChange(i)
-	n.own = load{seconds: left * f.runs * f.work.Seconds, scans: min(left, 1) * f.runs}
+	n.own = load{seconds: f.runs * f.work.Seconds, scans: f.runs}
+	if p.nodes[i].KeepsRows() { // the full builds of its past as a table are gone, and their scans cannot be saved again
+		n.own.scans *= min(p.Usage.Drift(p.nodes[i]), 1)
+	}
 	sortedBy, _ := p.Graph.Table(p.nodes[i].Relation).SortColumn()
-	n.stored = load{searches: scan, ranges: p.rangePrice(i, []string{sortedBy}, scan, s)}
+	n.stored = load{prints: 1, searches: scan, ranges: p.rangePrice(i, []string{sortedBy}, scan, s)}
 	if f.config == nil {
 		return
 	}
@@ -180,36 +205,13 @@ func (p *planner) table(n *node, i int, s scenario) {
 		o = p.incremental(i, s, TableToIncremental)
 		o.stored = n.stored
 	}
+	if f.isSliced() {
+		o.stored.prints = 0
+	}
 	if spec := f.config.Spec; spec != nil && !f.isSliced() {
 		o.stored.ranges = p.rangePrice(i, spec.Sort, scan, s)
 	}
 	n.options = []option{o}
-}
-
-// leftByLastChange is what a model's builds take now, as a share of their mean. That is 1 unless it has become incremental
-// within the window: the full builds before that are gone, and cannot be saved again.
-func (p *planner) leftByLastChange(i int) float64 {
-	usage := p.facts[i].usage
-	changed, hasChanged := usage.LastChange()
-	if !hasChanged || !p.nodes[i].KeepsRows() {
-		return 1
-	}
-	var all, since struct{ seconds, builds float64 }
-	for _, b := range usage.Builds {
-		if !p.Usage.Windows.Views.Contains(b.Start) {
-			continue
-		}
-		all.seconds += b.Running().Seconds()
-		all.builds++
-		if b.Start.After(changed) {
-			since.seconds += b.Running().Seconds()
-			since.builds++
-		}
-	}
-	if since.builds == 0 || all.seconds == 0 {
-		return 1
-	}
-	return (since.seconds / since.builds) / (all.seconds / all.builds)
 }
 
 // rowsOf returns the size of a stored table: by the catalog, its builds or its scans.

@@ -26,18 +26,20 @@ type load struct {
 	// ranges and searches count the reads by incremental runs of the rows that they then filter out. A range
 	// is on the cursor, so that a table in that order skips them. A search is for a list of keys.
 	ranges, searches float64
+	// prints is the seconds of the fingerprints that sliced children take of a table, and would not if it were sliced too.
+	prints float64
 }
 
 func (l load) at(price load) float64 {
-	return l.seconds*price.seconds + l.scans*price.scans + l.ranges*price.ranges + l.searches*price.searches
+	return l.seconds*price.seconds + l.scans*price.scans + l.ranges*price.ranges + l.searches*price.searches + l.prints*price.prints
 }
 
 func (l load) plus(other load) load {
-	return load{l.seconds + other.seconds, min(l.scans+other.scans, maxReads), min(l.ranges+other.ranges, maxReads), min(l.searches+other.searches, maxReads)}
+	return load{l.seconds + other.seconds, min(l.scans+other.scans, maxReads), min(l.ranges+other.ranges, maxReads), min(l.searches+other.searches, maxReads), l.prints + other.prints}
 }
 
 // filtered keeps the part of a load, or of a price, that a stored table has.
-func (l load) filtered() load { return load{ranges: l.ranges, searches: l.searches} }
+func (l load) filtered() load { return load{ranges: l.ranges, searches: l.searches, prints: l.prints} }
 
 // option is one way to change a node.
 type option struct {
@@ -45,6 +47,8 @@ type option struct {
 	// computed is what the node computes after the change, and fixed what it then costs besides.
 	computed load
 	fixed    float64
+	// spared is what it saves of its tests.
+	spared float64
 	// extra is what it asks of each parent on top of that. It may be nil.
 	extra []load
 	// stored is the price of reading the node after the change.
@@ -116,7 +120,7 @@ func (w network) cost(i, choice int) float64 {
 	if choice == unchanged {
 		return n.in.at(n.unit)
 	}
-	return w.builds(i, &n.options[choice]) + n.in.at(n.options[choice].stored)
+	return w.builds(i, &n.options[choice]) + n.in.at(n.options[choice].stored) - n.options[choice].spared
 }
 
 // move switches a node to one of its options, or back.
@@ -141,6 +145,7 @@ func (w network) updateUnit(i int) {
 		unit.ranges = n.whole.at(unit)
 		unit.searches = unit.ranges
 	}
+	unit.prints = n.stored.prints
 	n.unit = unit
 }
 

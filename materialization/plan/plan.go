@@ -52,13 +52,15 @@ type Input struct {
 // Kind is a kind of change.
 type Kind string
 
-// The first four are actions, and the last two suggestions. TableToView is an action where it is ready.
+// The last two are suggestions, and so is TableToView where it is not ready. SkipTest is about a dbt test, and the others about a model.
 const (
 	ViewToTable        Kind = "view_to_table"
 	ViewToIncremental  Kind = "view_to_incremental"
 	TableToIncremental Kind = "table_to_incremental"
 	RepairIncremental  Kind = "repair_incremental"
 	TableToView        Kind = "table_to_view"
+	SkipTest           Kind = "skip_test"
+	SetLayout          Kind = "set_layout"
 	BuildLessOften     Kind = "build_less_often"
 	Retire             Kind = "retire"
 )
@@ -116,6 +118,16 @@ type Action struct {
 	// Method and SliceKey are those of the Incremental config, or nil.
 	Method   *incremental.Method `json:"method"`
 	SliceKey *[]string           `json:"slice_key"`
+	// Test is set where the action is about a dbt test. The action's id and name are then the test's.
+	Test *ProvenTest `json:"proven_test"`
+}
+
+// About returns the model that the action changes, or whose test it does.
+func (a *Action) About() source.NodeID {
+	if a.Test != nil {
+		return a.Test.Tested
+	}
+	return a.ID
 }
 
 // IsFallback reports whether the action is an unproven cursor for a table that also has a sliced config, which does not pay.
@@ -161,7 +173,9 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 		p.fixed = fixed
 		steps, after = p.choose(ctx)
 	}
-	plan := p.plan(steps, slices.Concat(views, p.repairs(after[expected].network)))
+	others := slices.Concat(views, p.repairs(after[expected].network))
+	others = slices.Concat(others, p.provenTests(after[expected].network, others), p.layouts(after[expected].network, others))
+	plan := p.plan(steps, others)
 	plan.Flows = p.flows()
 	for i, n := range p.nodes {
 		state := &after[expected].network[i]

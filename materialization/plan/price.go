@@ -50,13 +50,15 @@ type step struct {
 type state struct {
 	kind                  Kind
 	before, reads, builds float64
-	isComputed            bool
+	// spared is what its tests no longer take.
+	spared     float64
+	isComputed bool
 }
 
 func (w network) state(m move) state {
 	n := &w[m.node]
 	o := &n.options[m.choice]
-	return state{kind: o.kind, before: n.in.at(n.unit), reads: n.in.at(o.stored), builds: w.builds(m.node, o), isComputed: n.in.seconds > 0}
+	return state{kind: o.kind, before: n.in.at(n.unit) - n.in.prints*n.unit.prints, reads: n.in.at(o.stored), builds: w.builds(m.node, o), spared: o.spared, isComputed: n.in.seconds > 0}
 }
 
 func (all scenarios) step(m move) step {
@@ -96,7 +98,8 @@ func (p *planner) pool(steps []step) {
 		}
 		group := []*step{&steps[i]}
 		for j := i + 1; j < len(steps); j++ {
-			if steps[j].partners == nil && p.filters(steps[j], p.nodes[steps[i].node].ID) {
+			isPartner := p.filters(steps[j], p.nodes[steps[i].node].ID) || p.tells(steps[i].node, steps[j].node) || p.tells(steps[j].node, steps[i].node)
+			if steps[j].partners == nil && isPartner {
 				group = append(group, &steps[j])
 			}
 		}
@@ -177,7 +180,7 @@ func addCosts(a, b cost.ModelCost) cost.ModelCost {
 
 // addMoney prices a saved second as the statements that it comes from were priced.
 func (p *planner) addMoney(a *Action, prices map[source.NodeID]cost.ModelCost) {
-	m := prices[a.ID]
+	m := prices[a.About()]
 	if a.Kind == ViewToTable || a.Kind == ViewToIncremental {
 		for _, child := range p.Graph.Children(a.ID) {
 			m = addCosts(m, prices[child.ID])

@@ -35,7 +35,7 @@ func Estimates(in Input, c Config, proposals []Proposal) []Estimate {
 			if in.Configs == nil {
 				in.Configs = map[source.NodeID]incremental.Recommendation{}
 			}
-			in.Configs[proposal.Model] = incremental.Recommendation{Strategy: a.Strategy, Spec: a.Spec, ComputesAll: a.ComputesAll}
+			in.Configs[proposal.Model] = incremental.Recommendation{Readiness: incremental.Ready, Strategy: a.Strategy, Spec: a.Spec, ComputesAll: a.ComputesAll}
 		}
 	}
 	c.FullRefreshDays = 0 // a pull request schedules none

@@ -21,13 +21,13 @@ func (p *planner) repairs(after network) (actions []Action) {
 		switch {
 		case n.Is(source.AsSliced):
 			if config.Spec != nil && config.Readiness.IsSettled() {
-				actions = append(actions, p.renew(i, audit, config))
+				actions = append(actions, p.renew(i, audit, p.tunedRepair(i, config)))
 			}
 		case mayGatherHistory(n, audit) && audit.Verdict == incremental.Drifts:
 			actions = append(actions, p.askAboutHistory(i, audit))
 		case mayGatherHistory(n, audit):
 		case config.Readiness == incremental.Ready:
-			a := p.refilter(i, after, audit, config)
+			a := p.refilter(i, after, audit, p.tunedRepair(i, config))
 			if audit.Verdict != incremental.Sound || a.Low >= p.config.MinSavedSeconds {
 				actions = append(actions, a)
 			}

@@ -106,7 +106,7 @@ func (p *planner) incremental(i int, s scenario, kind Kind) option {
 	spec := cmp.Or(f.config.Spec, &incremental.Spec{Strategy: f.config.Strategy})
 	share, full := min(p.batchShare(i, spec, s)+alwaysRead(f.config.Cursors), 1), p.refreshShare(f.runs)
 	scan := f.trend.rows * s.expense(rates.Read)
-	perRun := watermarkScans(spec, f.trend.changed*f.runs, s)*scan + share*(scan+f.trend.rows*s.expense(rates.Write)) + rates.Overhead
+	perRun := watermarkScans(spec, f.trend.changed*f.runs, s)*scan + share*(scan+f.trend.rows*p.writeRate(i, s)) + rates.Overhead
 	if spec.Strategy != incremental.Append {
 		perRun += 2*scan + rates.Overhead // a scan and a join
 	}

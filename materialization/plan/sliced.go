@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -37,8 +39,8 @@ const statementsPerRun = 2
 const assumedColumns = 20
 
 // runMix says how a sliced model's runs go. Whole and partial are shares of the runs, and the rest are skipped.
-// Computed is the share of the model's rows that a run computes, on average over all runs.
-type runMix struct{ whole, partial, computed float64 }
+// Share is the part of the model's rows that a partial run computes, and computed the same on average over all runs.
+type runMix struct{ whole, partial, share, computed float64 }
 
 func (p *planner) runMix(i int, spec *incremental.Spec, runs float64, s scenario) runMix {
 	var anyInput, wholeInputs []int
@@ -60,10 +62,17 @@ func (p *planner) runMix(i int, spec *incremental.Spec, runs float64, s scenario
 	if len(spec.Key) > 0 && changed > whole {
 		share = min(p.sliceShare(i, spec, s)/changed, 1)
 	}
+	// A parent that tells what it has written cannot say whether the columns that this model uses are among that.
+	for _, input := range spec.Slices.Inputs {
+		if j := p.index[source.NodeID(input.Name)]; input.Told != nil && p.facts[j].isSliced() {
+			told := p.runMix(j, p.facts[j].config.Spec, runs, s)
+			whole, changed, share = max(whole, told.whole), max(changed, told.whole+told.partial), min(share+told.share, 1)
+		}
+	}
 	if share > mostSlices {
 		whole = changed
 	}
-	return runMix{whole: whole, partial: changed - whole, computed: whole + (changed-whole)*share}
+	return runMix{whole: whole, partial: changed - whole, share: share, computed: whole + (changed-whole)*share}
 }
 
 // rowsPerTouch is how many changed rows are expected to fall in each slice that they touch, where slices have that many.
@@ -71,12 +80,17 @@ const rowsPerTouch = 5
 
 // sliceShare is the part of a model's rows that lie in slices which change from one run to the next.
 func (p *planner) sliceShare(i int, spec *incremental.Spec, s scenario) float64 {
+	keysInSlice := p.keysOf(i, spec) / p.slicesOf(i, spec)
+	return 1 - math.Pow(1-min(p.keyShare(i, spec, s), 1), keysInSlice)
+}
+
+// keyShare is the same for slices of one key each.
+func (p *planner) keyShare(i int, spec *incremental.Spec, s scenario) float64 {
 	f := &p.facts[i]
 	if r := f.config.Rehearsal; r != nil && r.BatchShare != nil {
 		return *r.BatchShare
 	}
-	rowsPerSlice := max(p.keyedRows(spec)/f.trend.rows, 1)
-	if f.trend.basis == byRowCounts && rowsPerSlice > 2 {
+	if f.trend.basis == byRowCounts && p.keyedRows(spec) > 2*f.trend.rows {
 		return 1 // a rollup's rows change while their number stays
 	}
 	if f.trend.changed == 0 {
@@ -85,9 +99,52 @@ func (p *planner) sliceShare(i int, spec *incremental.Spec, s scenario) float64 
 	if spec.Bucket != "" {
 		return p.batchShare(i, spec, s)
 	}
-	// At best the changed rows are all that their slices have. At worst each touches another slice.
-	touches := lineage.Range{Low: 1, Mid: max(rowsPerSlice/rowsPerTouch, 2), High: max(rowsPerSlice, minSpread)}
+	// At best the changed rows are all that their keys have. At worst each touches another key.
+	rowsPerKey := max(p.keyedRows(spec)/p.keysOf(i, spec), 1)
+	touches := lineage.Range{Low: 1, Mid: max(rowsPerKey/rowsPerTouch, 2), High: max(rowsPerKey, minSpread)}
 	return 1 - math.Exp(-f.trend.changed*s.expense(touches))
+}
+
+// valuesOfLabel is how many values each column of a key is taken to have, if it looks like a status or a country.
+const valuesOfLabel = 30
+
+// keysOf estimates how many values a model's key has. Where nothing says that, each row is taken to have its own.
+func (p *planner) keysOf(i int, spec *incremental.Spec) float64 {
+	rows := max(p.facts[i].trend.rows, 1)
+	switch {
+	case len(spec.Key) == 0:
+		return 1
+	case spec.HasFewSlices:
+		return min(math.Pow(valuesOfLabel, float64(len(spec.Key))), rows)
+	case len(spec.Key) == 1 && !evidence.SameColumns(spec.Key, p.facts[i].config.Columns):
+		return min(cmp.Or(p.keySizes[spec.Key[0]], rows), rows)
+	}
+	return rows
+}
+
+// findKeySizes leaves out the name id, which means another thing in each table.
+func (p *planner) findKeySizes() map[string]float64 {
+	sizes := map[string]float64{}
+	for i, n := range p.nodes {
+		for _, key := range n.Keys {
+			rows := p.rowsOf(i)
+			if len(key.Columns) == 1 && key.Columns[0] != "id" && !key.Refuted && rows >= 1 {
+				sizes[key.Columns[0]] = min(cmp.Or(sizes[key.Columns[0]], rows), rows)
+			}
+		}
+	}
+	return sizes
+}
+
+// fewestSlices is where the macro stops putting keys together.
+const fewestSlices = 1024
+
+func (p *planner) slicesOf(i int, spec *incremental.Spec) float64 {
+	keys := p.keysOf(i, spec)
+	if spec.Slices.SliceRows == 0 {
+		return keys
+	}
+	return min(keys, max(p.facts[i].trend.rows/float64(spec.Slices.SliceRows), fewestSlices))
 }
 
 // keyedRows is the size of a config's largest input that is keyed or looked up.
@@ -194,32 +251,20 @@ func (p *planner) sliced(i int, s scenario, kind Kind) option {
 	o := option{kind: kind, extra: make([]load, len(f.parents))}
 	o.computed = load{seconds: f.runs * mix.computed * f.work.Seconds, scans: f.runs * mix.computed}
 	o.fixed = f.runs * p.slicedOverhead(i, f.config.Spec, f.trend.rows, mix, s)
+	for _, id := range f.config.Spec.Slices.Tests {
+		o.spared += p.sparedByCheck(i, id, mix, s)
+	}
 	for place, j := range f.parents {
+		avoidable := f.runs * p.avoidablePrints(i, j, s)
+		o.fixed -= avoidable
+		if !p.nodes[j].Is(source.AsSliced) {
+			o.extra[place].prints = avoidable
+		}
 		if p.nodes[j].Is(source.AsView) {
 			o.extra[place] = load{seconds: f.runs * f.work.Shares[p.nodes[j].ID] * f.work.Seconds, scans: f.runs, searches: f.runs * mix.partial}
 		}
 	}
 	return o
-}
-
-// chooseKey drops a table's key where skipping its needless builds is cheaper than keeping a fingerprint of each slice.
-func (p *planner) chooseKey(i int) {
-	f := &p.facts[i]
-	keyed := f.config
-	if keyed.Keyless == nil || !f.trend.known || f.runs == 0 {
-		return
-	}
-	seconds := func() float64 {
-		o := p.sliced(i, expected, TableToIncremental)
-		return o.computed.seconds + o.fixed
-	}
-	withKey := seconds()
-	f.config = keyed.Keyless
-	const margin = 0.9 // a key keeps paying if the loads come more often
-	mostlySkips := p.runMix(i, f.config.Spec, f.runs, pessimistic).whole <= 0.5
-	if !mostlySkips || seconds() >= min(margin*withKey, f.runs*f.work.Seconds) {
-		f.config = keyed
-	}
 }
 
 // slicedOverhead is the seconds of a run beside the model's own SQL, and beside the views that it names.
@@ -232,7 +277,7 @@ func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mi
 			continue
 		}
 		size := p.rowsOf(j)
-		scans += size * (scansPerPrint + scansPerColumn*p.widthOf(j, input))
+		scans += size * p.scansToPrint(j, input)
 		switch {
 		case !p.nodes[j].Inlined():
 			scans += size * (1 + mix.partial)
@@ -243,14 +288,37 @@ func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mi
 			scans += size * scansPerSearch * mix.partial
 		}
 	}
-	scans += min(p.keyedRows(spec), rows)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
+	scans += p.slicesOf(i, spec)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
 	batchRows := rows * (mix.computed - mix.whole)
 	// The rate is that of the simplest scans, and this model's own may take longer.
 	reading := max(scans*s.expense(rates.Read), p.facts[i].work.ScanSeconds)
-	return seconds + reading + batchRows*s.expense(rates.Write) + statementsPerRun*rates.Overhead
+	return seconds + reading + batchRows*p.writeRate(i, s) + statementsPerRun*rates.Overhead
 }
 
-func (p *planner) widthOf(j int, input source.SliceInput) float64 {
+func (p *planner) scansToPrint(j int, input source.SliceInput) float64 {
+	return scansPerPrint + scansPerColumn*p.columnsUsed(j, input)
+}
+
+// avoidablePrints is the seconds of a run that go into the fingerprint of a parent, and would not if that were sliced.
+func (p *planner) avoidablePrints(i, j int, s scenario) (seconds float64) {
+	config := p.facts[i].config.Spec.Slices
+	for _, input := range config.Inputs {
+		if input.Name != string(p.nodes[j].ID) || input.Unwatched {
+			continue
+		}
+		whole := p.rowsOf(j) * (1 + p.scansToPrint(j, input)) * s.expense(p.Usage.Rates.Read)
+		switch parent := &p.facts[j]; {
+		case input.Told != nil && p.slicesOfParent(j) != nil:
+			seconds += whole
+		case len(p.facts[i].parents) == 1 && config.Dates == nil && p.mayBeSliced(j):
+			mix := p.runMix(j, parent.config.Spec, parent.runs, s)
+			seconds += whole * (1 - mix.whole - mix.partial) // its seal shows that it has not been written
+		}
+	}
+	return seconds
+}
+
+func (p *planner) columnsUsed(j int, input source.SliceInput) float64 {
 	switch columns := p.Graph.Columns(p.nodes[j]); {
 	case input.Columns != nil:
 		return float64(len(input.Columns))
@@ -258,6 +326,21 @@ func (p *planner) widthOf(j int, input source.SliceInput) float64 {
 		return float64(len(columns))
 	}
 	return assumedColumns
+}
+
+// tunedRepair gives the sliced config of an incremental model the size of slice that costs least.
+func (p *planner) tunedRepair(i int, config incremental.Recommendation) incremental.Recommendation {
+	now, isSeen := p.storedOf(i)
+	if !isSeen || now.runs == 0 || config.Spec.Slices == nil {
+		return config
+	}
+	best := config
+	for _, other := range withEachSize(config) {
+		if p.resliced(i, now, other).Seconds > p.resliced(i, now, best).Seconds {
+			best = other
+		}
+	}
+	return best
 }
 
 // resliced is what is saved by making an incremental model sliced.
@@ -279,4 +362,12 @@ func (p *planner) describeSlicedRuns(a *Action, i int) {
 	a.assume("Each run takes a fingerprint of %s. %.0f%% of the runs then skip the model, %.0f%% build it whole, and the others replace slices.",
 		plural.Count(len(f.config.Spec.Slices.Inputs), "input"), 100*(1-mix.whole-mix.partial), 100*mix.whole)
 	a.assume("A run computes %.1f%% of the rows on average.", 100*mix.computed)
+	for _, input := range f.config.Spec.Slices.Inputs {
+		if input.Told != nil {
+			a.assume("While %s is sliced too, it tells which slices it has written, and needs no fingerprint.", p.Graph.Node(source.NodeID(input.Name)).Name)
+		}
+	}
+	if tests := f.config.Spec.Slices.Tests; tests != nil {
+		a.assume("A run checks %s on the rows that it writes. Such a test reads the whole table only if that check fails.", plural.Count(len(tests), "dbt test"))
+	}
 }

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -76,9 +77,10 @@ func CurrentRuns(u *lineage.Usage, id source.NodeID) (perDay, seconds float64) {
 	if phase.As == source.AsView {
 		return float64(len(usage.RecreatedAt)) / u.ViewDays, 0
 	}
-	builds := usage.Builds
+	builds, runs := usage.Builds, usage.Runs()
 	if len(usage.Phases) > 1 { // the first run is the rollout
 		builds = slices.DeleteFunc(slices.Clone(builds), func(b lineage.Build) bool { return !b.Start.After(phase.First) })
+		runs = slices.DeleteFunc(runs, func(start time.Time) bool { return !start.After(phase.First) })
 		days = max(u.Windows.Coverage.Days(source.Window{From: phase.First, To: u.Last}), 1)
 	}
 	var computing, allComputing, allBuilding float64
@@ -94,7 +96,7 @@ func CurrentRuns(u *lineage.Usage, id source.NodeID) (perDay, seconds float64) {
 	if phase.As == source.AsIncremental {
 		computing += max(allBuilding-allComputing, 0) // its deletes and inserts
 	}
-	return float64(len(builds)) / days, computing / float64(max(len(builds), 1))
+	return float64(len(runs)) / days, computing / float64(max(len(runs), 1))
 }
 
 func savingOf(r lineage.Range, of func(float64) float64) Saving {

@@ -19,7 +19,7 @@ func (p *planner) selectors(runs []cadence) (found []selector) {
 	members := map[string][]int{}
 	for i, n := range p.nodes {
 		for _, tag := range n.Tags {
-			if len(runs[i]) > 0 {
+			if len(runs[i]) > 0 && !p.joinedLate(i) {
 				members[tag] = append(members[tag], i)
 			}
 		}
@@ -44,6 +44,13 @@ func (p *planner) selectors(runs []cadence) (found []selector) {
 	return found
 }
 
+// joinedLate reports whether a model is new or has changed, so that the log lacks some of the runs which its tags now select.
+func (p *planner) joinedLate(i int) bool {
+	usage := p.facts[i].usage
+	_, hasChanged := usage.LastChange()
+	return hasChanged || len(usage.Builds) > 0 && usage.Builds[0].Start.Equal(usage.Since)
+}
+
 // explains reports whether a tag accounts for the models that run when its own do. Each other one must run
 // more often, have a tag that is selected beside it, or be a relative that dbt's + would bring along.
 func (p *planner) explains(s selector, all []selector, runs []cadence) bool {
@@ -65,7 +72,7 @@ func (p *planner) explains(s selector, all []selector, runs []cadence) bool {
 	}
 	for i := range p.nodes {
 		runsMoreOften := most*float64(len(runs[i])) > float64(len(s.runs))
-		if !isExplained[i] && !runsMoreOften && runs[i].covers(s.runs) {
+		if !isExplained[i] && !p.joinedLate(i) && !runsMoreOften && runs[i].covers(s.runs) {
 			return false
 		}
 	}

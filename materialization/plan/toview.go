@@ -16,8 +16,8 @@ import (
 // toView prices a table as a view by itself, and reports whether that pays even on the low estimate.
 func (p *planner) toView(i int) (Action, bool) {
 	n := p.nodes[i]
-	work, use := p.Usage.Node(n.ID).Work, p.Usage.Relation(n.Relation)
-	if work == nil || work.Seconds == 0 || use.ExternalDML.Total() > 0 {
+	work, use := p.facts[i].work, p.Usage.Relation(n.Relation)
+	if work.Seconds == 0 || use.ExternalDML.Total() > 0 {
 		return Action{}, false
 	}
 	reads, builds := float64(use.Scans)/p.Usage.ViewDays, p.facts[i].runs*work.Seconds

@@ -78,7 +78,7 @@ type Config struct {
 // DefaultConfig returns every rule, with the thresholds of AWS's guide and tools where those give one.
 func DefaultConfig() Config {
 	return Config{
-		Rules:     slices.Concat(policyRules(), sqlRules(), projectRules(), recordRules(), layoutRules(), upkeepRules(), capacityRules()),
+		Rules:     slices.Concat(policyRules(), sqlRules(), projectRules(), recordRules(), wasteRules(), layoutRules(), upkeepRules(), capacityRules()),
 		LargeRows: 5_000_000, MaxKeptShare: 0.25, MaxSkew: 4,
 		MaxUnsorted: 20, DeepCopyUnsorted: 50, MaxDeleted: 10, MaxStatsOff: 10, MaxInterleavedSkew: 1.4,
 		MinBroadcasts: 10, MinSmallInserts: 100, MinJSONParses: 3, MaxJoins: 100, MinWastedSeconds: 5,

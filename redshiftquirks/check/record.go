@@ -33,7 +33,7 @@ func audited(soundness incremental.Soundness) func(*Input, *source.Node) verdict
 
 func scansEverything(in *Input, n *source.Node) verdict {
 	a := in.Audits[n.ID]
-	if a.WastedSeconds == nil || *a.WastedSeconds < in.Config.MinWastedSeconds || *a.WastedSeconds == 0 {
+	if n.Is(source.AsSliced) || a.WastedSeconds == nil || *a.WastedSeconds < in.Config.MinWastedSeconds || *a.WastedSeconds == 0 {
 		return verdict{}
 	}
 	scanned := plural.Agree(redshiftquirks.Grouped(*a.RowsScanned), "row", "rows")

@@ -81,7 +81,7 @@ func (s *Source) Project(ctx context.Context) (*source.Project, error) {
 		case n.Config.Enabled != nil && !*n.Config.Enabled:
 		case n.ResourceType == "test":
 			tests = append(tests, n)
-			p.Tests = append(p.Tests, source.Consumer{ID: id, Parents: n.parents()})
+			p.Tests = append(p.Tests, source.Consumer{ID: id, Parents: n.parents(), Check: m.checkOf(n)})
 		case built:
 			record := n.record(kind, m.macros)
 			record.HasUnitTests = m.unitTested[id]

@@ -76,10 +76,11 @@ func (n *node) testedColumns() []string {
 // strict reports whether a pass means that no row at all broke the test.
 func (n *node) strict() bool {
 	c := n.Config
-	plain := func(setting, standard string) bool {
-		return setting == "" || strings.EqualFold(strings.ReplaceAll(setting, " ", ""), standard)
-	}
-	return c.Where == "" && n.Test.Kwargs.Condition == "" && c.Limit != "0" && plain(c.FailCalc, "count(*)") && plain(c.WarnIf, "!=0")
+	return c.Where == "" && n.Test.Kwargs.Condition == "" && c.Limit != "0" && isStandard(c.FailCalc, "count(*)") && isStandard(c.WarnIf, "!=0")
+}
+
+func isStandard(setting, standard string) bool {
+	return setting == "" || strings.EqualFold(strings.ReplaceAll(setting, " ", ""), standard)
 }
 
 // declareKeys derives keys from tests. A node's own primary_key is no use: dbt counts disabled and

@@ -18,6 +18,7 @@ type meta struct {
 	// Matadvisor is any JSON until settings has checked it.
 	Matadvisor json.RawMessage
 	Sliced     json.RawMessage
+	Proven     json.RawMessage
 }
 
 // slices returns the config of a sliced model. It is nil where the key holds something else.

@@ -50,13 +50,16 @@ type node struct {
 	} `json:"depends_on"`
 	Attached source.NodeID `json:"attached_node"`
 	Test     struct {
-		Name   string
-		Kwargs struct {
+		Name, Namespace string
+		Kwargs          struct {
 			Column      names  `json:"column_name"`
 			Columns     names  `json:"column_names"`
 			Combination names  `json:"combination_of_columns"`
 			List        names  `json:"column_list"`
 			Condition   scalar `json:"row_condition"`
+			Field       names
+			Values      json.RawMessage
+			Quote       scalar
 		}
 	} `json:"test_metadata"`
 	Config struct {
@@ -87,6 +90,8 @@ type node struct {
 		Limit          scalar
 		FailCalc       string `json:"fail_calc"`
 		WarnIf         string `json:"warn_if"`
+		ErrorIf        string `json:"error_if"`
+		Severity       string
 	}
 }
 

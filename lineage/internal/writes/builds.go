@@ -124,6 +124,7 @@ func (n *NodeWrites) addScans(scans []scanTime) {
 func (l *Log) Decide(ctx context.Context) {
 	if l.sessions.sortDML(ctx) == nil {
 		l.settlePending(ctx)
+		l.settleSlicedSteps()
 	}
 }
 
@@ -137,6 +138,7 @@ func (l *Log) Settle(ctx context.Context) {
 	for i := 0; i < len(l.Nodes) && ctx.Err() == nil; i++ {
 		slices.SortFunc(l.Nodes[i].Builds, compareBuilds)
 		slices.SortFunc(l.Nodes[i].RecreatedAt, time.Time.Compare)
+		slices.SortFunc(l.Nodes[i].SlicedRuns, time.Time.Compare)
 		l.shareScans(graph.Node(i))
 	}
 	for i := 0; i < len(l.Tables) && ctx.Err() == nil; i++ {

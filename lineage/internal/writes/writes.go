@@ -25,10 +25,11 @@ type Log struct {
 	// Elsewhere holds the first few relations into which dbt built the manifest's models instead.
 	Elsewhere match.Examples
 
-	texts    sqltext.Fingerprinter
-	sessions sessions
-	pending  []pendingBuild
-	upserts  []upsertHalf
+	texts       sqltext.Fingerprinter
+	sessions    sessions
+	pending     []pendingBuild
+	upserts     []upsertHalf
+	slicedSteps []slicedStep
 	// isOurTarget says of each dbt target whether it was seen to build the manifest's relations, or only others.
 	isOurTarget map[string]bool
 }
@@ -45,6 +46,8 @@ type NodeWrites struct {
 	// DownstreamBuildSeconds sums, over a view's downstream tables, the mean time that a build spends in its scans.
 	DownstreamBuildSeconds float64
 
+	// SlicedRuns holds when each run of the sliced materialization took the seal out of its state.
+	SlicedRuns []time.Time
 	// LastRun is the query of an incremental model's latest run, which began at lastRunAt.
 	LastRun   string
 	lastRunAt time.Time
@@ -131,6 +134,7 @@ func (l *Log) Add(s *match.Statement, label *graph.Node) (builds bool) {
 	}
 	w := &write{Statement: s, verb: verb, target: s.Target(), commented: l.graph.Find(source.NodeID(s.Comment.NodeID)), label: label}
 	w.working = redshiftquirks.ParseWorkingName(w.target.Name)
+	l.noteSlicedRun(w)
 	isTemporary := w.target.Schema == "" || w.working.Role == redshiftquirks.Batch
 	if w.computes() && isTemporary {
 		return l.postpone(w)
