@@ -9,6 +9,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
@@ -100,6 +101,9 @@ func (r *Report) CompareWith(earlier *Report) {
 
 // hasApplied reports whether a model no longer has what an action would have changed.
 func (r *Report) hasApplied(a Advice) bool {
+	if a.Kind == plan.SkipTest {
+		return slices.ContainsFunc(r.Outcomes.Changes, func(c outcome.Change) bool { return c.ID == a.Model })
+	}
 	at := slices.IndexFunc(r.Models, func(m cost.Model) bool { return m.ID == a.Model })
 	if at < 0 {
 		return true
@@ -107,6 +111,8 @@ func (r *Report) hasApplied(a Advice) bool {
 	switch now := r.Models[at].Materialized; a.Kind {
 	case plan.RepairIncremental:
 		return !slices.ContainsFunc(r.Audits, func(audit incremental.Audit) bool { return audit.ID == a.Model && audit.NeedsRepair() })
+	case plan.SetLayout:
+		return r.Models[at].HasLayout
 	case plan.TableToView:
 		return now == source.AsView
 	case plan.TableToIncremental:

@@ -58,7 +58,7 @@ func TestTheSummaryIsThePlanForAMonth(t *testing.T) {
 	within(t, "hours", r.Plan.Seconds*30/3600, r.Summary.All.Hours, 1e-9)
 	within(t, "cash", *r.Plan.CashUSD*30, *r.Summary.All.CashUSD, 1e-9)
 	within(t, "bill", r.Cost.TotalUSD/r.Coverage.CoveredDays*30, *r.Summary.BillUSD, 1e-9)
-	if ready := r.Summary.Ready; ready.Actions == 0 || ready.Hours >= r.Summary.All.Hours {
+	if ready := r.Summary.Ready; ready.Actions == 0 || ready.Actions >= r.Summary.All.Actions {
 		t.Errorf("ready: %+v", ready)
 	}
 }

@@ -191,8 +191,8 @@ func TestATableBecomesAViewOnlyIfNobodyCanTell(t *testing.T) {
 	}
 }
 
-func TestATableWhoseInputChangesOnceADayIsSkippedWithoutAKey(t *testing.T) {
-	for loads, want := range map[int][]string{1: {}, 8: {"id"}} {
+func TestATableWhoseInputChangesOnceADayIsSkippedInTheOtherRuns(t *testing.T) {
+	for loads, want := range map[int]string{1: "88% of the runs then skip", 8: "0% of the runs then skip"} {
 		s := newScene(14)
 		s.source("raw.plays", 200e6, "id amount")
 		s.load("raw.plays", loads, 10*time.Minute)
@@ -200,6 +200,9 @@ func TestATableWhoseInputChangesOnceADayIsSkippedWithoutAKey(t *testing.T) {
 		s.build("fct", 8, "60 scan raw.plays ROWS, insert TARGET")
 		r := s.report()
 		a := advice(r, "fct", plan.TableToIncremental)
-		same(t, fmt.Sprint(loads, " loads a day"), []any{incremental.Ready, want, want}, []any{a.Readiness, *a.SliceKey, *fctConfig(r).SliceKey})
+		same(t, fmt.Sprint(loads, " loads a day"), []any{incremental.Ready, *a.SliceKey}, []any{a.Readiness, *fctConfig(r).SliceKey})
+		if got := strings.Join(a.Assumptions, " "); !strings.Contains(got, " "+want) {
+			t.Errorf("%d loads a day: %s", loads, got)
+		}
 	}
 }

@@ -34,6 +34,10 @@ func TestEveryModelHasARowAndTheRowsAddUp(t *testing.T) {
 	for _, m := range r.Models {
 		total += m.Seconds()
 		usd += *m.USD * r.Coverage.CoveredDays
+		if m.Since != nil {
+			byDay += m.Seconds()
+			continue
+		}
 		for _, d := range m.Days {
 			byDay += (d.BuildSeconds + d.ReadSeconds + d.TestSeconds) / r.Coverage.CoveredDays
 		}

@@ -46,6 +46,7 @@ func counted[T int | int64](n T, noun string) string { return plural.Agree(group
 var kindsInWords = map[plan.Kind]string{
 	plan.ViewToTable: "view → table", plan.ViewToIncremental: "view → incremental", plan.TableToIncremental: "table → incremental",
 	plan.TableToView: "table → view", plan.BuildLessOften: "build less often", plan.Retire: "retire", plan.RepairIncremental: "repair",
+	plan.SkipTest: "skip a proven test", plan.SetLayout: "add sort or dist",
 }
 
 // changeInWords takes what the model is now, which may be empty.

@@ -247,7 +247,7 @@ func (r *Report) next(s Summary) render.Section {
 		add("matadvisor sql export", "the queries that export a log")
 	}
 	if len(r.Plan.Actions) > 0 {
-		add("matadvisor explain "+shell.Word(r.Plan.Actions[0].Name), "its cost, evidence and diff")
+		add("matadvisor explain "+shell.Word(nameIn(r.Plan.Actions[0].About())), "its cost, evidence and diff")
 	}
 	if s.Ready.Actions > 0 {
 		add("matadvisor patch --project .", "a diff of the "+counted(s.Ready.Actions, "ready change"))

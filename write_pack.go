@@ -167,10 +167,15 @@ func (p *page) inShort(a *plan.Action) pageAction {
 
 func (p *page) inFull(a *plan.Action) pageAction {
 	packed := p.inShort(a)
+	if a.Test != nil {
+		tested := p.placeOf(a.Test.Tested)
+		p.Nodes[packed.Node] = pageNode{ID: a.ID, Name: a.Name, Parents: []int{tested}, Decided: ToChange, Why: p.prose(a.Reason)}
+	}
 	packed.Diff, packed.Rollout, packed.Refresh = a.Diff, a.Rollout, a.Refresh
 	if a.Diff == nil {
 		packed.Config = configOf(a)
-	} else {
+	}
+	if a.Diff != nil || a.Test != nil {
 		packed.Patch = patchCommand(a)
 	}
 	for _, premise := range a.Premises {

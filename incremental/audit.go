@@ -76,14 +76,11 @@ func AuditOf(t Table, c Config) (a Audit) {
 }
 
 func (t *Table) audit(c Config) audit.Findings {
-	if t.parents == nil {
-		t.parents = map[*source.Node]evidence.Premise{}
-	}
 	own, key := c.For(&t.Node), audit.KeyOf(t.Node.Config)
 	return audit.Audit(audit.Subject{
 		Reading: t.Definition.reading(), Own: t.own(c), ForeignWrites: t.ExternalDML.Total(),
 		FilterColumn: strings.ToLower(own.FilterColumn), DeclaresKey: evidence.SameColumns(own.Key, key), KeyIsCounted: evidence.SameColumns(t.Key.Columns, key),
-		Project: &surroundings{Table: t, config: c, tables: map[source.Relation]*evidence.Stored{}},
+		Project: t.surroundings(c),
 	})
 }
 

@@ -44,6 +44,13 @@ type surroundings struct {
 	tables map[source.Relation]*evidence.Stored
 }
 
+func (t *Table) surroundings(c Config) *surroundings {
+	if t.parents == nil {
+		t.parents = map[*source.Node]evidence.Premise{}
+	}
+	return &surroundings{Table: t, config: c, tables: map[source.Relation]*evidence.Stored{}}
+}
+
 func (s *surroundings) Stored(scan *rel.Scan) *evidence.Stored {
 	name := scan.Table.Relation
 	if s.tables[name] == nil {

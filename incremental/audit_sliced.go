@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/matadvisor/matadvisor/internal/emit"
@@ -27,12 +28,12 @@ func (t *Table) auditSliced(a *Audit, c Config) {
 		return
 	}
 	proven := evidence.Premise{Claim: evidence.ConfigProven, Relation: t.Node.Relation, Ground: evidence.ByRules}
-	isCovered, frozen := t.covers(config, r)
+	isCovered, ofRecent, frozen := t.covers(config, r, c)
 	if !isCovered {
 		proven.Ground = evidence.ConfigEdited
 	}
 	a.Spec.WholeEach, _ = t.periodOf(r, t.wordsUnder(config))
-	t.conclude(a, []evidence.Premise{proven, evidence.SoleWriter(&t.Node, t.ExternalDML.Total())}, frozen, c)
+	t.conclude(a, append([]evidence.Premise{proven, evidence.SoleWriter(&t.Node, t.ExternalDML.Total())}, ofRecent...), frozen, c)
 }
 
 func (t *Table) wordsUnder(config *source.Slices) string {
@@ -48,18 +49,19 @@ func (t *Table) isAsProven(config *source.Slices) bool {
 	return !t.Node.Config.Header && emit.Digest(t.wordsUnder(config), slices.Concat(pre, post)) == config.Proven
 }
 
-// covers reports whether a config watches all that the rules require for its key. It also returns a note on each input that is frozen.
-func (t *Table) covers(config *source.Slices, r *reading) (isCovered bool, frozen []Hazard) {
+// covers reports whether a config watches all that the rules require for its key. It also returns what its
+// use of recent rows assumes, and a note on each input that is frozen.
+func (t *Table) covers(config *source.Slices, r *reading, c Config) (isCovered bool, premises []evidence.Premise, frozen []Hazard) {
 	var key []*rel.Column
 	for _, name := range config.Key {
 		key = append(key, r.query.Column(name))
 	}
 	if slices.Contains(key, nil) {
-		return false, nil
+		return false, nil, nil
 	}
 	wanted := emit.Slices(r.flat, slicing.Slice(r.query, key))
 	if len(config.Inputs) < len(slices.DeleteFunc(slices.Clone(wanted.Scans), func(scan *rel.Scan) bool { return scan == nil })) {
-		return false, nil
+		return false, nil, nil
 	}
 	isCovered = !slices.ContainsFunc(r.dates, func(date slicing.Date) bool { return !slices.Contains(config.Dates, date.SQL) })
 	for i, scan := range wanted.Scans {
@@ -67,11 +69,16 @@ func (t *Table) covers(config *source.Slices, r *reading) (isCovered bool, froze
 			break
 		}
 		isCovered = isCovered && watchesAll(config.Inputs[i], wanted.Config.Inputs[i])
+		if recent := config.Inputs[i].Recent; recent != nil {
+			p := t.surroundings(c).proveRecent(wanted.Uses[i], recent.Column)
+			isCovered = isCovered && p != nil && recent.Days >= min(p.config.Days, 1) && (recent.HasNulls || !p.config.HasNulls)
+			premises = append(premises, cmp.Or(p, &recentProof{}).premises...)
+		}
 		if config.Inputs[i].Unwatched {
 			frozen = append(frozen, t.frozenHazard(scan))
 		}
 	}
-	return isCovered, frozen
+	return isCovered, premises, frozen
 }
 
 // watchesAll reports whether an input has the role that the rules want, with at least their columns, and is narrowed in no more places.

@@ -20,6 +20,8 @@ type form struct {
 	// cursors holds the stored columns that a probe could tell more of.
 	cursors []Cursor
 	guards  []Guard
+	// uses holds one for each input of a sliced form that its result depends on.
+	uses []*slicing.Use
 }
 
 // reading is a model's SQL with its ephemerals, as operators.

@@ -41,7 +41,7 @@ func (t *Table) slicedFormBy(r *reading, plan slicing.Plan, c Config) form {
 	config.Proven = emit.Digest(words, slices.Concat(pre, post))
 
 	own := t.Node.Config
-	f := form{premises: t.sharedPremises(ByFingerprint), spec: &Spec{
+	f := form{uses: written.Uses, premises: t.sharedPremises(ByFingerprint), spec: &Spec{
 		Method: ByFingerprint, Strategy: DeleteInsert, Key: config.Key, Sliced: true, Slices: config, Why: whySliced(config),
 		WholeEach: period, SQLVaries: r.code.Query != "" || r.code.Variable != "",
 		Sort: own.Sort, SortType: own.SortType, Dist: own.Dist, AuditColumns: r.audit, HasFewSlices: t.hints(r).IsCoarse(plan),

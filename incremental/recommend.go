@@ -62,8 +62,8 @@ type Recommendation struct {
 	SliceKey *[]string `json:"slice_key"`
 	// Fallback is the same row for a cursor that needs review. A plan offers it where the fingerprints would cost too much.
 	Fallback *Recommendation `json:"-"`
-	// Rekeyed holds the same row for other keys of a sliced model, and for none. A plan takes the cheapest.
-	Rekeyed []Recommendation `json:"-"`
+	// Variants holds the same row for other exact configs of a sliced model: by other keys, by none, and by recent rows. A plan takes the cheapest.
+	Variants []Recommendation `json:"-"`
 }
 
 // WithSlices returns the row of a sliced model with another config for the same key.
@@ -92,12 +92,24 @@ func Recommend(t Table, c Config) Recommendation {
 		r.Fallback = new(t.recommend(*other, &best, growth, c))
 	}
 	if r.Spec != nil && r.Spec.Slices != nil && len(r.Spec.Key) > 0 && growth.BuildCount > 0 {
-		r.Rekeyed = t.rekeyed(r, other, growth, c)
+		r.Variants = t.variants(best, r.Fallback, other, growth, c)
 	}
 	return r
 }
 
-func (t Table) rekeyed(best Recommendation, other *form, growth Candidate, c Config) (rows []Recommendation) {
+func (t Table) variants(best form, fallback *Recommendation, other *form, growth Candidate, c Config) (rows []Recommendation) {
+	add := func(f form) {
+		row := t.recommend(f, other, growth, c)
+		row.Hazards = slices.DeleteFunc(row.Hazards, func(h Hazard) bool { return h.Code == "no_slice_key" })
+		row.Notes, row.Fallback = notes(row, growth), fallback
+		rows = append(rows, row)
+	}
+	addByRecentRows := func(f form) {
+		if recent, isProven := t.byRecentRows(f, c); isProven {
+			add(recent)
+		}
+	}
+	addByRecentRows(best)
 	r, _ := t.read() // it has given a form
 	hints := t.hints(r)
 	plans := slicing.Others(r.query, hints, slicing.Choose(r.query, hints))
@@ -110,10 +122,9 @@ func (t Table) rekeyed(best Recommendation, other *form, growth Candidate, c Con
 		t.Rehearsal = nil
 	}
 	for _, plan := range plans {
-		row := t.recommend(t.slicedFormBy(r, plan, c), other, growth, c)
-		row.Hazards = slices.DeleteFunc(row.Hazards, func(h Hazard) bool { return h.Code == "no_slice_key" })
-		row.Notes, row.Fallback = notes(row, growth), best.Fallback
-		rows = append(rows, row)
+		f := t.slicedFormBy(r, plan, c)
+		add(f)
+		addByRecentRows(f)
 	}
 	return rows
 }

@@ -77,6 +77,8 @@ type Spec struct {
 	SQLVaries bool `json:"sql_varies,omitempty"`
 	// HasFewSlices says that the key of a sliced model looks like a label, so that most slices change at each run.
 	HasFewSlices bool `json:"few_slices,omitempty"`
+	// RecentPaths holds the load times by which a sliced model finds the recent rows of some inputs, in each model that they come through.
+	RecentPaths []NodeColumn `json:"-"`
 	// Code is the model's code with the filters on its Inputs.
 	Code string `json:"-"`
 }

@@ -99,13 +99,14 @@ func (u *Usage) RunsPerDay(id source.NodeID) float64 {
 	recent := slices.DeleteFunc(slices.Clone(runs), func(at time.Time) bool {
 		return at.Before(usage.Since) || hasChanged && at.Before(usage.Since.Add(time.Minute))
 	})
-	isNewOrChanged := hasChanged || len(runs) > 0 && runs[0].Equal(usage.Since)
-	if !isNewOrChanged || len(recent) < fewestSteady {
+	if usage.Since.IsZero() || len(recent) < fewestSteady {
 		return float64(len(runs)) / u.ViewDays
 	}
-	// Each run stands for the time up to the next.
-	span := recent[len(recent)-1].Sub(recent[0]).Hours() / 24 * float64(len(recent)) / float64(len(recent)-1)
-	return float64(len(recent)) / max(span, 1)
+	// Whole days are counted from the first, so that it makes no difference when in the day dbt runs.
+	const slack = 20 * time.Minute
+	days := max((u.Last.Sub(recent[0])+slack)/oneDay, 1)
+	inWholeDays, _ := slices.BinarySearchFunc(recent, recent[0].Add(days*oneDay-slack), time.Time.Compare)
+	return float64(inWholeDays) / max(u.Windows.Coverage.Days(source.Window{From: recent[0], To: recent[0].Add(days * oneDay)}), 1)
 }
 
 // Drift is what one computation of a model takes today, as a share of its mean in the Views window.

@@ -164,6 +164,11 @@ type Failure struct {
 // Range is an estimate with its bounds.
 type Range struct{ Low, Mid, High float64 }
 
+// Times scales all three.
+func (r Range) Times(factor float64) Range {
+	return Range{r.Low * factor, r.Mid * factor, r.High * factor}
+}
+
 // Rates is what this warehouse takes, in seconds, to pass a row through a step and to write one.
 type Rates struct {
 	Read, Write Range

@@ -27,6 +27,8 @@ type SliceInput struct {
 	Key []string `json:"key,omitzero"`
 	// Told holds the Key as columns of the input. If that is sliced by them, it says which slices it has written, and is not fingerprinted.
 	Told []string `json:"told,omitzero"`
+	// Recent limits the fingerprint to the input's latest rows, or is nil.
+	Recent *Recent `json:"recent,omitzero"`
 	// Narrow counts from 1 the places where the SQL names the input that read only the changed slices. Nil means all of them.
 	Narrow []int `json:"narrow,omitzero"`
 	// Match equals On in the input whose place in the list, from 1, is From.
@@ -37,4 +39,15 @@ type SliceInput struct {
 	Columns []string `json:"columns,omitzero"`
 	// Unwatched says that it is not fingerprinted, as it is frozen or the result does not depend on it.
 	Unwatched bool `json:"unwatched,omitzero"`
+}
+
+// Recent says that every change of an input moves a column of time, and that no row leaves it or its slice.
+type Recent struct {
+	Column string `json:"column"`
+	// Days is how far a run looks back from the newest value that the last run saw.
+	Days int `json:"days"`
+	// HasNulls says that the rows with no time are looked at too.
+	HasNulls bool `json:"nulls,omitzero"`
+	// Through holds the models that the column comes through. An edit of one means a whole build.
+	Through []NodeID `json:"through,omitzero"`
 }

@@ -135,3 +135,37 @@ func TestACursorModelEqualsAFullRefresh(t *testing.T) {
 		}
 	}
 }
+
+// Joins, unions and rollups over loaders of all habits. Where a load time is proven, only the recent rows are fingerprinted.
+func TestASlicedModelOverRecentRowsEqualsAFullRefresh(t *testing.T) {
+	_, models := sizes(1, 48)
+	w := newWorld(t, 5, tameLoaders)
+	for i := range models {
+		n := w.model(fmt.Sprint("model", i), source.AsTable, w.narrowed(w.draft(1+w.random.IntN(2))))
+		w.Log = append(w.Log, source.Statement{
+			QueryID: int64(len(w.Log) + 1), User: "dbt", Database: "dw", Type: source.CTAS, Status: source.Success, Start: w.now(),
+			Text: fmt.Sprintf("create table marts.%s__dbt_tmp as (%s)", n.Name, n.SQL),
+		})
+	}
+	var subjects []*subject
+	for name, r := range w.advice() {
+		if len(r.Variants) > 0 && r.Variants[0].Spec.RecentPaths != nil {
+			subjects = append(subjects, &subject{w.warehouse, w.node(name), patched(w.node(name), r.Variants[0].Spec)})
+		}
+	}
+	done := map[string]int{}
+	for round, days := range []int{1, 1, 6, 2, 1} {
+		w.pass(days)
+		if round == 1 {
+			w.dateOneRowAhead(5)
+			w.dateOneRowAhead(30000)
+		}
+		for _, s := range subjects {
+			done[s.runAndCompare()]++
+		}
+	}
+	t.Logf("%d of %d models; runs by their work: %v", len(subjects), models, done)
+	if done["slices"] < models/4 {
+		t.Errorf("too few runs replaced slices to test that: %v", done)
+	}
+}

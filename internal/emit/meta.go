@@ -32,11 +32,7 @@ func (w metaWriter) meta(config *source.Slices) string {
 		fields = append(fields, w.field("slice_rows", strconv.Itoa(config.SliceRows)))
 	}
 	if config.Tests != nil {
-		var ids []string
-		for _, id := range config.Tests {
-			ids = append(ids, w.quote(string(id)))
-		}
-		fields = append(fields, w.field("tests", block("[", ids, "]")))
+		fields = append(fields, w.field("tests", block("[", w.ids(config.Tests), "]")))
 	}
 	if config.Dates != nil {
 		fields = append(fields, w.field("dates", w.list(config.Dates)))
@@ -70,6 +66,9 @@ func (w metaWriter) input(input source.SliceInput) string {
 		fields = append(fields, w.field("match", w.quote(input.Match)), w.field("from", strconv.Itoa(input.From)), w.field("on", w.quote(input.On)))
 	}
 	role := "{" + strings.Join(fields, ", ")
+	if input.Recent != nil {
+		role += ",\n " + w.field("recent", w.recent(input.Recent))
+	}
 	switch {
 	case input.Unwatched:
 		return role + ", " + w.field("unwatched", "true") + "}"
@@ -81,6 +80,24 @@ func (w metaWriter) input(input source.SliceInput) string {
 		return role + ", " + columns + "}"
 	}
 	return role + ",\n " + columns + "}"
+}
+
+func (w metaWriter) recent(r *source.Recent) string {
+	fields := []string{w.field("column", w.quote(r.Column)), w.field("days", strconv.Itoa(r.Days))}
+	if r.HasNulls {
+		fields = append(fields, w.field("nulls", "true"))
+	}
+	if r.Through != nil {
+		fields = append(fields, w.field("through", "["+strings.Join(w.ids(r.Through), ", ")+"]"))
+	}
+	return "{" + strings.Join(fields, ", ") + "}"
+}
+
+func (w metaWriter) ids(ids []source.NodeID) (quoted []string) {
+	for _, id := range ids {
+		quoted = append(quoted, w.quote(string(id)))
+	}
+	return quoted
 }
 
 func (w metaWriter) field(name, value string) string { return w.quote(name) + ": " + value }

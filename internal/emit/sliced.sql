@@ -2,7 +2,8 @@
   The sliced materialization: a table that is only written where its inputs have changed.
 
   A run takes a fingerprint of its inputs for each value of the model's key, compares those with the
-  last run's, and computes the slices that differ again. It assumes nothing of how the inputs are loaded.
+  last run's, and computes the slices that differ again. Unless an input has 'recent', it assumes
+  nothing of how that is loaded.
   The model's SQL stays as it is, and its meta.sliced says what matadvisor has proven of that SQL:
 
     key         the columns that name a slice. With none, the model is built whole or skipped
@@ -10,6 +11,7 @@
     inputs      each with the columns that the model uses, and its role:
                   key              SQL for the slice of a row; narrow picks among the places that name it
                   told             the key of a sliced parent, which says what it has written in place of a fingerprint
+                  recent           every change moves this column and no row leaves, so only the latest rows are fingerprinted
                   match, from, on  it is looked up: its match equals the on of that entry of the list
                   neither          any change can touch every slice
     slice_rows  keys are put together into slices of about so many rows, which keeps the state small
@@ -18,7 +20,7 @@
     audit       columns that Jinja fills with the run's time or id, which are no change of the SQL
     hooks_once  the post-hooks define the table, so they run only after a whole build
 
-  The table MODEL__slices holds the fingerprints, and no value of any row. Dropping it costs one whole build.
+  The table MODEL__slices holds the fingerprints, and no value of any row but the newest load times. Dropping it costs one whole build.
   Its part is 0 for the slices, an entry's number for a lookup, -1 for all else, -2 for the seal, and -3 for
   the number of the write that last replaced each slice.
 #}
@@ -56,8 +58,10 @@
     {% set code = sliced_code(plan, layout) %}
     {% set stamp = sliced_stamp(plan, parents, code) %}
     {% set is_idle = is_sealed and stamp != '' and stamp == last.get('stamp') %}
-    {% set changed = [] if is_idle else sliced_compare(plan, layout, code, state) %}
-    {% set slices = sliced_count(parents, layout, state) if changed else last.get('slices', 0) %}
+    {% set seen = last.get('cutoffs', []) if is_sealed and code == last.get('code') else [] %}
+    {% set cutoffs = seen if is_idle else sliced_cutoffs(plan, seen) %}
+    {% set changed = [] if is_idle else sliced_compare(plan, layout, code, state, seen or cutoffs) %}
+    {% set slices = sliced_count(plan, parents, layout, state, rows) if changed else last.get('slices', 0) %}
     {% set work = sliced_work(layout, slices, changed) if is_sealed else 'whole' %}
   {% else %}
     {% do log(this ~ ' is built whole, as this is not the SQL that its meta.sliced was proven for. Run matadvisor patch to renew that.', info=true) %}
@@ -96,7 +100,7 @@
         'rows': rows,
         'writes': sliced_tell(state, work, last.get('writes', 0)),
         'passed': sliced_check(plan, table, batch, work, last.get('passed', [])),
-        'own_mask': mask, 'mask': layout.mask, 'key': layout.key, 'slices': slices, 'stamp': stamp} %}
+        'own_mask': mask, 'mask': layout.mask, 'key': layout.key, 'slices': slices, 'stamp': stamp, 'code': code, 'cutoffs': cutoffs} %}
     {% do run_query('insert into ' ~ state ~ " (part, slice, seal) values (-2, 0, '" ~ tojson(seal) ~ "')") %}
     {% if not is_idle %}
       {% do run_query('drop table dbt_sliced_changes') %}
@@ -195,12 +199,34 @@
 {% macro sliced_code(plan, layout) %}
   {% set settings = [config.get('sort'), config.get('sort_type'), config.get('dist'), config.get('backup'), model.get('constraints')] %}
   {% set contract = model.get('columns') if model.get('contract', {}).get('enforced') else [] %}
-  {{ return(local_md5(sliced_words(plan) ~ tojson([plan, layout, settings, contract]))) }}
+  {% set found = namespace(text=sliced_words(plan) ~ tojson([plan, layout, settings, contract])) %}
+  {% for input in plan.inputs %}
+    {% for id in input.get('recent', {}).get('through', []) %}
+      {% set found.text = found.text ~ graph.nodes.get(id, {}).get('raw_code', '') %}
+    {% endfor %}
+  {% endfor %}
+  {{ return(local_md5(found.text)) }}
+{% endmacro %}
+
+{# For each input the time from which the next run will look at it, or ''. A row that is dated ahead does not count until its time comes. #}
+{% macro sliced_cutoffs(plan, seen) %}
+  {% set found = namespace(cutoffs=[]) %}
+  {% for input in plan.inputs %}
+    {% set cutoff = '' %}
+    {% if 'recent' in input %}
+      {% set time = sliced_quoted([input.recent.column])[0] %}
+      {% set earliest = seen[loop.index0] if seen else '1900-01-01' %}
+      {% set cutoff = run_query('select cast(max(' ~ time ~ ") - interval '" ~ (input.recent.days | int) ~ " days' as varchar) from " ~ sliced_relation(input)
+          ~ ' where ' ~ time ~ " >= '" ~ earliest ~ "' and " ~ time ~ ' <= (select getdate())').rows[0][0] or earliest %}
+    {% endif %}
+    {% set found.cutoffs = found.cutoffs + [cutoff | string] %}
+  {% endfor %}
+  {{ return(found.cutoffs) }}
 {% endmacro %}
 
 
 {# Fills the temporary table of changes, brings the state up to date, and returns the parts that changed. #}
-{% macro sliced_compare(plan, layout, code, state) %}
+{% macro sliced_compare(plan, layout, code, state, cutoffs) %}
   {% call statement('compare') %}
     create temporary table dbt_sliced_changes as (
       select coalesce(found.part, seen.part) as part, coalesce(found.slice, seen.slice) as slice, found.print
@@ -209,8 +235,15 @@
         from (
           select -1 as part, cast(0 as bigint) as slice, farmfingerprint64(cast('{{ code }}' as varchar)
             {%- for date in plan.get('dates', []) %} || cast({{ date }} as varchar){% endfor %}) as print
-          {%- for input in layout.inputs if input.is_watched %}
+          {%- for input in layout.inputs %}
+            {%- set recent = plan.inputs[loop.index0].get('recent') %}
+            {%- if input.is_watched %}
           union all select {{ input.part }}, {{ input.printed }}
+            {%- endif %}
+            {%- if input.is_watched and recent and not input.teller %}
+              {%- set time = sliced_quoted([recent.column])[0] %}
+          where {{ time }} >= '{{ cutoffs[loop.index0] }}'{% if recent.get('nulls') %} or {{ time }} is null{% endif %}
+            {%- endif %}
           {%- endfor %}
         ) as printed
         group by 1, 2
@@ -230,17 +263,17 @@
 {% endmacro %}
 
 
-{# How many slices there are. A parent that tells what it has written leaves the others out of this model's state. #}
-{% macro sliced_count(parents, layout, state) %}
+{# How many slices there are. The state lacks some if a parent tells what it has written, or only recent rows are looked at. #}
+{% macro sliced_count(plan, parents, layout, state, rows) %}
   {% set found = namespace(slices=sliced_number('select count(*) from ' ~ state ~ ' where part = 0')) %}
   {% for input in layout.inputs %}
-    {% if input.teller %}
-      {% set told = parents[loop.index0].seal.slices %}
-      {% if 0 <= layout.mask and layout.mask < told %}
-        {% set told = layout.mask + 1 %}
+    {% if input.teller or 'recent' in plan.inputs[loop.index0] %}
+      {% set most = parents[loop.index0].seal.slices if input.teller else rows %}
+      {% if 0 <= layout.mask and layout.mask < most %}
+        {% set most = layout.mask + 1 %}
       {% endif %}
-      {% if told > found.slices %}
-        {% set found.slices = told %}
+      {% if most > found.slices %}
+        {% set found.slices = most %}
       {% endif %}
     {% endif %}
   {% endfor %}

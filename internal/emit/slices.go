@@ -16,6 +16,8 @@ type Sliced struct {
 	Config source.Slices
 	// Scans holds one scan of each of the config's inputs. It is nil for one that the result does not depend on.
 	Scans []*rel.Scan
+	// Uses holds the use of each of those scans.
+	Uses []*slicing.Use
 	// Relations says how the SQL names each input that dbt knows.
 	Relations map[string]string
 
@@ -81,6 +83,7 @@ func (s *Sliced) add(use *slicing.Use, from int) int {
 	if at < 0 {
 		at = len(s.Config.Inputs)
 		s.Config.Inputs, s.Scans = append(s.Config.Inputs, input), append(s.Scans, use.Scan)
+		s.Uses = append(s.Uses, use)
 	}
 	entry := &s.Config.Inputs[at]
 	if use.Scan.AllColumns || entry.Columns == nil {

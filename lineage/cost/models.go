@@ -51,6 +51,8 @@ type Model struct {
 	WeeklyGrowth *float64 `json:"weekly_growth"`
 	// Readers holds the costliest few.
 	Readers []Reader `json:"readers"`
+	// HasLayout says that its config has a sort or a dist.
+	HasLayout bool `json:"has_sort_or_dist"`
 	// Since is from when its rates are taken, or nil if they are those of the whole log.
 	Since *time.Time `json:"rates_since"`
 	// Days leaves out those on which it took no time.
@@ -110,7 +112,8 @@ func Models(g *lineage.Graph, u *lineage.Usage, bill *Report) []Model {
 func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) Model {
 	row := Model{
 		Model: lineage.ModelOf(n), Materialized: n.Materialized, Path: n.Path, Owner: n.Owner, Group: n.Group,
-		Parents: append([]source.NodeID{}, n.Parents...), Tags: append([]string{}, n.Tags...),
+		HasLayout: len(n.Config.Sort) > 0 || n.Config.Dist != "",
+		Parents:   append([]source.NodeID{}, n.Parents...), Tags: append([]string{}, n.Tags...),
 		BuildsPerDay: float64(len(usage.Runs())) / days, Readers: []Reader{}, Days: make([]Day, 0, len(usage.Days)),
 	}
 	if n.Inlined() && usage.Work != nil {

@@ -19,7 +19,7 @@ func (f *folder) slice() *folder {
 }
 
 func TestTheMacroIsAddedOnceAndNeverOverwritten(t *testing.T) {
-	const path = "jinja/" + emit.SlicedMacro.Name
+	path := "jinja/" + emit.SlicedMacro.Name
 	f := newFolder(t, "macro-paths: [jinja]", "a.sql", "b.sql").slice()
 	if skipped := f.apply(Options{Only: []string{"a.sql"}}); skipped != nil || f.read(path) != emit.SlicedMacro.Text() || !strings.HasSuffix(f.read("a.sql"), "}}\nselect 1\n") {
 		t.Fatalf("%v\n%s", skipped, f.read("a.sql"))

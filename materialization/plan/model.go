@@ -38,6 +38,7 @@ type planner struct {
 	fixed map[int]bool
 	// namedPlainly gives, for each node that a model names without ref(), one such model.
 	namedPlainly map[source.NodeID]*source.Node
+	provable     []provable
 	// keySizes gives the rows of the smallest table that has a column of some name as its key.
 	keySizes map[string]float64
 	// usualWidth is that of the rows from which the rate of writing was measured, or 0.
@@ -104,12 +105,19 @@ func newPlanner(in Input, c Config, proposals ...Proposal) *planner {
 			p.facts[i].config = &r
 			p.facts[i].trend = p.trendOf(i)
 			p.noteCursors(r.Spec)
+			for _, variant := range r.Variants {
+				p.noteCursors(variant.Spec)
+			}
 		}
 	}
 	p.keySizes, p.usualWidth = p.findKeySizes(), p.findUsualWidth()
-	if proposals == nil {
-		p.tune()
-	}
+	return p
+}
+
+// withChoices settles what does not depend on the search: the tests to skip, and each model's cheapest sliced config.
+func (p *planner) withChoices() *planner {
+	p.provable = p.findProvable()
+	p.tune()
 	return p
 }
 
@@ -118,20 +126,30 @@ func workToday(u *lineage.Usage, n *source.Node) *lineage.Work {
 	work, drift := *cmp.Or(u.Node(n.ID).Work, &lineage.Work{}), u.Drift(n)
 	work.Seconds *= drift
 	work.ScanSeconds = min(work.ScanSeconds, work.Seconds)
-	work.Direct = lineage.Range{Low: work.Direct.Low * drift, Mid: work.Direct.Mid * drift, High: work.Direct.High * drift}
+	work.Direct = work.Direct.Times(drift)
 	work.Unconfirmed *= drift
 	work.Doubtful *= drift
 	return &work
 }
 
 func (p *planner) noteCursors(spec *incremental.Spec) {
-	for _, input := range cmp.Or(spec, &incremental.Spec{}).Inputs {
-		for _, cursor := range input.Cursor {
-			if i, ok := p.index[cursor.Node]; ok {
-				p.facts[i].cursors = append(p.facts[i].cursors, cursor.Column)
-			}
+	for _, cursor := range cursorsOf(spec) {
+		if i, ok := p.index[cursor.Node]; ok {
+			p.facts[i].cursors = append(p.facts[i].cursors, cursor.Column)
 		}
 	}
+}
+
+// cursorsOf lists the load times on which a config's runs filter their inputs, in each node that they come through.
+func cursorsOf(spec *incremental.Spec) []incremental.NodeColumn {
+	if spec == nil {
+		return nil
+	}
+	cursors := slices.Clone(spec.RecentPaths)
+	for _, input := range spec.Inputs {
+		cursors = append(cursors, input.Cursor...)
+	}
+	return cursors
 }
 
 func (p *planner) network(s scenario) network {

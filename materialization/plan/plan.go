@@ -47,6 +47,9 @@ type Input struct {
 	Repairs map[source.NodeID]incremental.Recommendation
 	// Cost gives savings a price, if it is set.
 	Cost *cost.Report
+
+	// keptTests holds those that are not to be skipped, as another change undoes their proof.
+	keptTests map[source.NodeID]bool
 }
 
 // Kind is a kind of change.
@@ -162,19 +165,20 @@ func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
 
 // choose returns part of a plan if the context ends.
 func choose(ctx context.Context, in Input, c Config) Plan {
-	p := newPlanner(in, c)
+	p := newPlanner(in, c).withChoices()
 	steps, after := p.choose(ctx)
 	views, fixed := p.tablesToViews(after[expected].network)
-	if configs := p.withFallbacks(after[expected].network); configs != nil || views != nil {
+	in.keptTests = p.undoneTests(after[expected].network, views)
+	if configs := p.withFallbacks(after[expected].network); configs != nil || views != nil || in.keptTests != nil {
 		if configs != nil {
 			in.Configs = configs
 		}
-		p = newPlanner(in, c)
+		p = newPlanner(in, c).withChoices()
 		p.fixed = fixed
 		steps, after = p.choose(ctx)
 	}
 	others := slices.Concat(views, p.repairs(after[expected].network))
-	others = slices.Concat(others, p.provenTests(after[expected].network, others), p.layouts(after[expected].network, others))
+	others = slices.Concat(others, p.skipTests(after[expected].network, others), p.layouts(after[expected].network, others))
 	plan := p.plan(steps, others)
 	plan.Flows = p.flows()
 	for i, n := range p.nodes {
@@ -202,6 +206,7 @@ func choose(ctx context.Context, in Input, c Config) Plan {
 // is blocked goes to Rejected, outside the total.
 func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
 	p := newPlanner(in, c)
+	p.tune()
 	var set, blocked []move
 	for _, model := range models {
 		i, err := p.findPriceable(model)

@@ -130,9 +130,7 @@ func (p *planner) filters(s step, id source.NodeID) bool {
 	if s.state.kind == ViewToTable || config.Spec == nil {
 		return false
 	}
-	return slices.ContainsFunc(config.Spec.Inputs, func(input incremental.InputFilter) bool {
-		return slices.ContainsFunc(input.Cursor, func(c incremental.NodeColumn) bool { return c.Node == id })
-	})
+	return slices.ContainsFunc(cursorsOf(config.Spec), func(c incremental.NodeColumn) bool { return c.Node == id })
 }
 
 // plan describes some steps, and sums them with some other actions.

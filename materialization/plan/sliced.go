@@ -19,8 +19,11 @@ func (f *facts) isSliced() bool {
 
 // needsRefresh reports whether a config leaves anything for a full refresh to mend.
 func (f *facts) needsRefresh() bool {
-	return !f.isSliced() || f.config.Readiness == incremental.Accepted
+	return !f.isSliced() || slices.ContainsFunc(f.config.Spec.Slices.Inputs, isTrusted)
 }
+
+// isTrusted reports whether some changes of an input would go unseen, as they are declared not to matter or shown not to happen.
+func isTrusted(input source.SliceInput) bool { return input.Unwatched || input.Recent != nil }
 
 // What the steps of a sliced run cost for a row, in plain scans of it.
 const (
@@ -81,6 +84,9 @@ const rowsPerTouch = 5
 // sliceShare is the part of a model's rows that lie in slices which change from one run to the next.
 func (p *planner) sliceShare(i int, spec *incremental.Spec, s scenario) float64 {
 	keysInSlice := p.keysOf(i, spec) / p.slicesOf(i, spec)
+	if spec.RecentPaths != nil {
+		keysInSlice *= 2 // the slices of the rows that stop being recent are computed too
+	}
 	return 1 - math.Pow(1-min(p.keyShare(i, spec, s), 1), keysInSlice)
 }
 
@@ -168,7 +174,7 @@ func (p *planner) forcedShare(i int, spec *incremental.Spec, runs float64) (shar
 	if usage := p.facts[i].usage; spec.SQLVaries && usage.OtherSQL > 0 {
 		share = max(share, float64(usage.OtherSQL)/float64(usage.OtherSQL+usage.SameSQL))
 	}
-	if slices.ContainsFunc(spec.Slices.Inputs, func(input source.SliceInput) bool { return input.Unwatched }) {
+	if slices.ContainsFunc(spec.Slices.Inputs, isTrusted) {
 		share = max(share, p.refreshShare(runs))
 	}
 	return share
@@ -260,35 +266,58 @@ func (p *planner) sliced(i int, s scenario, kind Kind) option {
 		if !p.nodes[j].Is(source.AsSliced) {
 			o.extra[place].prints = avoidable
 		}
+		// One range finds the newest row, and another the recent ones.
+		ranges, whole := p.readsOf(f.config.Spec, p.nodes[j])
+		o.extra[place].ranges = 2 * f.runs * ranges
 		if p.nodes[j].Is(source.AsView) {
-			o.extra[place] = load{seconds: f.runs * f.work.Shares[p.nodes[j].ID] * f.work.Seconds, scans: f.runs, searches: f.runs * mix.partial}
+			o.extra[place].seconds = whole * f.runs * f.work.Shares[p.nodes[j].ID] * f.work.Seconds
+			o.extra[place].scans, o.extra[place].searches = whole*f.runs, f.runs*mix.partial
 		}
 	}
 	return o
 }
 
+// readsOf counts the fingerprints that a run takes of a parent's recent rows. Whole is 0 if it takes no other, and else 1.
+func (p *planner) readsOf(spec *incremental.Spec, parent *source.Node) (ranges, whole float64) {
+	for _, input := range spec.Slices.Inputs {
+		switch {
+		case input.Name != string(parent.ID):
+		case input.Recent != nil:
+			ranges++
+		default:
+			whole = 1
+		}
+	}
+	return ranges, whole
+}
+
 // slicedOverhead is the seconds of a run beside the model's own SQL, and beside the views that it names.
 func (p *planner) slicedOverhead(i int, spec *incremental.Spec, rows float64, mix runMix, s scenario) float64 {
 	rates := p.Usage.Rates
-	var scans, seconds float64
+	var scans, seconds, inState float64
 	for _, input := range spec.Slices.Inputs {
 		j, isKnown := p.index[source.NodeID(input.Name)]
 		if input.Unwatched || !isKnown {
 			continue
 		}
-		size := p.rowsOf(j)
-		scans += size * p.scansToPrint(j, input)
+		size, printed := p.rowsOf(j), 1.0
+		if input.Recent != nil {
+			f := &p.facts[i]
+			printed = min(f.trend.changed*(1+f.runs*float64(input.Recent.Days)), 1)
+		}
+		scans += size * printed * p.scansToPrint(j, input)
 		switch {
 		case !p.nodes[j].Inlined():
-			scans += size * (1 + mix.partial)
+			scans += size * (printed + mix.partial)
 		case !slices.Contains(p.facts[i].parents, j): // an ephemeral names it
 			seconds += p.facts[j].work.Seconds * (1 + mix.partial)
 		}
 		if input.Key != nil || input.Match != "" {
 			scans += size * scansPerSearch * mix.partial
+			inState += size * printed
 		}
 	}
-	scans += p.slicesOf(i, spec)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
+	scans += min(p.slicesOf(i, spec), inState)*scansPerSlice + rows*(1+scansPerSearch*mix.partial)
 	batchRows := rows * (mix.computed - mix.whole)
 	// The rate is that of the simplest scans, and this model's own may take longer.
 	reading := max(scans*s.expense(rates.Read), p.facts[i].work.ScanSeconds)
@@ -303,7 +332,7 @@ func (p *planner) scansToPrint(j int, input source.SliceInput) float64 {
 func (p *planner) avoidablePrints(i, j int, s scenario) (seconds float64) {
 	config := p.facts[i].config.Spec.Slices
 	for _, input := range config.Inputs {
-		if input.Name != string(p.nodes[j].ID) || input.Unwatched {
+		if input.Name != string(p.nodes[j].ID) || isTrusted(input) {
 			continue
 		}
 		whole := p.rowsOf(j) * (1 + p.scansToPrint(j, input)) * s.expense(p.Usage.Rates.Read)
@@ -363,6 +392,9 @@ func (p *planner) describeSlicedRuns(a *Action, i int) {
 		plural.Count(len(f.config.Spec.Slices.Inputs), "input"), 100*(1-mix.whole-mix.partial), 100*mix.whole)
 	a.assume("A run computes %.1f%% of the rows on average.", 100*mix.computed)
 	for _, input := range f.config.Spec.Slices.Inputs {
+		if input.Recent != nil {
+			a.assume("Only the last %s of %s are fingerprinted, by its %s.", plural.Count(input.Recent.Days, "day"), p.Graph.Node(source.NodeID(input.Name)).Name, input.Recent.Column)
+		}
 		if input.Told != nil {
 			a.assume("While %s is sliced too, it tells which slices it has written, and needs no fingerprint.", p.Graph.Node(source.NodeID(input.Name)).Name)
 		}

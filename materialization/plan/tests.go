@@ -49,28 +49,67 @@ func hasFailed(n *source.Node, check *source.Check) bool {
 	return slices.ContainsFunc(n.Keys, func(key source.DeclaredKey) bool { return key.Refuted && slices.Contains(key.Columns, check.Column) })
 }
 
-// provenTests gives an action to each costly test that cannot fail once the plan's other changes are made.
-func (p *planner) provenTests(after network, others []Action) (actions []Action) {
-	isChanged := func(id source.NodeID) bool {
-		i := p.index[id]
-		keepsItsRows := after[i].chosen == unchanged || !p.nodes[i].Inlined() && p.facts[i].isSliced()
-		return !keepsItsRows || slices.ContainsFunc(others, func(a Action) bool { return a.ID == id })
-	}
+// provable is a costly test that cannot fail, with its seconds a day.
+type provable struct {
+	node    int
+	test    source.Consumer
+	proof   *proven.Proof
+	seconds float64
+}
+
+// findProvable takes the time of each such test out of its view's reads, so that the other changes are priced on top of it.
+func (p *planner) findProvable() (all []provable) {
 	for i, n := range p.nodes {
-		f := &p.facts[i]
-		for _, test := range f.checks {
+		for _, test := range p.facts[i].checks {
 			_, seconds := p.testTime(test.ID)
-			if n.Inlined() {
-				seconds *= min(after[i].unit.seconds, 1)
-			}
-			isChecked := after[i].chosen != unchanged && f.isSliced() && slices.Contains(f.config.Spec.Slices.Tests, test.ID)
-			if seconds < max(p.config.MinSavedSeconds, noise) || !p.advised(n) || isChecked || hasFailed(n, test.Check) {
+			if seconds < max(p.config.MinSavedSeconds, noise) || !p.advised(n) || p.keptTests[test.ID] || hasFailed(n, test.Check) {
 				continue
 			}
 			proof := proven.Test(p.Graph, test.Check, p.givenFor(i, test))
-			if proof != nil && !slices.ContainsFunc(proof.Models, isChanged) && p.seesWhatWasTested(i, test.Check) {
-				actions = append(actions, p.skipTest(i, test, proof, seconds))
+			if proof == nil || !p.seesWhatWasTested(i, test.Check) {
+				continue
 			}
+			all = append(all, provable{i, test, proof, seconds})
+			if work := p.facts[i].work; n.Inlined() && work.Direct.Mid > 0 {
+				left := max(1-seconds*p.Usage.ViewDays/work.Direct.Mid, 0)
+				work.Direct, work.Scans = work.Direct.Times(left), work.Scans*left
+				p.facts[i].tests = max(p.facts[i].tests-1, 0)
+			}
+		}
+	}
+	return all
+}
+
+func (p *planner) isProvable(id source.NodeID) bool {
+	return slices.ContainsFunc(p.provable, func(t provable) bool { return t.test.ID == id })
+}
+
+// undoneTests returns the provable tests whose proof some changes would undo. It is nil if there are none.
+func (p *planner) undoneTests(after network, others []Action) (undone map[source.NodeID]bool) {
+	for _, t := range p.provable {
+		needsOnlyItsSQL := len(t.proof.Tests) == 0 && t.test.Check.Kind != source.Relationships
+		undoesIt := func(id source.NodeID) bool {
+			i := p.index[id]
+			hasCursor := after[i].chosen != unchanged && after[i].options[after[i].chosen].kind != ViewToTable && !p.facts[i].isSliced()
+			changesForm := after[i].chosen != unchanged && p.nodes[i].Inlined() || slices.ContainsFunc(others, func(a Action) bool { return a.ID == id })
+			return hasCursor || changesForm && !needsOnlyItsSQL
+		}
+		if !slices.ContainsFunc(t.proof.Models, undoesIt) {
+			continue
+		}
+		if undone == nil {
+			undone = map[source.NodeID]bool{}
+		}
+		undone[t.test.ID] = true
+	}
+	return undone
+}
+
+func (p *planner) skipTests(after network, others []Action) (actions []Action) {
+	undone := p.undoneTests(after, others)
+	for _, t := range p.provable {
+		if !undone[t.test.ID] {
+			actions = append(actions, p.skipTest(t.node, t.test, t.proof, t.seconds))
 		}
 	}
 	return actions

@@ -30,6 +30,9 @@ func (p *planner) mayBeSliced(i int) bool {
 	return p.nodes[i].Is(source.AsTable) && f.isSliced() && f.trend.known && f.runs > 0
 }
 
+// rangeInScans is what a read of recent rows is taken to cost before it is known whether its table will be sorted for that.
+const rangeInScans = 0.5
+
 // secondsWith is what a day of a model's runs takes under a config, if all the parents that can tell it their changes do.
 func (p *planner) secondsWith(i int, config *incremental.Recommendation, s scenario) float64 {
 	f := &p.facts[i]
@@ -37,7 +40,12 @@ func (p *planner) secondsWith(i int, config *incremental.Recommendation, s scena
 	defer func() { f.config = own }()
 	f.config = config
 	o := p.sliced(i, s, TableToIncremental)
-	return o.computed.seconds + o.fixed
+	seconds := o.computed.seconds + o.fixed
+	for place, extra := range o.extra {
+		// A view among its inputs may be stored by the same plan, so each read of one counts as a scan of a table.
+		seconds += (extra.scans + extra.searches + extra.ranges*rangeInScans) * p.rowsOf(f.parents[place]) * s.expense(p.Usage.Rates.Read)
+	}
+	return seconds
 }
 
 // worthAChange is the most that another config may cost, as a share of the likeliest one. The estimates are rough.
@@ -46,11 +54,11 @@ const worthAChange = 0.9
 func (p *planner) chooseKey(i int) {
 	f := &p.facts[i]
 	net := func(config *incremental.Recommendation) float64 {
-		return p.secondsWith(i, config, expected) - p.sparedForChildren(i, config.Spec.Key)
+		return p.cautiousSeconds(i, config) - p.sparedForChildren(i, config.Spec.Key)
 	}
-	others := f.config.Rekeyed
+	others := f.config.Variants
 	f.config = p.bestSize(i, *f.config)
-	least := net(f.config) - (1-worthAChange)*p.secondsWith(i, f.config, expected)
+	least := net(f.config) - (1-worthAChange)*p.cautiousSeconds(i, f.config)
 	for _, other := range others {
 		sized := p.bestSize(i, other)
 		isSkippedEnough := len(other.Spec.Key) > 0 || p.runMix(i, other.Spec, f.runs, pessimistic).whole <= mostSlices
@@ -73,14 +81,15 @@ func withEachSize(config incremental.Recommendation) (sized []incremental.Recomm
 	return sized
 }
 
-// bestSize weighs the worst case as much as the expected one, as slices that are too large turn every run into a whole build.
+// cautiousSeconds weighs the worst case as much as the expected one, as slices that are too large turn every run into a whole build.
+func (p *planner) cautiousSeconds(i int, config *incremental.Recommendation) float64 {
+	return (p.secondsWith(i, config, expected) + p.secondsWith(i, config, pessimistic)) / 2
+}
+
 func (p *planner) bestSize(i int, config incremental.Recommendation) *incremental.Recommendation {
-	seconds := func(c *incremental.Recommendation) float64 {
-		return p.secondsWith(i, c, expected) + p.secondsWith(i, c, pessimistic)
-	}
-	best, least := &config, worthAChange*seconds(&config)
+	best, least := &config, worthAChange*p.cautiousSeconds(i, &config)
 	for _, other := range withEachSize(config) {
-		if took := seconds(&other); took < least {
+		if took := p.cautiousSeconds(i, &other); took < least {
 			best, least = &other, took
 		}
 	}
@@ -125,7 +134,7 @@ func (p *planner) chooseTellers(i int) {
 	f := &p.facts[i]
 	for at, input := range f.config.Spec.Slices.Inputs {
 		j, isKnown := p.index[source.NodeID(input.Name)]
-		if !isKnown || p.slicesOfParent(j) == nil || !isKeyedBy(input, p.slicesOfParent(j).Key) {
+		if !isKnown || input.Recent != nil || p.slicesOfParent(j) == nil || !isKeyedBy(input, p.slicesOfParent(j).Key) {
 			continue
 		}
 		config := *f.config.Spec.Slices
@@ -151,7 +160,7 @@ func (p *planner) chooseChecks(i int) {
 	config, mix := *f.config.Spec.Slices, p.runMix(i, f.config.Spec, f.runs, expected)
 	for _, test := range f.checks {
 		_, hasColumn := source.FindColumn(p.Graph.Columns(n), test.Check.Column)
-		mayCheck := hasColumn && test.Check.Kind != source.Relationships && !n.Config.Hooks && !hasFailed(n, test.Check)
+		mayCheck := hasColumn && test.Check.Kind != source.Relationships && !n.Config.Hooks && !hasFailed(n, test.Check) && !p.isProvable(test.ID)
 		if mayCheck && p.sparedByCheck(i, test.ID, mix, expected) > 0 {
 			config.Tests = append(config.Tests, test.ID)
 		}

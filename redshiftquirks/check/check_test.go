@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
@@ -25,6 +26,8 @@ type fixture struct {
 	builds           []lineage.Build
 	columns          []lineage.ColumnUse
 	phases           []lineage.Phase
+	others           []source.Node
+	tests            []source.Consumer
 }
 
 type change = func(*fixture)
@@ -40,10 +43,10 @@ func findings(t *testing.T, code source.Code, changes ...change) []Finding {
 		c(f)
 	}
 	var err error
-	if f.Graph, err = lineage.NewGraph(&source.Project{Nodes: []source.Node{f.src, f.view, f.model}}, &source.Inventory{Tables: []source.Table{f.table}}); err != nil {
+	if f.Graph, err = lineage.NewGraph(&source.Project{Nodes: append([]source.Node{f.src, f.view, f.model}, f.others...), Tests: f.tests}, &source.Inventory{Tables: []source.Table{f.table}}); err != nil {
 		t.Fatal(err)
 	}
-	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds, Columns: f.columns, Phases: f.phases}}
+	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds, Columns: f.columns, Phases: f.phases, Work: &lineage.Work{Seconds: 9}}}
 	return slices.DeleteFunc(Run(f.Input), func(found Finding) bool { return found.Code != code })
 }
 
@@ -143,6 +146,16 @@ func TestEachRuleFiresAndSparesANearMiss(t *testing.T) {
 		},
 			func(f *fixture) { f.Excluded = map[source.NodeID]bool{"model": true} }},
 		{"change_lost", changeSaving(-30, -10), changeSaving(-30, 10)},
+		{"final_order_by", model("select a from s.x order by a"), model("select a from s.x order by a limit 9")},
+		{"unread_columns", func(f *fixture) {
+			f.Usage.ViewDays, f.model.SQL = 7, "select a, md5(a) as digest from s.x"
+			f.others = []source.Node{{ID: "child", Materialized: source.AsTable, Parents: []source.NodeID{"model"}, SQL: "select a from d.s.model"}}
+		}, func(f *fixture) { f.others[0].SQL = "select * from d.s.model" }},
+		{"test_proof_lapsed", func(f *fixture) {
+			f.model.Template = "select {{ key() }} from s.x"
+			proof := &source.TestProof{Code: map[source.NodeID]string{"model": emit.CodeDigest(f.model.Template)}}
+			f.tests = []source.Consumer{{ID: "test", Check: &source.Check{Kind: source.Unique, FQN: []string{"t"}, Tested: "model", Column: "a", Proof: proof}}}
+		}, model("select distinct a from s.x")},
 		{"queue_waits", func(f *fixture) { f.Capacity.Queues = []capacity.Queue{{Seconds: 60, Waits: 60}} }, func(f *fixture) { f.Capacity.Queues[0].Waits++ }},
 		{"lock_waits", func(f *fixture) { f.Capacity.LockWaits = []capacity.LockWait{{Seconds: 60}} }, func(f *fixture) { f.Capacity.LockWaits[0].Seconds-- }},
 		{"spills", func(f *fixture) { f.Capacity.Spills = []capacity.Spill{{GB: 10}} }, func(f *fixture) { f.Capacity.Spills[0].GB-- }},
