@@ -63,7 +63,7 @@ func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
-	r.Tables, r.Cost = incremental.Score(withoutViews(tables), c.Incremental), in.Cost
+	r.Tables, r.Cost = incremental.Candidates(withoutViews(tables), c.Incremental), in.Cost
 	r.fillConfigs(in)
 	in.Audits, in.Repairs, r.Audits = audited.verdicts, audited.repairs, audited.rows()
 	// Most of the plan's search runs on one processor, so what it does not need waits until now.

@@ -57,19 +57,24 @@ type DayRows struct {
 	Rows int64     `json:"rows"`
 }
 
-// Score lists the tables that are costly enough to rebuild, most wasteful first.
-func Score(tables []Table, c Config) []Candidate {
+// Candidates lists the tables that are costly enough to rebuild, most wasteful first.
+func Candidates(tables []Table, c Config) []Candidate {
 	rows := []Candidate{}
 	for _, t := range tables {
-		r := measure(t, c)
-		// An unknown size reaches only a minimum of 0.
-		size, waste := *cmp.Or(r.SizeGB, new(0.0)), *cmp.Or(r.WasteScore, new(0.0))
-		if r.BuildCount > 0 && (r.MaxBuildSeconds >= c.MinBuildSeconds && size >= c.MinSizeGB || waste >= c.MinWasteScore && r.AvgBuildSeconds >= c.MinWasteAvgBuildSeconds) {
+		if r := measure(t, c); r.BuildCount > 0 && Score(statsOf(r), c).IsListed {
 			rows = append(rows, r)
 		}
 	}
 	slices.SortFunc(rows, func(a, b Candidate) int { return compareNullsLast(a.WasteScore, a.Model, b.WasteScore, b.Model) })
 	return rows
+}
+
+// statsOf takes an unknown size for 0, which reaches only a minimum of 0.
+func statsOf(r Candidate) Stats {
+	return Stats{
+		SizeGB: *cmp.Or(r.SizeGB, new(0.0)), BuildsPerDay: r.BuildsPerDay, AvgBuildSeconds: r.AvgBuildSeconds, MaxBuildSeconds: r.MaxBuildSeconds,
+		Days: r.QualifiedDays, RowsAtStart: *cmp.Or(r.RowsAtStart, new(int64)), RowsAtEnd: *cmp.Or(r.RowsAtEnd, new(int64)),
+	}
 }
 
 func compareNullsLast(a *float64, x lineage.Model, b *float64, y lineage.Model) int {
@@ -98,50 +103,40 @@ func measure(t Table, c Config) Candidate {
 	r.AvgBuildSeconds, r.QualifiedDays = total.Seconds()/float64(max(len(t.Builds), 1)), len(r.Growth)
 	if n := len(r.Growth); n > 0 {
 		r.RowsAtStart, r.RowsAtEnd = new(r.Growth[0].Rows), new(r.Growth[n-1].Rows)
-		r.GrowthReliable = n >= c.MinQualifiedDays && *r.RowsAtEnd > 0 && *r.RowsAtEnd >= *r.RowsAtStart
 	}
 	r.TotalRows = cmp.Or(t.Rows, r.RowsAtEnd)
-	if r.GrowthReliable {
-		r.RedundancyRate = new(float64(*r.RowsAtStart) / float64(*r.RowsAtEnd))
-	}
 	if t.Bytes != nil {
 		r.SizeGB = new(redshiftquirks.GB(*t.Bytes))
-		r.WasteScore = new(*r.SizeGB * r.BuildsPerDay)
-		if r.GrowthReliable {
-			r.DailyRedundantGB = new(*r.WasteScore * *r.RedundancyRate)
-		}
 	}
-	r.Tier, r.Reason = tier(r, c)
+	rating := Score(statsOf(r), c)
+	r.Tier, r.RedundancyRate, r.GrowthReliable = rating.Tier, rating.RedundancyRate, rating.RedundancyRate != nil
+	if r.SizeGB != nil {
+		r.WasteScore = &rating.WasteScore
+	}
+	if r.SizeGB != nil && r.GrowthReliable {
+		r.DailyRedundantGB = new(rating.WasteScore * *r.RedundancyRate)
+	}
+	r.Reason = whyTier(r, c)
 	return r
 }
 
-func tier(r Candidate, c Config) (Tier, string) {
+func whyTier(r Candidate, c Config) string {
 	reason := fmt.Sprintf("Built %.1f times a day, in %.0f s on average. ", r.BuildsPerDay, r.AvgBuildSeconds)
-	if r.QualifiedDays < c.MinQualifiedDays {
-		return InsufficientHistory, reason + fmt.Sprintf("Its rows are known for %s, and %s needed to see growth.",
+	if r.Tier == InsufficientHistory {
+		return reason + fmt.Sprintf("Its rows are known for %s, and %s needed to see growth.",
 			plural.Count(r.QualifiedDays, "day"), plural.Phrase(c.MinQualifiedDays, "is", "are"))
 	}
 	if r.RowsAtEnd != nil {
 		reason += fmt.Sprintf("Rows went from %d to %d over %s", *r.RowsAtStart, *r.RowsAtEnd, plural.Count(r.QualifiedDays, "day"))
 	}
-	if !r.GrowthReliable {
-		return VerifyGrowth, reason + ": rows leave the table, or it is empty."
+	if r.Tier == VerifyGrowth {
+		return reason + ": rows leave the table, or it is empty."
 	}
-	rate := *r.RedundancyRate
-	reason += fmt.Sprintf(", so %.0f%% of the last build was there at the start.", 100*rate)
+	reason += fmt.Sprintf(", so %.0f%% of the last build was there at the start.", 100**r.RedundancyRate)
 	for i := 1; i < len(r.Growth); i++ {
 		if r.Growth[i].Rows < r.Growth[i-1].Rows {
-			reason += " The count dipped on " + r.Growth[i].Day.Format(time.DateOnly) + "."
-			break
+			return reason + " The count dipped on " + r.Growth[i].Day.Format(time.DateOnly) + "."
 		}
 	}
-	switch {
-	case rate >= c.StrongRate:
-		return Strong, reason
-	case rate >= c.CandidateRate:
-		return Good, reason
-	case rate >= c.ModerateRate:
-		return Moderate, reason
-	}
-	return LowROI, reason
+	return reason
 }

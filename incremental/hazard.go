@@ -36,17 +36,17 @@ type Hazard struct {
 }
 
 // HazardKinds lists every kind of hazard, with no model or line.
-func HazardKinds() []Hazard { return slices.Clone(kinds) }
+func HazardKinds() []Hazard { return slices.Clone(hazardKinds) }
 
 func kind(code source.Code, severity Severity, message, remedy string) Hazard {
 	return Hazard{Code: code, Severity: severity, Message: message, Remedy: remedy}
 }
 
-const frozenInput source.Code = "frozen_input"
-
 const moveDownstream = "Move it to a view over the incremental table."
 
-var kinds = []Hazard{
+var kinds = HazardKinds()
+
+var hazardKinds = []Hazard{
 	kind("rehearsal_differs", Block, "a rehearsal left other rows than a full rebuild", "Give every change a newer filter value, or keep the table."),
 	kind("window", Block, "a window function lets new rows change old ones", "Read all the rows of each partition that has a recent one, or make the model sliced."),
 	kind("aggregate", Block, "new rows change old totals, and the aggregate has no time column that would show it", "Select the max() of the load time, or group by it. Or: "+moveDownstream),
@@ -107,7 +107,7 @@ var kinds = []Hazard{
 	kind("package_model", NeedsReview, "the file belongs to an installed package, and dbt deps would undo the edit", "Disable the model in dbt_project.yml, and copy it into your project."),
 	kind("sliced_unproven", Note, "the SQL is not the one that its meta.sliced was proven for, so each run builds the model whole", "Patch the model again."),
 	kind("contract_constraints", Note, "the macro applies the contract's constraints, but dbt warns that a custom materialization may not, and state:modified calls that a breaking change", "Allow the warning, or the change."),
-	kind(frozenInput, Note, "a frozen input is not fingerprinted", "Refresh it fully when that input has changed."),
+	kind("frozen_input", Note, "a frozen input is not fingerprinted", "Refresh it fully when that input has changed."),
 	kind("no_slice_key", Note, "no column lets a run compute only a part, so the model is built whole or skipped", "Move what depends on all rows to a view over it."),
 	kind("uses_date", Note, "the SQL uses the date, so a new one makes a run build the model whole", moveDownstream),
 	kind("sql_may_vary", Note, "a variable or a query can change the SQL, and a run whose SQL is not the proven one builds the model whole", "Patch it again after a lasting change."),
@@ -175,3 +175,5 @@ func worst(hazards []Hazard) Severity {
 	}
 	return severity
 }
+
+const frozenInput source.Code = "frozen_input"

@@ -32,7 +32,7 @@ func TestListingAndTiers(t *testing.T) {
 		{table(300, 2048, 900, 1, 1000), Strong}, {table(300, 2048, 899, 950, 1000), Good}, {table(300, 2048, 700, 950, 1000), Good},
 		{table(300, 2048, 699, 950, 1000), Moderate}, {table(300, 2048, 500, 950, 1000), Moderate}, {table(300, 2048, 499, 950, 1000), LowROI},
 	} {
-		if got := append(Score([]Table{c.table}, DefaultConfig()), Candidate{})[0]; got.Tier != c.want || strings.Contains(got.Reason, "dipped") != (i == 9) {
+		if got := append(Candidates([]Table{c.table}, DefaultConfig()), Candidate{})[0]; got.Tier != c.want || strings.Contains(got.Reason, "dipped") != (i == 9) {
 			t.Errorf("case %d: %q: %s", i, got.Tier, got.Reason)
 		}
 	}

@@ -22,7 +22,7 @@ func (t Table) Unfiltered() (Table, bool) {
 		return t, true
 	}
 	_, full := t.Definition.RunAndFullSQL()
-	code, err := WithoutFilters(t.Node.Template)
+	code, err := dbtfile.WithoutIncrementalRuns(t.Node.Template)
 	isBatched := t.Node.Config.Strategy == string(Microbatch)
 	if err != nil || full == "" || isBatched || stillBranches(code, t.Node.Macros) {
 		return Table{}, false
@@ -34,9 +34,6 @@ func (t Table) Unfiltered() (Table, bool) {
 	t.Builds, t.Rehearsal = nil, nil
 	return t, true
 }
-
-// WithoutFilters takes the branches for incremental runs out of a model's code.
-func WithoutFilters(code string) (string, error) { return dbtfile.WithoutIncrementalRuns(code) }
 
 func stillBranches(code string, macros []source.Macro) bool {
 	for _, m := range macros {

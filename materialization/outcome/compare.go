@@ -187,7 +187,7 @@ func essence(code string) string {
 // isRewritten reports whether a full build of a model would send other SQL.
 func isRewritten(old, n *source.Node) bool {
 	full := func(n *source.Node) string {
-		if code, err := incremental.WithoutFilters(codeOf(n)); err == nil {
+		if code, err := dbtfile.WithoutIncrementalRuns(codeOf(n)); err == nil {
 			return essence(code)
 		}
 		return essence(codeOf(n))

@@ -65,7 +65,7 @@ func hidesConfig(file string, macros []source.Macro) bool {
 
 // repair is edit for a model that has filters already, which it takes out. A table can keep those that it hides, as they never run.
 func repair(file string, n *source.Node, settings []incremental.Setting, spec *incremental.Spec) (string, error) {
-	plain, err := incremental.WithoutFilters(file)
+	plain, err := dbtfile.WithoutIncrementalRuns(file)
 	switch {
 	case n.Is(source.AsSliced) || err != nil && spec == nil:
 		return edit(file, n, settings, spec)
