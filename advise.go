@@ -4,281 +4,181 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/billing"
+	"github.com/matadvisor/matadvisor/internal/choices"
+	"github.com/matadvisor/matadvisor/internal/gaps"
+	"github.com/matadvisor/matadvisor/internal/measure"
+	"github.com/matadvisor/matadvisor/internal/planner"
+	"github.com/matadvisor/matadvisor/internal/prover"
+	"github.com/matadvisor/matadvisor/internal/replay"
+	"github.com/matadvisor/matadvisor/internal/survey"
+	"github.com/matadvisor/matadvisor/internal/sysview"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
-	"github.com/matadvisor/matadvisor/materialization/outcome"
-	"github.com/matadvisor/matadvisor/materialization/patch"
 	"github.com/matadvisor/matadvisor/materialization/plan"
-	"github.com/matadvisor/matadvisor/probe"
-	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// validate also gives the config what the project's nodes say of themselves.
-func (e *Evidence) validate(c *Config) error {
+// analysis is some evidence under one config.
+type analysis struct {
+	*Evidence
+	config  Config
+	choices *choices.Choices
+	survey  *survey.Survey
+}
+
+func (e *Evidence) under(c Config) (*analysis, error) {
 	if e == nil || e.Graph == nil || e.Usage == nil {
-		return errors.New("no evidence: call Load first")
+		return nil, errors.New("no evidence: call Load first")
 	}
 	if err := c.Validate(); err != nil {
-		return err
+		return nil, err
 	}
-	return c.adopt(e.Graph)
+	chosen, err := choices.Resolve(e.Graph, choices.Stated{
+		Nodes: c.Nodes, Dismissals: c.Dismissals, ExcludePackages: c.ExcludePackages, ExcludeModels: c.ExcludeModels,
+		Incremental: c.Incremental, Checks: c.Checks,
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &analysis{e, c, chosen, &survey.Survey{
+		Graph: e.Graph, Usage: e.Usage, KeyCounts: e.KeyCounts, Probes: map[source.NodeID]survey.Probed{},
+		Config: chosen.Incremental, Excluded: chosen.Excluded,
+	}}, nil
 }
 
 // Advise scores the evidence. It is pure.
-func Advise(e *Evidence, c Config) (*Report, error) { return advise(context.Background(), e, c) }
+func Advise(e *Evidence, c Config) (*Report, error) { return AdviseContext(context.Background(), e, c) }
 
-func advise(ctx context.Context, e *Evidence, c Config) (*Report, error) {
-	if err := e.validate(&c); err != nil {
+// AdviseContext is Advise that stops, with the context's error, when the context ends.
+func AdviseContext(ctx context.Context, e *Evidence, c Config) (*Report, error) {
+	a, err := e.under(c)
+	if err != nil {
 		return nil, err
 	}
-	r := &Report{Project: e.Graph.Project().Name, AsOf: e.AsOf, Coverage: e.coverage(), Configs: []incremental.Recommendation{}, OtherConfigs: []incremental.Recommendation{}}
+	return a.advise(ctx)
+}
+
+func (a *analysis) advise(ctx context.Context) (*Report, error) {
+	g, u, c := a.Graph, a.Usage, &a.config
+	r := &Report{Project: g.Project().Name, AsOf: a.AsOf, Coverage: gaps.CoverageOf(g, u), Excluded: a.choices.ExcludedModels()}
+	var workload *replay.Workload
+	var observing sync.WaitGroup
+	observing.Go(func() { workload = a.workload(ctx) })
+	defer observing.Wait()
+
 	var scoring errgroup.Group
+	var audited survey.Audits
 	scoring.Go(func() error {
-		views, err := e.views(ctx, &c)
+		views, err := a.survey.Views(ctx)
 		r.Views = materialization.Score(views, c.Views)
 		return err
 	})
-	var workload *capacity.Workload
-	var observing sync.WaitGroup
-	observing.Go(func() { workload = e.workload(ctx, &c) })
-	defer observing.Wait()
-	var audited audits
 	scoring.Go(func() (err error) {
-		audited, err = e.audit(ctx, &c)
+		audited, err = a.survey.Audit(ctx)
 		return err
 	})
-	tables := e.tables(&c)
-	in, err := e.planInput(ctx, &c, tables)
+	tables := a.survey.Tables()
+	in, err := a.planInput(ctx, tables)
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
-	r.Tables, r.Cost = incremental.Candidates(withoutViews(tables), c.Incremental), in.Cost
-	r.fillConfigs(in)
-	in.Audits, in.Repairs, r.Audits = audited.verdicts, audited.repairs, audited.rows()
+	r.Tables, r.Cost, r.Audits = prover.Candidates(survey.WithoutViews(tables), c.Incremental), in.Cost, audited.Rows()
+	in.Scored, in.Audits, in.Repairs = r.parts().Scored(), audited.Verdicts, audited.Repairs
+
 	// Most of the plan's search runs on one processor, so what it does not need waits until now.
 	scoring.Go(func() error {
-		r.Regressions, r.Outcomes = cost.Regressions(e.Graph, e.Usage, c.Regressions), outcome.Measure(e.Graph, e.Usage)
+		r.Regressions, r.Outcomes = billing.Regressions(g, u, c.Regressions), measure.Measure(g, u)
+		r.Models = billing.Models(g, u, r.Cost)
+		r.Rollups = billing.RollUp(r.Models)
 		return nil
 	})
-	scoring.Go(func() error {
-		r.Models = cost.Models(e.Graph, e.Usage, r.Cost)
-		r.Rollups = cost.RollUp(r.Models)
-		return nil
-	})
-	r.Plan, err = plan.ChooseContext(ctx, in, c.Plan)
+	r.Plan, err = planner.Choose(ctx, in, c.Plan)
 	if err := cmp.Or(scoring.Wait(), err); err != nil {
 		return nil, err
 	}
-	r.showPricedConfigs()
 	observing.Wait()
-	r.Capacity = replay(workload, &r.Plan)
-	checked := e.checkInput(&c, r.Plan)
-	checked.Capacity = r.Capacity
-	checked.Audits, checked.Regressions, checked.Outcomes = in.Audits, r.Regressions, r.Outcomes
+	r.Capacity = workload.Price(&r.Plan)
+
+	checked := a.checkInput(audited)
+	checked.Plan, checked.Capacity, checked.Regressions, checked.Outcomes = r.Plan, r.Capacity, r.Regressions, r.Outcomes
 	findings, err := check.RunContext(ctx, checked)
 	if err != nil {
 		return nil, err
 	}
-	r.Findings, r.Dismissed = c.dismiss(e.Graph, findings)
-	r.Lineage, r.Excluded = e.lineageAround(r.Plan), e.excluded(&c)
-	r.Warnings = saidOnce(slices.Concat(e.Warnings, e.judgeConfig(&c, r.Cost)))
-	r.addDiffs(e.Graph.Project())
-	r.Summary = r.Summarize()
+	r.Findings, r.Dismissed = a.choices.Dismiss(findings)
+	r.Warnings = sysview.SaidOnce(slices.Concat(a.Warnings, a.idleSettings(r.Cost)))
+	r.parts().Complete(g, u, in.Configs)
 	return r, nil
-}
-
-// showPricedConfigs gives a sliced model's row the config that the plan has priced.
-func (r *Report) showPricedConfigs() {
-	priced := map[source.NodeID]*incremental.Recommendation{}
-	for _, a := range r.Plan.Actions {
-		if a.SliceKey != nil && *a.Method == incremental.ByFingerprint {
-			priced[a.ID] = a.Incremental
-		}
-	}
-	for _, rows := range [][]incremental.Recommendation{r.Configs, r.OtherConfigs} {
-		for i, row := range rows {
-			rows[i] = *cmp.Or(priced[row.ID], &row)
-		}
-	}
-}
-
-func (r *Report) addDiffs(project *source.Project) {
-	diffs := patch.Previews(project, r.Plan.Actions)
-	for i, a := range r.Plan.Actions {
-		if diff := diffs[a.ID]; diff != "" {
-			r.Plan.Actions[i].Diff = &diff
-		}
-	}
-}
-
-func (e *Evidence) excluded(c *Config) []source.NodeID {
-	ids := []source.NodeID{}
-	for _, n := range e.Graph.Nodes() {
-		if n.Kind == source.Model && c.excludes(n) {
-			ids = append(ids, n.ID)
-		}
-	}
-	return ids
-}
-
-// fillConfigs makes the third table, and tells the plan which models the scores recommend.
-func (r *Report) fillConfigs(in plan.Input) {
-	for _, v := range r.Views {
-		in.Scored[v.ID] = v.Recommendation == materialization.Materialize
-	}
-	isListed := map[source.NodeID]bool{}
-	for _, t := range r.Tables {
-		in.Scored[t.ID], isListed[t.ID] = true, t.Tier != incremental.LowROI
-	}
-	for _, n := range in.Graph.Nodes() {
-		config, hasConfig := in.Configs[n.ID]
-		switch {
-		case isListed[n.ID]:
-			r.Configs = append(r.Configs, config)
-		case hasConfig && n.Is(source.AsTable):
-			r.OtherConfigs = append(r.OtherConfigs, config)
-		}
-	}
-	incremental.Rank(r.Configs)
-	incremental.Rank(r.OtherConfigs)
 }
 
 // Price works out what the caller's own set of changes would save: each view or ephemeral as a table,
 // and each table as incremental. It takes ids or names, leaves blocked changes out of the total, and is pure.
+// The error of a name that it cannot find is a [*source.ModelError].
 func Price(e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
-	if err := e.validate(&c); err != nil {
-		return plan.Plan{}, err
-	}
-	in, err := e.planInput(context.Background(), &c, e.tables(&c))
+	return PriceContext(context.Background(), e, c, models...)
+}
+
+// PriceContext is Price that stops, with the context's error, when the context ends.
+func PriceContext(ctx context.Context, e *Evidence, c Config, models ...source.NodeID) (plan.Plan, error) {
+	a, err := e.under(c)
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	priced, err := plan.Price(in, c.Plan, models)
+	in, err := a.planInput(ctx, a.survey.Tables())
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	replay(e.workload(context.Background(), &c), &priced)
-	return priced, nil
-}
-
-func (e *Evidence) views(ctx context.Context, c *Config) ([]materialization.View, error) {
-	nodes := slices.DeleteFunc(slices.Clone(e.Graph.Nodes()), func(n *source.Node) bool { return !n.Inlined() || c.excludes(n) })
-	views := make([]materialization.View, len(nodes))
-	return views, longrun.Each(ctx, len(nodes), func(i int) { views[i] = materialization.ViewOf(nodes[i], e.Graph, e.Usage) })
-}
-
-func (e *Evidence) counts() map[source.Relation][]source.KeyCount {
-	counts := map[source.Relation][]source.KeyCount{}
-	for _, k := range e.KeyCounts {
-		if !k.Unique() || !e.isOutdated(k) {
-			counts[k.Relation] = append(counts[k.Relation], k)
-		}
+	priced, err := planner.Price(ctx, in, c.Plan, models)
+	if err != nil {
+		return plan.Plan{}, err
 	}
-	return counts
+	a.workload(ctx).Price(&priced)
+	return priced, ctx.Err()
 }
 
-// isOutdated reports whether a test of the table's keys has failed, and the count is not known to be newer.
-// The rows that failed the test may repeat under any other key too.
-func (e *Evidence) isOutdated(k source.KeyCount) bool {
-	n := e.Graph.Owner(k.Relation)
-	hasFailed := n != nil && slices.ContainsFunc(n.Keys, func(key source.DeclaredKey) bool { return key.Refuted })
-	testedAt := e.Graph.Project().TestedAt
-	return hasFailed && (testedAt.IsZero() || !k.CountedOn.After(testedAt))
-}
-
-// tables returns each advised model that could become incremental, with its key.
-func (e *Evidence) tables(c *Config) []incremental.Table {
-	// A view has no row counts, so only the loads can show how many of its rows change.
-	showsLoads := e.showsLoads()
-	tables := incremental.Gather(e.Graph, e.Usage, func(n *source.Node) bool {
-		isCostlyView := n.Is(source.AsView) && e.Usage.Node(n.ID).Work != nil && !e.Graph.OnlyRenames(n.ID)
-		return !c.excludes(n) && (n.Is(source.AsTable) || isCostlyView && showsLoads)
+func (a *analysis) planInput(ctx context.Context, tables []prover.Table) (in planner.Input, err error) {
+	in = planner.Input{Graph: a.Graph, Usage: a.Usage, Excluded: a.choices.SetAside, Settings: a.choices.Settings}
+	untilCancelled := func(yield func(lineage.Span) bool) {
+		a.Usage.Timeline()(func(s lineage.Span) bool { return ctx.Err() == nil && yield(s) })
+	}
+	var pricing sync.WaitGroup
+	pricing.Go(func() {
+		in.Cost = billing.Allocate(untilCancelled, a.Billing, gaps.Covered(a.Usage), a.gauge, a.config.Price)
 	})
-	e.addProbes(tables, c)
-	return tables
-}
-
-// addProbes gives each table what counts and probes have shown of it.
-func (e *Evidence) addProbes(tables []incremental.Table, c *Config) {
-	counts := e.counts()
-	for i := range tables {
-		t := &tables[i]
-		t.KeyCounts = counts
-		if probed, ok := e.Probes[t.Node.ID]; ok {
-			t.Key, t.Columns = probed.Key, probed.Columns
-			t.Rehearsal, t.Cursors = probed.Rehearsal, probed.Cursors
-		} else {
-			t.Key = probe.Prove(*t, counts[t.Node.Relation], c.Incremental)
-		}
-	}
-}
-
-// showsLoads reports whether the log holds a write to some source.
-func (e *Evidence) showsLoads() bool {
-	return slices.ContainsFunc(e.Graph.Nodes(), func(n *source.Node) bool {
-		return n.Kind == source.Source && len(e.Usage.Relation(n.Relation).Writes) > 0
-	})
-}
-
-func (e *Evidence) planInput(ctx context.Context, c *Config, tables []incremental.Table) (plan.Input, error) {
-	in := plan.Input{
-		Graph: e.Graph, Usage: e.Usage, Configs: map[source.NodeID]incremental.Recommendation{},
-		Scored: map[source.NodeID]bool{}, Excluded: map[source.NodeID]bool{}, MaxStaleHours: map[source.NodeID]float64{},
-	}
-	for _, n := range e.Graph.Nodes() {
-		if c.excludes(n) || c.whyDismissed(n, "") != "" {
-			in.Excluded[n.ID] = true
-		}
-		for _, name := range []string{n.Name, string(n.ID)} {
-			if hours, isSet := c.MaxStaleHours[name]; isSet {
-				in.MaxStaleHours[n.ID] = hours
-			}
-		}
-	}
-	var mu sync.Mutex
-	var billing sync.WaitGroup
-	billing.Go(func() { in.Cost = cost.Allocate(e.timeline(ctx), e.Billing, e.covered(), c.Price) })
-	err := longrun.Each(ctx, len(tables), func(i int) {
-		r := incremental.Recommend(tables[i], c.Incremental)
-		mu.Lock()
-		defer mu.Unlock()
-		in.Configs[r.ID] = r
-	})
-	billing.Wait()
+	in.Configs, err = a.survey.Configs(ctx, tables)
+	pricing.Wait()
 	return in, cmp.Or(err, ctx.Err())
 }
 
-// timeline ends early if the context does.
-func (e *Evidence) timeline(ctx context.Context) iter.Seq[lineage.Span] {
-	return func(yield func(lineage.Span) bool) {
-		e.Usage.Timeline()(func(s lineage.Span) bool { return ctx.Err() == nil && yield(s) })
+// workload is incomplete if the context ends.
+func (a *analysis) workload(ctx context.Context) *replay.Workload {
+	return replay.Observe(replay.Input{
+		Graph: a.Graph, Usage: a.Usage, Billing: a.Billing, Gauge: a.gauge, RPUPrice: a.config.Price.RPU, ClusterPrice: a.config.Price.Cluster,
+		Stop: func() bool { return ctx.Err() != nil },
+	}, a.config.Capacity)
+}
+
+func (a *analysis) checkInput(audited survey.Audits) check.Input {
+	return check.Input{
+		Graph: a.Graph, Usage: a.Usage, Advisor: cmp.Or(a.inventory, &source.Inventory{}).Advisor, Keys: a.survey.Keys(), Audits: audited.Verdicts,
+		Serverless: len(a.Billing) > 0 || a.config.Price.RPU > 0, Excluded: a.choices.Excluded, Config: a.config.Checks,
 	}
 }
 
-func (e *Evidence) checkInput(c *Config, p plan.Plan) check.Input {
-	in := check.Input{
-		Graph: e.Graph, Usage: e.Usage, Advisor: e.Advisor, Keys: map[source.NodeID]incremental.Key{}, Plan: p,
-		Serverless: len(e.Billing) > 0 || c.Price.RPU > 0, Excluded: map[source.NodeID]bool{}, Config: c.Checks,
+// idleSettings names those that have no effect on this evidence.
+func (a *analysis) idleSettings(bill *cost.Report) []source.Warning {
+	c := &a.config
+	warnings := slices.Concat(a.choices.Idle(), gaps.InWindows(a.Usage.Windows, a.AsOf, c.AsOf, c.Views.LookbackDays, c.Incremental.LookbackDays))
+	if c.Price.RPU != 0 && bill == nil {
+		warnings = append(warnings, source.Warnf(source.MissingInput, "there is an RPU price but no row of sys_serverless_usage, so nothing is priced. Supply that view, or a cluster price."))
 	}
-	counts := e.counts()
-	for _, n := range e.Graph.Nodes() {
-		if c.excludes(n) {
-			in.Excluded[n.ID] = true
-		}
-		if n.Is(source.AsIncremental) && len(n.Config.UniqueKey) > 0 {
-			in.Keys[n.ID] = probe.ProveColumns(incremental.Table{Node: *n, Columns: e.Graph.Columns(n)}, counts[n.Relation], n.Config.UniqueKey)
-		}
-	}
-	return in
+	return warnings
 }

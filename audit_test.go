@@ -134,7 +134,7 @@ func TestARepairComesFirstAndHasAPatch(t *testing.T) {
 	}
 	n := s.node("marts.fct")
 	files := fstest.MapFS{"dbt_project.yml": {}, n.Path: {Data: []byte(n.Template)}}
-	diff := must(patch.MakeWith(files, &s.DBT, r.Plan, patch.Options{Admit: []string{"fct"}, Only: []string{"fct"}})).Diff
+	diff := must(patch.Make(files, &s.DBT, r.Plan, patch.Options{Admit: []string{"fct"}, Only: []string{"fct"}})).Diff
 	if !strings.Contains(diff, "-where loaded_at >= (select max(loaded_at) from {{ this }})") || !strings.Contains(diff, "unique_key=") {
 		t.Error(diff)
 	}

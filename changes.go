@@ -3,11 +3,18 @@ package matadvisor
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"time"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/measure"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -36,46 +43,23 @@ type Advice struct {
 	Subject  string          `json:"subject,omitempty"`
 }
 
-// codesWithoutSubjects returns those of the findings that have none, as in a report of an earlier release.
-func (r *Report) codesWithoutSubjects() map[source.Code]bool {
-	codes := map[source.Code]bool{}
-	for _, f := range r.Findings {
-		if f.Subject == "" {
-			codes[f.Code] = true
-		}
-	}
-	return codes
-}
-
-// advice leaves out the subjects of some codes.
-func (r *Report) advice(withoutSubject map[source.Code]bool) (list []Advice, has map[Advice]bool) {
-	has = map[Advice]bool{}
-	add := func(a Advice) {
-		if !has[a] {
-			list, has[a] = append(list, a), true
-		}
-	}
+func (r *Data) advice() (list []Advice) {
 	for _, a := range r.Plan.Actions {
-		add(Advice{Kind: a.Kind, Model: a.ID, Relation: a.Relation})
+		list = append(list, Advice{Kind: a.Kind, Model: a.ID, Relation: a.Relation})
 	}
 	for _, f := range r.Findings {
-		if withoutSubject[f.Code] {
-			f.Subject = ""
-		}
-		add(Advice{Code: f.Code, Model: f.Model, Relation: f.Relation, Subject: f.Subject})
+		list = append(list, Advice{Code: f.Code, Model: f.Model, Relation: f.Relation, Subject: f.Subject})
 	}
-	return list, has
+	return list
 }
 
-// CompareWith sets r.Changes to what is new, standing and gone since an earlier report, and takes that report's
-// predictions for r.Outcomes. A nil one changes nothing.
-func (r *Report) CompareWith(earlier *Report) {
+// CompareWith is that of matadvisor.Report.
+func (r *Data) CompareWith(earlier *Data) {
 	if earlier == nil {
 		return
 	}
-	withoutSubject := earlier.codesWithoutSubjects()
-	now, isNow := r.advice(withoutSubject)
-	before, wasBefore := earlier.advice(withoutSubject)
+	now, before := r.advice(), earlier.advice()
+	isNow, wasBefore := setOf(now), setOf(before)
 	pick := func(list []Advice, in map[Advice]bool, want bool) []Advice {
 		return slices.DeleteFunc(append([]Advice{}, list...), func(a Advice) bool { return in[a] != want })
 	}
@@ -87,7 +71,7 @@ func (r *Report) CompareWith(earlier *Report) {
 		switch {
 		case a.Kind != "" && r.hasApplied(a):
 			c.Applied = append(c.Applied, a)
-		case slices.ContainsFunc(r.Dismissed, func(d Dismissed) bool { return d.Model == a.Model && d.Code == a.Code }):
+		case slices.ContainsFunc(r.Dismissed, func(d check.Dismissed) bool { return d.Model == a.Model && d.Code == a.Code }):
 			c.Dismissed = append(c.Dismissed, a)
 		case a.Kind == "":
 			c.Applied = append(c.Applied, a)
@@ -100,7 +84,7 @@ func (r *Report) CompareWith(earlier *Report) {
 }
 
 // hasApplied reports whether a model no longer has what an action would have changed.
-func (r *Report) hasApplied(a Advice) bool {
+func (r *Data) hasApplied(a Advice) bool {
 	if a.Kind == plan.SkipTest {
 		return slices.ContainsFunc(r.Outcomes.Changes, func(c outcome.Change) bool { return c.ID == a.Model })
 	}
@@ -122,8 +106,8 @@ func (r *Report) hasApplied(a Advice) bool {
 	}
 }
 
-func (r *Report) takePredictions(earlier *Report) {
-	r.Outcomes.Predict(earlier.Plan, earlier.AsOf)
+func (r *Data) takePredictions(earlier *Data) {
+	measure.Predict(&r.Outcomes, earlier.Plan, earlier.AsOf)
 	for i := range r.Outcomes.Changes {
 		c := &r.Outcomes.Changes[i]
 		for _, known := range earlier.Outcomes.Changes {
@@ -136,21 +120,14 @@ func (r *Report) takePredictions(earlier *Report) {
 
 const oneDay = 24 * time.Hour
 
-// SavedReports is where earlier reports are kept, as by a history.
-type SavedReports interface {
-	// ReportBefore returns the JSON of the latest report of a UTC day before this one, or nil.
-	ReportBefore(day time.Time) ([]byte, error)
-}
-
-// Recall calls CompareWith on the last saved report. For each outcome that then has no prediction, it looks in the
-// reports of the day of that change and of the last day before it. A report that cannot be read is an error, after which the rest is still done.
-func (r *Report) Recall(saved SavedReports, today time.Time) error {
+// Recall is that of matadvisor.Report. Its function returns the JSON of the latest report before a day, or nil.
+func (r *Data) Recall(saved func(before time.Time) ([]byte, error), today time.Time) error {
 	var problems []error
-	read := func(before time.Time) *Report {
-		data, err := saved.ReportBefore(before)
-		var earlier *Report
+	read := func(before time.Time) *Data {
+		data, err := saved(before)
+		var earlier *Data
 		if err == nil && data != nil {
-			earlier, err = ReadReport(bytes.NewReader(data))
+			earlier, err = readData(bytes.NewReader(data))
 		}
 		problems = append(problems, err)
 		return earlier
@@ -172,8 +149,8 @@ func (r *Report) Recall(saved SavedReports, today time.Time) error {
 	return cmp.Or(problems...)
 }
 
-// WriteRecord writes the part of a report that Recall reads, as JSON that ReadReport accepts. It is what a history should save.
-func (r *Report) WriteRecord(w io.Writer) error {
+// Record returns the part of a report that Recall reads.
+func (r *Data) Record() *Data {
 	brief := func(actions []plan.Action) []plan.Action {
 		kept := make([]plan.Action, len(actions))
 		for i, a := range actions {
@@ -181,11 +158,31 @@ func (r *Report) WriteRecord(w io.Writer) error {
 		}
 		return kept
 	}
-	record := &Report{Project: r.Project, AsOf: r.AsOf, Summary: r.Summary, Outcomes: r.Outcomes, Plan: plan.Plan{
+	record := &Data{Project: r.Project, AsOf: r.AsOf, Summary: r.Summary, Outcomes: r.Outcomes, Plan: plan.Plan{
 		Actions: brief(r.Plan.Actions), Suggestions: brief(r.Plan.Suggestions), Rejected: brief(r.Plan.Rejected), Saving: r.Plan.Saving,
 	}}
 	for _, f := range r.Findings {
 		record.Findings = append(record.Findings, check.Finding{Code: f.Code, Model: f.Model, Relation: f.Relation, Subject: f.Subject})
 	}
-	return writeJSON(w, record)
+	return record
+}
+
+func setOf(list []Advice) map[Advice]bool {
+	set := map[Advice]bool{}
+	for _, a := range list {
+		set[a] = true
+	}
+	return set
+}
+
+// readData reads what was written as JSON.
+func readData(in io.Reader) (*Data, error) {
+	r := &Data{}
+	if err := json.NewDecoder(transform.NewReader(in, unicode.BOMOverride(transform.Nop))).Decode(r); err != nil {
+		return nil, fmt.Errorf("not a JSON report: %w", err)
+	}
+	if r.Plan.Actions == nil && r.Views == nil {
+		return nil, errors.New("not a JSON report: it has no plan")
+	}
+	return r, nil
 }

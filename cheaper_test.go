@@ -53,14 +53,14 @@ func TestATestThatTheSQLProvesIsSparedItsScan(t *testing.T) {
 	same(t, "why", "The SQL gives one row for each region_id.", a.Test.Why)
 
 	files := fstest.MapFS{"dbt_project.yml": {Data: []byte("name: shop\ndata_tests:\n  +severity: error\n")}}
-	diff := must(patch.Make(files, &s.DBT, r.Plan, nil)).Diff
+	diff := must(patch.Make(files, &s.DBT, r.Plan, patch.Options{})).Diff
 	for _, want := range []string{"+  shop:\n+    unique_region_totals_region_id:\n+      # The SQL gives", "+++ b/macros/cheaper_tests.sql"} {
 		if !strings.Contains(diff, want) {
 			t.Errorf("the diff lacks %q:\n%s", want, diff)
 		}
 	}
 	files["macros/own.sql"] = &fstest.MapFile{Data: []byte("{% macro get_where_subquery(relation) %}{% endmacro %}")}
-	if refused := must(patch.Make(files, &s.DBT, r.Plan, nil)); refused.Diff != "" || len(refused.Skipped) != 1 {
+	if refused := must(patch.Make(files, &s.DBT, r.Plan, patch.Options{})); refused.Diff != "" || len(refused.Skipped) != 1 {
 		t.Errorf("beside the project's own hook: %+v", refused)
 	}
 }

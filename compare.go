@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/measure"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
-	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -26,47 +26,42 @@ type Comparison struct {
 // Compare prices a branch's project on the evidence of production. The branch may be compiled for another schema,
 // and need not have been built. Without a log it still gives the hazards. It is pure.
 func Compare(production *Evidence, branch *source.Project, c Config) (*Comparison, error) {
-	ofBranch := c
-	if err := production.validate(&c); err != nil {
+	return CompareContext(context.Background(), production, branch, c)
+}
+
+// CompareContext is Compare that stops, with the context's error, when the context ends.
+func CompareContext(ctx context.Context, production *Evidence, branch *source.Project, c Config) (*Comparison, error) {
+	deployed, err := production.under(c)
+	if err != nil {
 		return nil, err
 	}
 	if branch == nil {
 		return nil, errors.New("no project to compare")
 	}
-	g, err := lineage.NewGraph(outcome.Rebase(branch, production.Graph.Project()), production.inventory)
+	changed := *production
+	changed.Graph, err = lineage.NewGraphContext(ctx, measure.Rebase(branch, production.Graph.Project()), production.inventory)
 	if err != nil {
 		return nil, err
 	}
-	changed := *production
-	changed.Graph = g
-	if err := changed.validate(&ofBranch); err != nil {
+	proposed, err := changed.under(c)
+	if err != nil {
 		return nil, err
 	}
-	changed.production = production.Graph
-	before, known := production.version(&c)
-	after, findings := changed.version(&ofBranch)
-	differences := outcome.Compare(before, after, production.Usage, c.Plan)
-	isNew := func(f check.Finding) bool {
-		isKnown := slices.ContainsFunc(known, func(old check.Finding) bool { return old.Code == f.Code && old.Relation == f.Relation })
-		isLeftAlone := f.Model != "" && !slices.ContainsFunc(differences.Models, func(d outcome.Difference) bool { return d.ID == f.Model })
-		return !isKnown && !isLeftAlone && f.Severity != check.Info && !slices.Contains(aboutPastRuns, f.Code)
+	proposed.survey.Production = production.Graph
+	before, after := deployed.version(ctx), proposed.version(ctx)
+	differences := measure.Compare(ctx, before, after, production.Usage, c.Plan)
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
-	return &Comparison{
-		Comparison: differences,
-		Findings:   slices.DeleteFunc(findings, func(f check.Finding) bool { return !isNew(f) }),
-		Warnings:   append([]source.Warning{}, production.Warnings...),
-	}, nil
+	return &Comparison{differences, measure.NewFindings(before, after, differences), append([]source.Warning{}, production.Warnings...)}, nil
 }
 
-// aboutPastRuns lists the findings that would judge a branch's model by the runs of production's.
-var aboutPastRuns = []source.Code{"incremental_mostly_refreshed", "incremental_scans_everything", "incremental_key_unproven"}
-
-func (e *Evidence) version(c *Config) (outcome.Version, []check.Finding) {
-	audited, _ := e.audit(context.Background(), c) // its only error is the context's
-	in := e.checkInput(c, plan.Plan{})
-	in.Audits = audited.verdicts
-	findings, _ := c.dismiss(e.Graph, check.Run(in))
-	return outcome.Version{Graph: e.Graph, Audits: audited.verdicts}, findings
+// version is incomplete if the context ends, which is the only error of its steps.
+func (a *analysis) version(ctx context.Context) measure.Version {
+	audited, _ := a.survey.Audit(ctx)
+	findings, _ := check.RunContext(ctx, a.checkInput(audited))
+	findings, _ = a.choices.Dismiss(findings)
+	return measure.Version{Graph: a.Graph, Audits: audited.Verdicts, Findings: findings}
 }
 
 // Has reports whether the branch brings in a hazard or a finding with this code, or production has such a warning.
@@ -93,7 +88,11 @@ func (c *Comparison) Unchecked() (names []string) {
 func (c *Comparison) WriteJSON(w io.Writer) error { return writeJSON(w, c) }
 
 // WriteText writes the comparison for a terminal.
-func (c *Comparison) WriteText(w io.Writer) error { return c.note().WriteText(w) }
+func (c *Comparison) WriteText(w io.Writer) error {
+	return ComparisonNote(c.Comparison, c.Findings, c.Warnings).WriteText(w)
+}
 
 // WriteMarkdown writes the comparison as a comment for a pull request.
-func (c *Comparison) WriteMarkdown(w io.Writer) error { return c.note().WriteMarkdown(w) }
+func (c *Comparison) WriteMarkdown(w io.Writer) error {
+	return ComparisonNote(c.Comparison, c.Findings, c.Warnings).WriteMarkdown(w)
+}

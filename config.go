@@ -35,11 +35,9 @@ type Config struct {
 	Capacity    capacity.Config
 	// ExcludePackages and ExcludeModels, by name or unique id, get no advice.
 	ExcludePackages, ExcludeModels []string
-	// MaxStaleHours outranks Plan.MaxStaleHours for single views, by name or unique id.
-	MaxStaleHours map[string]float64
 	// Nodes holds settings for single models and sources, by name or unique id. They outrank a node's own meta.matadvisor.
 	Nodes       map[string]source.NodeSettings
-	Dismissals  []Dismissal
+	Dismissals  []check.Dismissal
 	Regressions cost.Thresholds
 	// Probe and Rehearse let Analyze query Sources.Warehouse, which costs compute. Rehearse probes too.
 	Probe, Rehearse bool
@@ -224,12 +222,10 @@ func (c *Config) allowStale(model, value string) error {
 	if err := number(&hours)(strings.TrimSpace(value)); err != nil {
 		return fmt.Errorf("%s.max_stale_hours: %w", model, err)
 	}
-	models := map[string]float64{} // a copy, as above
-	maps.Copy(models, c.MaxStaleHours)
-	models[model], c.MaxStaleHours = hours, models
+	nodes := map[string]source.NodeSettings{} // a copy, as above
+	maps.Copy(nodes, c.Nodes)
+	own := nodes[model]
+	own.MaxStaleHours = &hours
+	nodes[model], c.Nodes = own, nodes
 	return nil
-}
-
-func (c *Config) excludes(n *source.Node) bool {
-	return slices.Contains(c.ExcludePackages, n.Package) || slices.Contains(c.ExcludeModels, n.Name) || slices.Contains(c.ExcludeModels, string(n.ID))
 }

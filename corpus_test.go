@@ -12,6 +12,7 @@ import (
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/prover"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/dbt"
@@ -94,7 +95,7 @@ func kindLog(g *lineage.Graph) *lineage.Usage {
 // countReasons proves each table with all the evidence that a log, tests and probes could give in its favour.
 func countReasons(g *lineage.Graph, reasons map[source.Code]int) {
 	c := incremental.DefaultConfig()
-	for _, table := range incremental.Tables(g, kindLog(g)) {
+	for _, table := range prover.Tables(g, kindLog(g)) {
 		if table.Node.SQL == "" {
 			continue
 		}
@@ -102,10 +103,10 @@ func countReasons(g *lineage.Graph, reasons map[source.Code]int) {
 		if keys := table.Node.Keys; len(keys) > 0 {
 			table.Key.Columns = keys[0].Columns
 		}
-		for _, cursor := range incremental.Cursors(table, c) {
+		for _, cursor := range prover.Cursors(table, c) {
 			table.Cursors = append(table.Cursors, incremental.CursorCount{Cursor: cursor, Rows: 1000})
 		}
-		codes := strings.Fields(verdictOf(incremental.Recommend(table, c)))[1:]
+		codes := strings.Fields(verdictOf(prover.Recommend(table, c)))[1:]
 		for _, code := range codes {
 			reasons[source.Code(code)]++
 		}

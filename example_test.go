@@ -76,7 +76,7 @@ func ExamplePrice() {
 }
 
 func ExampleKeyCountsSQL() {
-	sql, err := matadvisor.KeyCountsSQL(sampleEvidence(), matadvisor.DefaultConfig())
+	sql, err := matadvisor.KeyCountsSQL(context.Background(), sampleEvidence(), matadvisor.DefaultConfig())
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -115,7 +115,7 @@ func TestAPatchLeavesOutWhatWasEditedSinceTheManifest(t *testing.T) {
 		"its parent": {fct.Template, staged.Template + " limit 5"},
 	} {
 		files := fstest.MapFS{"dbt_project.yml": {}, fct.Path: {Data: []byte(edited[0])}, staged.Path: {Data: []byte(edited[1])}}
-		p := must(patch.MakeWith(files, &s.DBT, r.Plan, patch.Options{Only: []string{"fct"}}))
+		p := must(patch.Make(files, &s.DBT, r.Plan, patch.Options{Only: []string{"fct"}}))
 		same(t, name+" changed, and it is patched", name == "nothing", p.Diff != "" && p.Skipped == nil)
 	}
 }

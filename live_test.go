@@ -133,7 +133,7 @@ func TestProbesAndRehearsalsOnTheShop(t *testing.T) {
 	f := must(os.Create(filepath.Join(counts, "key_counts.csv")))
 	c.ExcludeModels = []string{"fct_referrals", "dim_customers", "agg_category_sales", "fct_line_ranks", "fct_page_views"}
 	c.Probes.MaxStatements = 8
-	must(db.Conn.PgConn().CopyTo(t.Context(), f, "copy ("+strings.TrimSuffix(must(matadvisor.KeyCountsSQL(e, c)), ";\n")+") to stdout csv header"))
+	must(db.Conn.PgConn().CopyTo(t.Context(), f, "copy ("+strings.TrimSuffix(must(matadvisor.KeyCountsSQL(t.Context(), e, c)), ";\n")+") to stdout csv header"))
 	check(t, f.Close())
 	offline := s
 	offline.KeyCounts = export.New(os.DirFS(counts), export.Options{})

@@ -1,10 +1,12 @@
 package matadvisor
 
 import (
+	"io"
 	"slices"
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
@@ -20,9 +22,9 @@ type Report struct {
 	// Project is the name of the dbt project, or empty.
 	Project string `json:"project_name"`
 	// AsOf is zero when there is no log.
-	AsOf     time.Time `json:"as_of"`
-	Coverage Coverage  `json:"coverage"`
-	// Summary is what Summarize gave when the report was made.
+	AsOf     time.Time        `json:"as_of"`
+	Coverage lineage.Coverage `json:"coverage"`
+	// Summary holds the headline figures.
 	Summary Summary                      `json:"summary"`
 	Plan    plan.Plan                    `json:"plan"`
 	Views   []materialization.Candidate  `json:"table_materialization_candidates"`
@@ -36,7 +38,7 @@ type Report struct {
 	Rollups     cost.Rollups        `json:"rollups"`
 	Regressions []cost.Regression   `json:"regressions"`
 	Outcomes    outcome.Outcomes    `json:"outcomes"`
-	Dismissed   []Dismissed         `json:"dismissed"`
+	Dismissed   []check.Dismissed   `json:"dismissed"`
 	// Excluded lists the models that a setting keeps from all advice.
 	Excluded []source.NodeID `json:"excluded_models"`
 	// Capacity says who waits, when dbt's runs end, and what wakes the warehouse.
@@ -46,35 +48,67 @@ type Report struct {
 	Findings []check.Finding  `json:"findings"`
 	Warnings []source.Warning `json:"warnings"`
 	// Lineage holds the models of the plan's actions, with their parents and children.
-	Lineage []LineageNode `json:"lineage"`
+	Lineage []lineage.Neighbour `json:"lineage"`
 	// Changes is nil until CompareWith is called.
 	Changes *Changes `json:"changes"`
+	// CommandFlags is nil unless the caller sets it, to the flags with which the matadvisor command gives this report.
+	// Only then do the written forms show commands to copy.
+	CommandFlags *string `json:"command_flags"`
 }
 
-// Coverage says how much evidence a report rests on.
-type Coverage struct {
-	Models      int             `json:"models"`
-	Statements  int64           `json:"statements"`
-	First       *time.Time      `json:"first"`
-	Last        *time.Time      `json:"last"`
-	CoveredDays float64         `json:"covered_days"`
-	Gaps        []source.Window `json:"gaps"`
-	// MatchedShare is the part of the log's running time that built or read a model.
-	MatchedShare *float64 `json:"matched_time_share"`
-}
-
-// LineageNode is a place in a report's lineage.
-type LineageNode struct {
-	ID           source.NodeID          `json:"dbt_model"`
-	Name         string                 `json:"model_name"`
-	Materialized source.Materialization `json:"materialized"`
-	Parents      []source.NodeID        `json:"parents"`
-	// SecondsPerDay is the time of the statements that build or read it.
-	SecondsPerDay float64 `json:"seconds_per_day"`
-}
+func (r *Report) parts() *Data { return (*Data)(r) }
 
 // Has reports whether the report holds a warning or a finding with this code.
 func (r *Report) Has(code source.Code) bool {
 	return slices.ContainsFunc(r.Warnings, func(w source.Warning) bool { return w.Code == code }) ||
 		slices.ContainsFunc(r.Findings, func(f check.Finding) bool { return f.Code == code })
+}
+
+// Decisions says for each model what the plan does about it, and why.
+func (r *Report) Decisions() map[source.NodeID]Decision { return r.parts().Decisions() }
+
+// CompareWith sets r.Changes to what is new, standing and gone since an earlier report, and takes that report's
+// predictions for r.Outcomes. A nil one changes nothing.
+func (r *Report) CompareWith(earlier *Report) { r.parts().CompareWith(earlier.parts()) }
+
+// SavedReports is where earlier reports are kept, as by a history.
+type SavedReports interface {
+	// ReportBefore returns the JSON of the latest report of a UTC day before this one, or nil.
+	ReportBefore(day time.Time) ([]byte, error)
+}
+
+// Recall calls CompareWith on the last saved report. For each outcome that then has no prediction, it looks in the
+// reports of the day of that change and of the last day before it. A report that cannot be read is an error, after which the rest is still done.
+func (r *Report) Recall(saved SavedReports, today time.Time) error {
+	return r.parts().Recall(saved.ReportBefore, today)
+}
+
+// WriteText writes about a screen for a terminal, in 100 columns: what to do, and what is wrong.
+func (r *Report) WriteText(w io.Writer) error { return r.parts().brief().WriteText(w) }
+
+// WriteDetail writes the long form of WriteText, with each action's evidence and config, and the tables.
+func (r *Report) WriteDetail(w io.Writer) error { return r.parts().detail().WriteText(w) }
+
+// WriteMarkdown writes a summary that is short enough for a pull request or a chat message.
+func (r *Report) WriteMarkdown(w io.Writer) error { return r.parts().message().WriteMarkdown(w) }
+
+// WriteHTML writes the report as one file that works offline.
+func (r *Report) WriteHTML(w io.Writer) error { return writeHTML(w, r.parts(), "") }
+
+// WriteCSV writes one file for each table, with the columns of the JSON report. It calls create with
+// each file's name, and closes what that returns.
+func (r *Report) WriteCSV(create func(name string) (io.WriteCloser, error)) error {
+	return ReportCSV(r.parts(), create)
+}
+
+// WriteJSON writes the report as one object, which ReadReport reads back.
+func (r *Report) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+
+// WriteRecord writes the part of a report that Recall reads, as JSON that ReadReport accepts. It is what a history should save.
+func (r *Report) WriteRecord(w io.Writer) error { return writeJSON(w, r.parts().Record()) }
+
+// ReadReport reads what WriteJSON or WriteRecord wrote.
+func ReadReport(in io.Reader) (*Report, error) {
+	r, err := readData(in)
+	return (*Report)(r), err
 }

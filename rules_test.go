@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/survey"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -133,10 +133,11 @@ func TestMeasuredLatenessDoesNotMakeABusinessTimeACursor(t *testing.T) {
 	s := ruleScene("select event_id, event_at"+fromEvents, "event_id")
 	e := s.evidence()
 	cursor := incremental.Cursor{Relation: relation("raw.events"), Column: "event_at", LoadTime: "loaded_at"}
-	e.Probes = map[source.NodeID]matadvisor.Probed{modelID("fct"): {
+	probes := map[source.NodeID]survey.Probed{modelID("fct"): {
 		Key: incremental.Key{Columns: []string{"event_id"}}, Cursors: []incremental.CursorCount{{Cursor: cursor, Rows: 200e6, LateSeconds: new(3600.0)}},
 	}}
-	same(t, "form", "ready fingerprint [event_id]", formOf(fctConfig(must(matadvisor.Advise(e, matadvisor.DefaultConfig())))))
+	probed := &survey.Survey{Graph: e.Graph, Usage: e.Usage, Probes: probes, Config: incremental.DefaultConfig()}
+	same(t, "form", "ready fingerprint [event_id]", formOf(must(probed.Configs(t.Context(), probed.Tables()))[modelID("fct")]))
 }
 
 func TestMicrobatchIsOfferedWhereTheInputsDeclareAnEventTime(t *testing.T) {

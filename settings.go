@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/matadvisor/matadvisor/internal/choices"
 	"github.com/matadvisor/matadvisor/internal/settings"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -20,15 +21,6 @@ const SettingsFile = "matadvisor.yml"
 
 // Paths is where a settings file says that the inputs are. They are as written, and so relative to that file.
 type Paths struct{ Manifest, Export, History, Project string }
-
-// Dismissal sets aside the advice on some models.
-type Dismissal struct {
-	// Models holds names, unique ids or file paths, each of which may be a pattern of path.Match. A model is also picked by any of the Tags.
-	Models, Tags []string
-	// Codes lists the findings that are dismissed. With none, it is the plan's actions and suggestions.
-	Codes  []source.Code
-	Reason string
-}
 
 // ReadSettings applies a matadvisor.yml to the config. An unknown key is an error that suggests the nearest, and leaves the config as it was.
 func (c *Config) ReadSettings(r io.Reader) (Paths, error) {
@@ -80,49 +72,23 @@ func (c *Config) readNode(name, value *yaml.Node) error {
 	if c.Nodes == nil {
 		c.Nodes = map[string]source.NodeSettings{}
 	}
-	var own source.NodeSettings
+	own := c.Nodes[name.Value] // a variable may have set its max_stale_hours
 	err := settings.Node(&own)(value)
 	c.Nodes[name.Value] = own
 	return err
 }
 
 func (c *Config) readDismissal(value *yaml.Node) error {
-	var d Dismissal
+	var d check.Dismissal
 	err := settings.Fields(map[string]settings.Reader{
 		"models": settings.Names(&d.Models), "tags": settings.Names(&d.Tags), "codes": settings.Names(&d.Codes), "reason": settings.Reason(&d.Reason),
 	})(value)
 	if err != nil {
 		return err
 	}
-	if err := d.validate(); err != nil {
+	if err := choices.Validate(d); err != nil {
 		return settings.Errorf(value, "%w", err)
 	}
 	c.Dismissals = append(c.Dismissals, d)
 	return nil
-}
-
-func (d Dismissal) validate() error {
-	for _, pattern := range d.Models {
-		if _, err := path.Match(pattern, ""); err != nil {
-			return fmt.Errorf("%q: %w", pattern, err)
-		}
-	}
-	switch {
-	case len(d.Models)+len(d.Tags) == 0:
-		return errors.New("a dismissal needs models or tags")
-	case d.Reason == "":
-		return errors.New("a dismissal needs a reason")
-	}
-	return nil
-}
-
-func (d Dismissal) picks(n *source.Node) bool {
-	for _, pattern := range d.Models {
-		for _, name := range []string{n.Name, string(n.ID), n.Path} {
-			if matches, _ := path.Match(pattern, name); matches { // validate has checked the pattern
-				return true
-			}
-		}
-	}
-	return slices.ContainsFunc(d.Tags, func(tag string) bool { return slices.Contains(n.Tags, tag) })
 }

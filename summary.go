@@ -62,7 +62,7 @@ func addMonth(sum, perDay *float64) *float64 {
 }
 
 // Summarize works the Summary out from the rest of the report, as it now stands.
-func (r *Report) Summarize() Summary {
+func (r *Data) Summarize() Summary {
 	s := Summary{IsMeasured: r.Coverage.Statements > 0, Confidence: confidenceOf(r.Plan.Actions), BillUSD: r.billAMonth(), Days: []cost.Day{}}
 	for _, a := range r.Plan.Actions {
 		s.All.add(a.Saving)
@@ -107,7 +107,7 @@ func confidenceOf(actions []plan.Action) *materialization.Confidence {
 	return new(materialization.Low)
 }
 
-func (r *Report) billAMonth() *float64 {
+func (r *Data) billAMonth() *float64 {
 	if r.Cost == nil {
 		return nil
 	}

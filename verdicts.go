@@ -29,7 +29,7 @@ type Decision struct {
 }
 
 // Decisions returns one for each model.
-func (r *Report) Decisions() map[source.NodeID]Decision {
+func (r *Data) Decisions() map[source.NodeID]Decision {
 	all := make(map[source.NodeID]Decision, len(r.Models))
 	// Each of these outranks those before it.
 	for i := range r.Models {
@@ -66,7 +66,7 @@ func (r *Report) Decisions() map[source.NodeID]Decision {
 }
 
 // whyKept is for a model that the plan does not mention.
-func (r *Report) whyKept(m *cost.Model) Decision {
+func (r *Data) whyKept(m *cost.Model) Decision {
 	isInlined := m.Materialized == source.AsView || m.Materialized == source.AsEphemeral
 	reason := "No advice is given on this materialization."
 	switch {

@@ -9,26 +9,25 @@ import (
 
 	"github.com/matadvisor/matadvisor/internal/render"
 	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/source"
 )
 
-// WriteText writes about a screen for a terminal, in 100 columns: what to do, what is wrong, and what to run next.
-func (r *Report) WriteText(w io.Writer) error { return r.brief().WriteText(w) }
-
-// WriteDetail writes the long form of WriteText, with each action's evidence and config, and the tables.
-func (r *Report) WriteDetail(w io.Writer) error { return r.detail().WriteText(w) }
-
-// WriteMarkdown writes a summary that is short enough for a pull request or a chat message.
-func (r *Report) WriteMarkdown(w io.Writer) error { return r.message().WriteMarkdown(w) }
-
-// WriteHTML writes the report as one file that works offline.
-func (r *Report) WriteHTML(w io.Writer) error {
+// writeHTML writes the page. It opens at a model's own page unless that id is empty.
+func writeHTML(w io.Writer, r *Data, start source.NodeID) error {
 	p := r.page()
+	p.Start = start
 	return render.HTML(w, p.title(), p)
 }
 
-// WriteCSV writes one file for each table, with the columns of the JSON report. It calls create with
-// each file's name, and closes what that returns.
-func (r *Report) WriteCSV(create func(name string) (io.WriteCloser, error)) error {
+// ExplanationCSV writes the model's row, and its readers, days and findings.
+func ExplanationCSV(x *Explained, create func(name string) (io.WriteCloser, error)) error {
+	return writeFiles(create, map[string]func(io.Writer) error{
+		"model": render.CSV([]Explained{*x}), "readers": render.CSV(x.Readers), "days": render.CSV(x.Days), "findings": render.CSV(x.Findings),
+	})
+}
+
+// ReportCSV writes one file for each table.
+func ReportCSV(r *Data, create func(name string) (io.WriteCloser, error)) error {
 	return writeFiles(create, map[string]func(io.Writer) error{
 		"table_materialization_candidates":       render.CSV(r.Views),
 		"incremental_materialization_candidates": render.CSV(r.Tables),

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/render"
 	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -20,7 +21,7 @@ const briefActions, briefFindings, briefWarnings = 8, 4, 2
 
 const howToSupplyALog = `Give a query log with --dsn, --workgroup, --export or --history. "matadvisor sql export" prints the queries for an export.`
 
-func (r *Report) brief() render.Note {
+func (r *Data) brief() render.Note {
 	s := r.Summarize()
 	return render.Note{Sections: []render.Section{
 		r.whatToDo(s, briefActions),
@@ -31,7 +32,7 @@ func (r *Report) brief() render.Note {
 	}}
 }
 
-func (r *Report) message() render.Note {
+func (r *Data) message() render.Note {
 	s := r.Summarize()
 	do := r.whatToDo(s, briefActions)
 	headline := do.Lead[0]
@@ -44,7 +45,7 @@ func (r *Report) message() render.Note {
 	}}
 }
 
-func (r *Report) whatToDo(s Summary, most int) render.Section {
+func (r *Data) whatToDo(s Summary, most int) render.Section {
 	do := render.Section{Title: "What to do", Lead: []string{r.headline(s)}}
 	switch {
 	case !s.IsMeasured:
@@ -61,7 +62,7 @@ func (r *Report) whatToDo(s Summary, most int) render.Section {
 	return do
 }
 
-func (r *Report) headline(s Summary) string {
+func (r *Data) headline(s Summary) string {
 	project := cmp.Or(r.Project, "This project")
 	switch {
 	case !s.IsMeasured:
@@ -78,7 +79,7 @@ func (r *Report) headline(s Summary) string {
 	return fmt.Sprintf("%s: %s %s about %s of warehouse time a month (%s a day).", project, counted(s.All.Actions, "change"), verb, hours(s.All.Hours), lasting(s.All.Hours/hoursAMonth))
 }
 
-func (r *Report) worth(s Summary) string {
+func (r *Data) worth(s Summary) string {
 	text := fmt.Sprintf("The range is %s to %s", hours(s.All.Low), hours(s.All.High))
 	if s.Confidence != nil {
 		text += fmt.Sprintf(", with %s confidence", strings.ToLower(string(*s.Confidence)))
@@ -99,9 +100,9 @@ func (r *Report) worth(s Summary) string {
 	return text + "."
 }
 
-func (r *Report) isOnACluster() bool { return r.Capacity.Deployment == capacity.Provisioned }
+func (r *Data) isOnACluster() bool { return r.Capacity.Deployment == capacity.Provisioned }
 
-func (r *Report) basis() string {
+func (r *Data) basis() string {
 	c := r.Coverage
 	if c.Statements == 0 {
 		return "The manifest has " + counted(c.Models, "model") + "."
@@ -128,7 +129,7 @@ func actionTable(actions []plan.Action, isPriced bool) render.Table {
 }
 
 // findingsInBrief gives the first finding of each code, the gravest first.
-func (r *Report) findingsInBrief() (items []string) {
+func (r *Data) findingsInBrief() (items []string) {
 	grave := where(r.Findings, func(f check.Finding) bool { return f.Severity != check.Info })
 	slices.SortStableFunc(grave, func(a, b check.Finding) int { return cmp.Compare(urgency(a), urgency(b)) })
 	counts, shown := map[source.Code]int{}, 0
@@ -175,7 +176,7 @@ func labelled(code source.Code, count int, text string) string {
 }
 
 // news is what changes saved, what the plan does to the longest run, and what is new since the last report.
-func (r *Report) news() (items []string) {
+func (r *Data) news() (items []string) {
 	if o := r.Outcomes; o.Seconds != nil && len(o.Changes) > 0 {
 		items = append(items, fmt.Sprintf("Changes already made (%d) %s a day, as measured in the log.", len(o.Changes), savesOrCosts(*o.Seconds, "save", "cost")))
 	}
@@ -214,7 +215,7 @@ func examples(list []Advice) string {
 }
 
 // limitsInBrief names every code, as any warning may change what the figures mean.
-func (r *Report) limitsInBrief(s Summary) (items []string) {
+func (r *Data) limitsInBrief(s Summary) (items []string) {
 	counts := map[source.Code]int{}
 	var firsts []source.Warning
 	for _, w := range r.Warnings {
@@ -232,7 +233,7 @@ func (r *Report) limitsInBrief(s Summary) (items []string) {
 		}
 	}
 	if rest != nil {
-		items = append(items, "The full report also warns of "+listed(rest)+".")
+		items = append(items, "The full report also warns of "+plural.List(rest)+".")
 	}
 	if s.IsMeasured && r.Capacity.Missing != nil {
 		items = append(items, *r.Capacity.Missing)
@@ -240,7 +241,7 @@ func (r *Report) limitsInBrief(s Summary) (items []string) {
 	return items
 }
 
-func (r *Report) next(s Summary) render.Section {
+func (r *Data) next(s Summary) render.Section {
 	next := render.Section{Title: "Next, with the same flags"}
 	add := func(command, does string) { next.Code += fmt.Sprintf("%-51s # %s\n", command, does) }
 	if !s.IsMeasured {

@@ -9,10 +9,12 @@ import (
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/render"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-func (c *Comparison) note() render.Note {
+// ComparisonNote words what a branch would cost, with its new findings and the warnings on production.
+func ComparisonNote(c outcome.Comparison, findings []check.Finding, limits []source.Warning) render.Note {
 	priced := render.Table{Columns: []string{"Model", "Change", "Adds a day", "Low", "High"}, Prose: "Basis"}
 	var unpriced, risks, warnings []string
 	for _, d := range c.Models {
@@ -29,26 +31,26 @@ func (c *Comparison) note() render.Note {
 			risks = append(risks, fmt.Sprintf("%s %s (%s)", h.Message, h.Remedy, h.Code))
 		}
 	}
-	for _, f := range c.Findings {
+	for _, f := range findings {
 		if f.Code != "incremental_drifts" && f.Code != "incremental_may_drift" { // their hazards are listed
 			risks = append(risks, fmt.Sprintf("%s: %s %s (%s)", f.Relation.Name, f.Message, f.Fix, f.Code))
 		}
 	}
-	for _, w := range c.Warnings {
+	for _, w := range limits {
 		warnings = append(warnings, w.Message)
 	}
 	n := render.Note{Sections: []render.Section{
 		{Title: "Risks that it brings in", Items: risks}, {Title: "Priced", Table: priced},
 		{Title: "Not priced", Items: unpriced}, {Title: "Limits of the evidence", Items: warnings},
 	}}
-	n.Headline, n.Detail = c.headline()
+	n.Headline, n.Detail = comparisonHeadline(c)
 	if len(c.Models) > 0 && c.Models[0].Gravity() > 0 {
 		n.Headline, n.Detail = riskInWords(c.Models[0]), strings.TrimSpace(n.Headline+" "+n.Detail)
 	}
 	return n
 }
 
-func (c *Comparison) headline() (headline, detail string) {
+func comparisonHeadline(c outcome.Comparison) (headline, detail string) {
 	switch {
 	case len(c.Models) == 0:
 		return "This branch changes no model.", ""

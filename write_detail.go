@@ -36,7 +36,7 @@ func usdOrDash(usd *float64, times float64) render.Cell {
 	return render.Amount(dollars(*usd * times))
 }
 
-func (r *Report) detail() render.Note {
+func (r *Data) detail() render.Note {
 	s := r.Summarize()
 	sections := []render.Section{r.whatToDo(s, 0)}
 	for i := range r.Plan.Actions[:min(len(r.Plan.Actions), detailedActions)] {
@@ -151,7 +151,7 @@ func asideTable(actions []plan.Action) render.Table {
 	return t
 }
 
-func (r *Report) capacitySections() []render.Section {
+func (r *Data) capacitySections() []render.Section {
 	runs := render.Table{Columns: []string{"User", "At", "Models, tests", "Threads", "Bound by", "Takes", "Under the plan"}}
 	for _, j := range r.Capacity.CriticalPath {
 		runs.Add("", text(j.User), text(j.Started.Format("15:04 MST")), render.Amount(grouped(j.Nodes)), render.Amount(grouped(j.Threads)),
@@ -168,7 +168,7 @@ func (r *Report) capacitySections() []render.Section {
 	return []render.Section{{Title: "dbt runs", Table: runs}, {Title: "Queues", Table: queues}, {Title: "Wake-ups", Table: wakeups}}
 }
 
-func (r *Report) costSections() []render.Section {
+func (r *Data) costSections() []render.Section {
 	columns := []string{"Builds a day", "Reads a day", "Tests a day", "A month"}
 	cellsOf := func(name string, l cost.Load) []render.Cell {
 		return []render.Cell{text(name), timeCell(l.BuildSeconds), timeCell(l.ReadSeconds), timeCell(l.TestSeconds), usdOrDash(l.USD, month)}
@@ -190,7 +190,7 @@ func (r *Report) costSections() []render.Section {
 	return []render.Section{models, owners}
 }
 
-func (r *Report) scoreSections() []render.Section {
+func (r *Data) scoreSections() []render.Section {
 	decisions := r.Decisions()
 	add := func(t *render.Table, id source.NodeID, cells ...render.Cell) {
 		d := decisions[id]

@@ -9,7 +9,7 @@ import (
 	"github.com/matadvisor/matadvisor/source"
 )
 
-func (x *Explanation) note() render.Note {
+func (x *Explained) note() render.Note {
 	n := render.Note{Headline: fmt.Sprintf("%s (%s)", x.Name, x.Materialized), Detail: x.Path}
 	n.Sections = append(x.adviceSections(),
 		render.Section{Title: "Cost", Lead: x.costInWords(), Table: x.readerTable()},
@@ -19,13 +19,13 @@ func (x *Explanation) note() render.Note {
 		render.Section{Title: "Findings", Items: x.findingsInWords()},
 	)
 	if len(x.Warnings) > 0 {
-		limits := (&Report{Warnings: x.Warnings}).limitsInBrief(Summary{})
+		limits := (&Data{Warnings: x.Warnings}).limitsInBrief(Summary{})
 		n.Sections = append(n.Sections, render.Section{Title: "Limits of the evidence", Items: limits, ItemLines: 2})
 	}
 	return n
 }
 
-func (x *Explanation) adviceSections() []render.Section {
+func (x *Explained) adviceSections() []render.Section {
 	a := x.Action
 	if a == nil {
 		decided := render.Section{Title: "The plan says: " + x.Decision.Decided.inWords(), Lead: []string{x.Decision.Reason}}
@@ -68,7 +68,7 @@ func hazardsInWords(hazards []incremental.Hazard) (items []string) {
 	return items
 }
 
-func (x *Explanation) costInWords() []string {
+func (x *Explained) costInWords() []string {
 	if x.Decision.Decided == NotMeasured && x.Seconds() == 0 {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (x *Explanation) costInWords() []string {
 	return lines
 }
 
-func (x *Explanation) readerTable() render.Table {
+func (x *Explained) readerTable() render.Table {
 	t := render.Table{Columns: []string{"Reader", "Application", "Reads a day", "Time a day"}}
 	for _, r := range x.Readers {
 		t.Add("", text(r.User), text(r.Application), render.Number(&r.Reads, 1), timeCell(r.Seconds))
@@ -97,7 +97,7 @@ func (x *Explanation) readerTable() render.Table {
 	return t
 }
 
-func (x *Explanation) lineageTable() render.Table {
+func (x *Explained) lineageTable() render.Table {
 	seconds := map[source.NodeID]*float64{}
 	for _, f := range x.From {
 		seconds[f.View] = &f.Seconds
@@ -115,7 +115,7 @@ func (x *Explanation) lineageTable() render.Table {
 	return t
 }
 
-func (x *Explanation) auditSection() render.Section {
+func (x *Explained) auditSection() render.Section {
 	if x.Audit == nil {
 		return render.Section{}
 	}
@@ -130,7 +130,7 @@ var soundnessInWords = map[incremental.Soundness]string{
 	incremental.Unknown:         "Unknown: its incremental logic could not be read.",
 }
 
-func (x *Explanation) findingsInWords() (items []string) {
+func (x *Explained) findingsInWords() (items []string) {
 	for _, f := range x.Findings {
 		items = append(items, labelled(f.Code, 1, f.Message+" Fix: "+f.Fix))
 	}

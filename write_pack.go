@@ -18,7 +18,7 @@ const mostReaders, mostDayFigures = 10, 600_000
 // noNode stands for no place in a page's Nodes.
 const noNode = -1
 
-func (r *Report) page() *page {
+func (r *Data) page() *page {
 	p := &page{
 		Project: r.Project, AsOf: r.AsOf, Coverage: r.Coverage, Summary: r.Summarize(), Rollups: r.Rollups, Regressions: r.Regressions,
 		Outcomes: r.Outcomes, Capacity: r.Capacity, Warnings: r.Warnings, Dismissed: r.Dismissed, Terms: terms, Soundness: soundnessInWords,
@@ -90,7 +90,7 @@ func (p *page) prose(s string) prose {
 	return packed
 }
 
-func (p *page) addModels(r *Report) {
+func (p *page) addModels(r *Data) {
 	for _, m := range r.Models {
 		p.placeOf(m.ID)
 	}
@@ -133,7 +133,7 @@ func (p *page) daysOf(days []cost.Day) []float64 {
 }
 
 // addJudgements adds the scores, which mean nothing without a log, and the audits.
-func (p *page) addJudgements(r *Report) {
+func (p *page) addJudgements(r *Data) {
 	for _, a := range r.Audits {
 		place := p.placeOf(a.ID)
 		p.Nodes[place].Audit = &pageAudit{a.Verdict, a.WastedSeconds, p.hazards(a.Hazards)}

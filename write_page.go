@@ -5,21 +5,23 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
+	"github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
 )
 
 // page is the data that the HTML report's script reads. What is small has the form of the JSON report. What
 // has a row for each model is packed: it names a model by its place in Nodes, and a sentence by its place in Texts.
 type page struct {
-	Project  string        `json:"project"`
-	Start    source.NodeID `json:"start"`
-	AsOf     time.Time     `json:"as_of"`
-	Coverage Coverage      `json:"coverage"`
-	Summary  Summary       `json:"summary"`
+	Project  string           `json:"project"`
+	Start    source.NodeID    `json:"start"`
+	AsOf     time.Time        `json:"as_of"`
+	Coverage lineage.Coverage `json:"coverage"`
+	Summary  Summary          `json:"summary"`
 
 	Rollups     cost.Rollups      `json:"rollups"`
 	Regressions []cost.Regression `json:"regressions"`
@@ -27,7 +29,7 @@ type page struct {
 	Capacity    capacity.Report   `json:"capacity"`
 	Bill        *cost.Report      `json:"bill"`
 	Warnings    []source.Warning  `json:"warnings"`
-	Dismissed   []Dismissed       `json:"dismissed"`
+	Dismissed   []check.Dismissed `json:"dismissed"`
 	Changes     *changeCounts     `json:"changes"`
 
 	Terms     map[string]string                `json:"terms"`

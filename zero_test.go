@@ -7,6 +7,8 @@ import (
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/planner"
+	"github.com/matadvisor/matadvisor/internal/prover"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	checks "github.com/matadvisor/matadvisor/redshiftquirks/check"
 	"github.com/matadvisor/matadvisor/source"
@@ -34,6 +36,6 @@ func TestZeroValuesAreSafe(t *testing.T) {
 			t.Errorf("%+v reads from nowhere", s)
 		}
 	}
-	same(t, "actions and findings", 0, len(plan.Choose(plan.Input{}, plan.Config{}).Actions)+len(checks.Run(checks.Input{Config: checks.DefaultConfig()})))
-	same(t, "readiness", incremental.Review, incremental.Recommend(incremental.Table{}, incremental.Config{}).Readiness)
+	same(t, "actions and findings", 0, len(must(planner.Choose(t.Context(), planner.Input{}, plan.Config{})).Actions)+len(must(checks.RunContext(t.Context(), checks.Input{Config: checks.DefaultConfig()}))))
+	same(t, "readiness", incremental.Review, prover.Recommend(prover.Table{}, incremental.Config{}).Readiness)
 }

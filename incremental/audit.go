@@ -1,15 +1,7 @@
 package incremental
 
 import (
-	"cmp"
-	"math"
-	"slices"
-	"strings"
-
-	"github.com/matadvisor/matadvisor/internal/audit"
-	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/lineage"
-	"github.com/matadvisor/matadvisor/source"
 )
 
 // Soundness says whether an incremental model holds what a full refresh would.
@@ -49,173 +41,19 @@ type Audit struct {
 	Columns []string `json:"-"`
 }
 
-// AuditOf judges a model that is incremental or sliced already, with the filters and the key that it has.
-func AuditOf(t Table, c Config) (a Audit) {
-	defer onFault(&t.Node, func(h Hazard) {
-		a = Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Verdict: Unknown, Hazards: []Hazard{h}, Premises: []Premise{}, Spec: &Spec{}}
-	})
-	if !t.Node.Is(source.AsSliced) {
-		t.Node.Materialized = source.AsIncremental
-	}
-	t.define()
-	t.forgetOtherRuns()
-	a = Audit{Model: lineage.ModelOf(&t.Node), Strategy: strategyInUse(t.Node.Config), Rehearsal: t.Rehearsal}
-	if declared := c.For(&t.Node).KeepsHistory; declared != nil {
-		a.KeepsHistory, a.MayDropRows = *declared, !*declared
-	}
-	if t.Node.Is(source.AsSliced) {
-		t.auditSliced(&a, c)
-	} else {
-		found := t.audit(c)
-		t.conclude(&a, slices.Concat(found.Premises, t.historyPremises(found), t.comparisonPremises()), nil, c)
-		a.Spec, a.Columns = t.specInUse(found), found.Columns
-		a.ComputesAll = a.Verdict != Unknown && found.Inputs == nil
-	}
-	a.Runs = t.measureRuns(a)
-	return a
+// NeedsRepair reports whether the model may hold wrong rows, or computes all of them at each run.
+func (a Audit) NeedsRepair() bool {
+	return !a.KeepsHistory && (a.Verdict == Drifts || a.Verdict == MayDrift || a.ComputesAll)
 }
 
-func (t *Table) audit(c Config) audit.Findings {
-	own, key := c.For(&t.Node), audit.KeyOf(t.Node.Config)
-	return audit.Audit(audit.Subject{
-		Reading: t.Definition.reading(), Own: t.own(c), ForeignWrites: t.ExternalDML.Total(),
-		FilterColumn: strings.ToLower(own.FilterColumn), DeclaresKey: evidence.SameColumns(own.Key, key), KeyIsCounted: evidence.SameColumns(t.Key.Columns, key),
-		Project: t.surroundings(c),
-	})
-}
-
-// ofHistory lists the hazards that are the very purpose of a model which gathers history.
-var ofHistory = []source.Code{
-	"upstream_deletes", "upstream_updates", "append_on_updates", "append_overlap", "mutable_filter", "changing_key", "changing_grain",
-	"rolling_window", "clock", "jinja_clock", "join", "stale_logic", "rehearsal_differs",
-}
-
-var gravestFirst = []Soundness{Drifts, Unknown, MayDrift, SoundAsAccepted, Sound}
-
-// conclude gives an audit its verdict, with the hazard that decides it first.
-func (t *Table) conclude(a *Audit, premises []evidence.Premise, notes []Hazard, c Config) {
-	type judged struct {
-		Hazard
-		verdict Soundness
-	}
-	var all []judged
-	located := t.Definition
-	if t.Node.Is(source.AsIncremental) {
-		located = t.Definition.define(t.Definition.reading().Run)
-	}
-	a.Premises = []Premise{}
-	for _, p := range premises {
-		premise := premiseOf(p)
-		if !p.Holds() {
-			h := located.hazardAgainst(p)
-			h.Accepted = t.whyAccepted(h.Code, c)
-			premise, all = premise.with(h), append(all, judged{h, soundnessOf(p)})
-		}
-		a.Premises = append(a.Premises, premise)
-	}
-	for _, note := range notes {
-		all = append(all, judged{note, Sound})
-	}
-	for i, j := range all {
-		if j.Accepted != "" {
-			all[i].Severity, all[i].verdict = Note, SoundAsAccepted
-		}
-	}
-	// A rehearsal shows that rows are wrong, and another hazard why.
-	rank := func(j judged) int {
-		if j.Code == "rehearsal_differs" && j.verdict == Drifts {
-			return 1
-		}
-		return 2 * slices.Index(gravestFirst, j.verdict)
-	}
-	slices.SortStableFunc(all, func(x, y judged) int { return cmp.Compare(rank(x), rank(y)) })
-	a.Verdict, a.Hazards = Sound, []Hazard{}
-	for i, j := range all {
-		if i == 0 {
-			a.Verdict = j.verdict
-		}
-		a.Hazards = append(a.Hazards, j.Hazard)
-	}
-	a.Hazards = withoutRepeats(a.Hazards)
-}
-
-func (t *Table) whyAccepted(code source.Code, c Config) string {
-	own := c.For(&t.Node)
-	switch {
-	case own.KeepsHistory != nil && *own.KeepsHistory && slices.Contains(ofHistory, code):
-		return "It is declared to keep history."
-	case code == "rehearsal_differs":
-		return ""
-	}
-	return own.Accept[code]
-}
-
-func soundnessOf(p evidence.Premise) Soundness {
-	switch {
-	case p.Claim == evidence.Readable:
-		return Unknown
-	// A source that is reloaded may well get the same rows again.
-	case p.Ground.Verdict == evidence.Against && p.Ground != evidence.Reloaded && p.Ground != evidence.UsesClock:
-		return Drifts
-	}
-	return MayDrift
-}
-
-func strategyInUse(c source.ModelConfig) Strategy {
-	switch {
-	case c.Strategy != "" && c.Strategy != "default":
-		return Strategy(c.Strategy)
-	case len(c.UniqueKey) > 0:
-		return DeleteInsert
-	}
-	return Append
-}
-
-// comparisonPremises lets a comparison with a rebuild speak against the model.
-func (t *Table) comparisonPremises() []evidence.Premise {
-	r := t.Rehearsal
-	if r == nil || r.Verdict == Inconclusive {
-		return nil
-	}
-	premise := evidence.Premise{Claim: evidence.Rehearsed, Relation: t.Node.Relation, Ground: evidence.Matched, Name: r.Reason}
-	if r.Verdict == Differs {
-		premise.Ground = evidence.Differed
-	}
-	return []evidence.Premise{premise}
-}
-
-func (t *Table) specInUse(found audit.Findings) *Spec {
-	own := t.Node.Config
-	s := &Spec{
-		Strategy: strategyInUse(own), OverlapDays: int(math.Ceil(found.LookbackDays)), Bucket: strings.ToLower(own.BatchSize),
-		Sort: own.Sort, SortType: own.SortType, Dist: own.Dist, AuditColumns: found.AuditColumns,
-	}
-	switch s.Strategy {
-	case Append:
-	case Microbatch:
-		s.Filter = own.EventTime
-	default:
-		s.Key = audit.KeyOf(own)
-	}
-	for _, in := range found.Inputs {
-		filter := InputFilter{Condition: "as the model has it", ByKey: in.ByKey}
-		if in.Node != nil {
-			filter.Input = in.Node.ID
-		}
-		if in.Time != nil {
-			filter.Cursor = pathOf(in.Time)
-		}
-		s.Inputs = append(s.Inputs, filter)
-	}
-	return s
-}
-
-// RunAndFullSQL returns the queries that an incremental model sends for a run and for a full refresh. dbt compiles
-// only one of them. Both are empty when neither the model's code nor the log shows the other.
-func (d *Definition) RunAndFullSQL() (run, full string) {
-	r := d.reading()
-	if r.Problem != nil {
-		return "", ""
-	}
-	return r.Forms.Run, r.Forms.Full
+// Runs is what the log shows of a model's incremental runs. A figure is nil when it shows none.
+type Runs struct {
+	// ScansEverything says that a run scans most of its inputs to write a small part of the table.
+	ScansEverything *bool `json:"scans_everything"`
+	// RowsScanned and RowsWritten are the medians of its latest runs. The first leaves out its own table.
+	RowsScanned *int64 `json:"rows_scanned_per_run"`
+	RowsWritten *int64 `json:"rows_written_per_run"`
+	// Seconds is what computing the runs' rows takes a day, and WastedSeconds the part that goes to rows which did not change.
+	Seconds       *float64 `json:"run_seconds_per_day"`
+	WastedSeconds *float64 `json:"wasted_seconds_per_day"`
 }

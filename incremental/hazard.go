@@ -1,12 +1,8 @@
 package incremental
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -19,8 +15,6 @@ const (
 	NeedsReview Severity = "review"
 	Note        Severity = "note"
 )
-
-func (s Severity) rank() int { return slices.Index([]Severity{Block, NeedsReview, Note}, s) }
 
 // Hazard is a reason why the proof of a config fails, or a note.
 type Hazard struct {
@@ -43,8 +37,6 @@ func kind(code source.Code, severity Severity, message, remedy string) Hazard {
 }
 
 const moveDownstream = "Move it to a view over the incremental table."
-
-var kinds = HazardKinds()
 
 var hazardKinds = []Hazard{
 	kind("rehearsal_differs", Block, "a rehearsal left other rows than a full rebuild", "Give every change a newer filter value, or keep the table."),
@@ -115,65 +107,3 @@ var hazardKinds = []Hazard{
 	kind("hidden_ref", Note, "an input is named in a macro, a loop or a condition, so the filter cannot go on it", "Name it with a plain ref() in a CTE of its own."),
 	kind("no_full_refresh", Note, "full_refresh=false makes dbt ignore --full-refresh", "Remove it for the rollout and the periodic refresh."),
 }
-
-func kindOf(code source.Code) int {
-	for i := range kinds {
-		if kinds[i].Code == code {
-			return i
-		}
-	}
-	return -1
-}
-
-// newHazard takes a line of 0 for the model as a whole, and a sentence of detail or none.
-func newHazard(code source.Code, n *source.Node, line int, detail string) Hazard {
-	h, place := kinds[kindOf(code)], cmp.Or(n.Name, "the model")
-	h.Model, h.Remedy = n.ID, strings.Replace(h.Remedy, "MODEL", shell.Word(n.Selector()), 1)
-	if line > 0 {
-		h.Line = &line
-		place = fmt.Sprintf("%s, line %d", place, line)
-	}
-	h.Message = strings.TrimSpace(fmt.Sprintf("In %s, %s. %s", place, h.Message, detail))
-	return h
-}
-
-// accept makes a note of a hazard that the user lives with. One that blocks cannot be accepted.
-func (h *Hazard) accept(reasons map[source.Code]string) {
-	if reason := reasons[h.Code]; reason != "" && h.Severity == NeedsReview {
-		h.Severity, h.Accepted = Note, reason
-	}
-}
-
-// maxPerKind is how many hazards of one kind a row lists.
-const maxPerKind = 3
-
-// ranked puts the gravest hazards first, and drops repeats.
-func ranked(hazards []Hazard) []Hazard {
-	kept := withoutRepeats(hazards)
-	slices.SortStableFunc(kept, func(a, b Hazard) int { return cmp.Compare(a.Severity.rank(), b.Severity.rank()) })
-	return kept
-}
-
-func withoutRepeats(hazards []Hazard) []Hazard {
-	kept, counts := []Hazard{}, map[source.Code]int{}
-	for _, h := range hazards {
-		isRepeat := slices.ContainsFunc(kept, func(other Hazard) bool { return other.Message == h.Message })
-		if !isRepeat && counts[h.Code] < maxPerKind {
-			counts[h.Code]++
-			kept = append(kept, h)
-		}
-	}
-	return kept
-}
-
-func worst(hazards []Hazard) Severity {
-	severity := Note
-	for _, h := range hazards {
-		if h.Severity.rank() < severity.rank() {
-			severity = h.Severity
-		}
-	}
-	return severity
-}
-
-const frozenInput source.Code = "frozen_input"

@@ -69,8 +69,8 @@ func (s Spec) Apply(code string) (string, error) {
 	return dbtfile.FilterCode(code, s.filters(), dbtfile.OnIncrementalRuns(emit.Comment(s.Why)))
 }
 
-// rewritten returns a model's code with the filters on its inputs. A node that has no code gives its compiled SQL instead.
-func (s Spec) rewritten(n *source.Node) (string, error) {
+// CodeOf returns a model's code with the filters on its inputs. A node that has no code gives its compiled SQL instead.
+func (s Spec) CodeOf(n *source.Node) (string, error) {
 	switch {
 	case len(s.Inputs) == 0:
 		return "", nil

@@ -1,6 +1,7 @@
 package incremental
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -121,14 +122,6 @@ func arguments(settings []Setting) []string {
 	return list
 }
 
-func quoteAll(names []string) []string {
-	quoted := make([]string, len(names))
-	for i, name := range names {
-		quoted[i] = redshiftquirks.QuoteNameIfNeeded(name)
-	}
-	return quoted
-}
-
 // Settings returns the arguments of config(). dbt puts key names into SQL as written, so they carry their quotes.
 func (s Spec) Settings() []Setting {
 	if s.Method == ByFingerprint {
@@ -139,9 +132,9 @@ func (s Spec) Settings() []Setting {
 	case Append:
 	case Microbatch:
 		settings = append(settings, NewSetting("event_time", redshiftquirks.QuoteNameIfNeeded(s.Filter)), NewSetting("batch_size", s.Bucket),
-			Setting{"lookback", strconv.Itoa(s.batchesBack())}, NewSetting("begin", "YYYY-MM-DD"))
+			Setting{"lookback", strconv.Itoa(s.BatchesBack())}, NewSetting("begin", "YYYY-MM-DD"))
 	default:
-		settings = append(settings, NewSetting("unique_key", quoteAll(s.Key)...))
+		settings = append(settings, NewSetting("unique_key", redshiftquirks.QuoteNames(s.Key)...))
 	}
 	// The one mode that both parses under a contract and never shrinks a column.
 	settings = append(settings, NewSetting("on_schema_change", "append_new_columns"))
@@ -190,4 +183,12 @@ func (s Spec) Template() string {
 	}
 	before, after := s.Wrapper()
 	return ConfigBlock(s.Settings()) + "\n" + before + ModelPlaceholder + after
+}
+
+// BatchesBack is microbatch's lookback, which counts batches.
+func (s Spec) BatchesBack() int {
+	if s.Bucket == "day" {
+		return cmp.Or(s.OverlapDays, 1)
+	}
+	return 1
 }

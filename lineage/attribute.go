@@ -19,13 +19,8 @@ import (
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// Attribute reads a log once, and returns each node's usage. It keeps sums and a few bytes a
+// AttributeContext reads a log once, and returns each node's usage. It keeps sums and a few bytes a
 // statement, all in integers, so that the order of the statements does not matter.
-func Attribute(g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Usage, error) {
-	return AttributeContext(context.Background(), g, log, w)
-}
-
-// AttributeContext is Attribute that stops, with the context's error, when the context ends.
 func AttributeContext(ctx context.Context, g *Graph, log iter.Seq2[source.Statement, error], w Windows) (*Usage, error) {
 	a := newAttribution(&g.inner, w)
 	if err := a.readAll(ctx, log); err != nil {

@@ -17,15 +17,11 @@ import (
 // Graph is a project's lineage with what the catalog says of each relation. It is safe for
 // concurrent use. Do not change the slices and records that it returns.
 type Graph struct {
-	shelf
 	inner graph.Graph
 	// protected holds the relations under a policy.
 	protected     []source.Relation
 	showsPolicies bool
 }
-
-// shelf holds each node's parsed SQL for this module's other packages.
-type shelf = sqlbind.Shelf
 
 // NewGraph links a project. The inventory may be nil. An edge to a node that the project lacks, such
 // as a disabled one, is dropped; a cycle is an error that names its models.
@@ -42,8 +38,11 @@ func NewGraphContext(ctx context.Context, p *source.Project, inv *source.Invento
 	if err != nil {
 		return nil, err
 	}
-	return &Graph{inner.Shelf, *inner, orEmpty(inv).Protected, orEmpty(inv).ShowsPolicies}, nil
+	return &Graph{*inner, orEmpty(inv).Protected, orEmpty(inv).ShowsPolicies}, nil
 }
+
+// Parsed returns a node's SQL, which is parsed once for all the steps of an analysis. Its type may change in any release.
+func (g *Graph) Parsed(id source.NodeID) *sqlbind.Model { return g.inner.Parsed[id] }
 
 // Project returns the project that the graph was made from.
 func (g *Graph) Project() *source.Project { return orEmpty(g.inner.Project) }

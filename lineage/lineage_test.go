@@ -2,6 +2,7 @@ package lineage
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"maps"
@@ -46,7 +47,7 @@ func attribute(nodes []source.Node, inv *source.Inventory, log ...source.Stateme
 	if err != nil {
 		panic(err)
 	}
-	u, _ := Attribute(g, func(yield func(source.Statement, error) bool) {
+	u, _ := AttributeContext(context.Background(), g, func(yield func(source.Statement, error) bool) {
 		for i, s := range log {
 			s.Start = epoch.Add(time.Duration(i) * time.Minute)
 			yield(s, nil)
@@ -193,7 +194,7 @@ func TestTheTimelineIsInOrderOverManyChunks(t *testing.T) {
 	for range 3*chunkSize + 7 {
 		log = append(log, source.Statement{Start: epoch.AddDate(random.IntN(300)-100, 0, random.IntN(9)), Elapsed: time.Duration(random.IntN(9)) * time.Second})
 	}
-	u, err := Attribute(&Graph{}, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
+	u, err := AttributeContext(context.Background(), &Graph{}, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
 	slices.SortFunc(log, func(a, b source.Statement) int {
 		return cmp.Or(a.Start.Compare(b.Start), cmp.Compare(a.Elapsed, b.Elapsed))
 	})
@@ -217,7 +218,7 @@ func TestDaysAndReadersAreSummedOverManyChunks(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	u, err := Attribute(g, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
+	u, err := AttributeContext(context.Background(), g, (&source.Memory{Log: log}).Statements(t.Context(), source.Window{}), Windows{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -34,7 +34,7 @@ type Origin struct {
 // ColumnLineage follows each column of a model back, in order of position. The error of SQL that cannot
 // be read gives its line. Without a catalog, the columns that a star takes from a source are not listed.
 func (g *Graph) ColumnLineage(id source.NodeID) ([]ColumnLineage, error) {
-	model := sqlbind.Find(g, id)
+	model := g.Parsed(id)
 	switch {
 	case model == nil:
 		return nil, fmt.Errorf("%s is not in the project", id)

@@ -7,6 +7,7 @@ package materialization
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -26,22 +27,19 @@ func DefaultConfig() Config {
 	return Config{LookbackDays: 14, MinQueryCount: 10, MinCompositeScore: 50}
 }
 
-// View is the evidence on one view or ephemeral.
+// View is all that the score of a view or an ephemeral depends on.
 type View struct {
 	lineage.Model
 	Materialized source.Materialization
-	Usage        lineage.NodeUsage
-	// DownstreamTables counts the tables that it feeds, and MinHops is the distance to the nearest.
+	// Selects counts the SELECTs that scanned all the tables under it, and ScanTime and ScanBytes sum those scans.
+	// ConfirmedSelects counts the ones whose text leads to the view.
+	Selects, ConfirmedSelects int64
+	ScanTime                  time.Duration
+	ScanBytes                 int64
+	// DownstreamBuildSeconds sums, over the tables that it feeds, the mean time that a build spends in those scans.
+	DownstreamBuildSeconds float64
+	// DownstreamTables counts those tables, and MinHops is the distance to the nearest.
 	DownstreamTables, MinHops int
-}
-
-// ViewOf gathers the evidence on a node.
-func ViewOf(n *source.Node, g *lineage.Graph, u *lineage.Usage) View {
-	v := View{Model: lineage.ModelOf(n), Materialized: n.Materialized, Usage: *u.Node(n.ID)}
-	if tables := g.DownstreamTables(n.ID); len(tables) > 0 {
-		v.DownstreamTables, v.MinHops = len(tables), tables[0].Hops
-	}
-	return v
 }
 
 // Recommendation is a row's label.
@@ -92,13 +90,13 @@ type Candidate struct {
 func Score(views []View, c Config) []Candidate {
 	var meanSeconds, read float64
 	for _, v := range views {
-		if v.Usage.Selects > 0 {
-			meanSeconds, read = meanSeconds+v.Usage.ScanTime.Seconds()/float64(v.Usage.Selects), read+1
+		if v.Selects > 0 {
+			meanSeconds, read = meanSeconds+v.ScanTime.Seconds()/float64(v.Selects), read+1
 		}
 	}
 	rows := []Candidate{}
 	for _, v := range views {
-		if v.Usage.Selects >= c.MinQueryCount || v.DownstreamTables > 0 {
+		if v.Selects >= c.MinQueryCount || v.DownstreamTables > 0 {
 			rows = append(rows, score(v, meanSeconds/max(read, 1), c))
 		}
 	}
@@ -109,18 +107,17 @@ func Score(views []View, c Config) []Candidate {
 }
 
 func score(v View, meanSeconds float64, c Config) Candidate {
-	u := v.Usage
 	r := Candidate{
-		Model: v.Model, Materialized: v.Materialized, SelectCount: u.Selects, ConfirmedSelectCount: u.ConfirmedSelects,
-		DownstreamBuildSeconds: u.DownstreamBuildSeconds, RebuildCostScore: u.DownstreamBuildSeconds,
+		Model: v.Model, Materialized: v.Materialized, SelectCount: v.Selects, ConfirmedSelectCount: v.ConfirmedSelects,
+		DownstreamBuildSeconds: v.DownstreamBuildSeconds, RebuildCostScore: v.DownstreamBuildSeconds,
 		InViewChain: v.DownstreamTables > 0, DownstreamTables: v.DownstreamTables, Recommendation: Monitor, Confidence: Low,
 	}
 	if r.InViewChain {
 		r.MinHopsToTable = &v.MinHops
 	}
-	if n := float64(u.Selects); n > 0 {
-		r.TotalGBScanned = redshiftquirks.GB(u.ScanBytes)
-		r.AvgQuerySeconds, r.AvgGBScanned = u.ScanTime.Seconds()/n, r.TotalGBScanned/n
+	if n := float64(v.Selects); n > 0 {
+		r.TotalGBScanned = redshiftquirks.GB(v.ScanBytes)
+		r.AvgQuerySeconds, r.AvgGBScanned = v.ScanTime.Seconds()/n, r.TotalGBScanned/n
 	}
 	if meanSeconds > 0 {
 		r.RelativeDuration = r.AvgQuerySeconds / meanSeconds

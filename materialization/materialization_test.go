@@ -19,7 +19,7 @@ func TestThresholds(t *testing.T) {
 		{0, 0, 1, 49.999, "Monitor medium"}, {0, 0, 1, 50, "Materialize as TABLE medium"}, {1, 1, 1, 49, "Materialize as TABLE high"},
 	} {
 		got := ""
-		for _, row := range Score([]View{{DownstreamTables: c.tables, Usage: lineage.NodeUsage{Selects: c.selects, ScanTime: time.Minute, ScanBytes: c.gb << 30, DownstreamBuildSeconds: c.build}}}, DefaultConfig()) {
+		for _, row := range Score([]View{{DownstreamTables: c.tables, Selects: c.selects, ScanTime: time.Minute, ScanBytes: c.gb << 30, DownstreamBuildSeconds: c.build}}, DefaultConfig()) {
 			got = fmt.Sprint(row.Recommendation, " ", row.Confidence)
 		}
 		if got != c.want {
@@ -30,7 +30,7 @@ func TestThresholds(t *testing.T) {
 
 func ExampleScore() {
 	view := func(name string, seconds float64) View {
-		return View{Model: lineage.Model{Name: name}, DownstreamTables: 1, Usage: lineage.NodeUsage{DownstreamBuildSeconds: seconds}}
+		return View{Model: lineage.Model{Name: name}, DownstreamTables: 1, DownstreamBuildSeconds: seconds}
 	}
 	for _, row := range Score([]View{view("light", 5), view("heavy", 80)}, DefaultConfig()) {
 		fmt.Println(row.Name, row.Recommendation)

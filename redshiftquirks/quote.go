@@ -71,3 +71,12 @@ const reserved = " aes128 aes256 all allowoverwrite analyse analyze and any arra
 	" snapshot some symmetric sysdate system table tablesample tag tdes text255 text32k then timestamp to top" +
 	" trailing true truncatecolumns union unique unnest unpivot user using variadic verbose wallet when where" +
 	" window with without "
+
+// QuoteNames calls QuoteNameIfNeeded on each of some names.
+func QuoteNames(names []string) []string {
+	quoted := make([]string, len(names))
+	for i, name := range names {
+		quoted[i] = QuoteNameIfNeeded(name)
+	}
+	return quoted
+}

@@ -53,6 +53,15 @@ func WarningCodes() []Code {
 type Warning struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
+	// Absent names the system views that an export has no file of, or that could not be read, if the warning is about that.
+	Absent *AbsentViews `json:"absent,omitempty"`
+}
+
+// AbsentViews is some system views that could not be had for one reason.
+type AbsentViews struct {
+	Views []string `json:"views"`
+	// Refusal is what the server said. It is empty for views that an export lacks.
+	Refusal string `json:"refusal,omitempty"`
 }
 
 // Warnf makes a Warning.

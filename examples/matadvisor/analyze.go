@@ -194,7 +194,7 @@ func (c *call) patch(ctx context.Context) error {
 	s.Manifest = &source.Memory{DBT: *project}
 	return c.report(ctx, s, func(r *matadvisor.Report) error {
 		options := patch.Options{Admit: c.models, Only: c.only, Configs: slices.Concat(r.Configs, r.OtherConfigs)}
-		p, err := patch.MakeWith(os.DirFS(c.project), project, r.Plan, options)
+		p, err := patch.Make(os.DirFS(c.project), project, r.Plan, options)
 		if err != nil {
 			return err
 		}
@@ -218,7 +218,7 @@ func (c *call) probeSQL(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	sql, err := matadvisor.KeyCountsSQL(e, c.config)
+	sql, err := matadvisor.KeyCountsSQL(ctx, e, c.config)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/probe"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/history"
@@ -118,12 +117,12 @@ func (c *call) probeTable(ctx context.Context) error {
 	if err := c.connect(ctx); err != nil {
 		return err
 	}
-	t, err := probe.FindKey(ctx, c.live, incremental.Table{Node: source.Node{Name: name.Name, Relation: name}}, c.config.Incremental, c.config.Probes)
+	key, err := matadvisor.FindKey(ctx, c.live, name, c.config)
 	if err != nil {
 		return err
 	}
-	return c.answer(fmt.Sprintf("Key: %s\nEvidence: %s\n", cmp.Or(strings.Join(t.Key.Columns, ", "), "none"), t.Key.Evidence),
-		func(enc *json.Encoder) error { return enc.Encode(t.Key) })
+	return c.answer(fmt.Sprintf("Key: %s\nEvidence: %s\n", cmp.Or(strings.Join(key.Columns, ", "), "none"), key.Evidence),
+		func(enc *json.Encoder) error { return enc.Encode(key) })
 }
 
 func (c *call) rehearseModel(ctx context.Context) error {

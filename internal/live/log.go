@@ -95,7 +95,7 @@ func (r *reader) period(ctx context.Context) (source.Coverage, error) {
 }
 
 func missing(v *sysview.View, err error) source.Warning {
-	return v.Missing("could not be read", "The server said: "+errors.Unwrap(err).Error())
+	return sysview.Absent(errors.Unwrap(err).Error(), v)
 }
 
 func (s Warehouse) identity(ctx context.Context, r *reader) (string, error) {

@@ -1,7 +1,10 @@
 // Package plural writes a count with words that agree with it. It imports no other package of this module.
 package plural
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // number is a count. One with a fraction is rounded.
 type number interface{ int | int64 | float64 }
@@ -25,4 +28,13 @@ func Agree(digits, one, many string) string {
 		return digits + " " + one
 	}
 	return digits + " " + many
+}
+
+// List writes a, b and c.
+func List(items []string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	last := len(items) - 1
+	return strings.Join(items[:last], ", ") + " and " + items[last]
 }

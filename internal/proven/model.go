@@ -6,7 +6,6 @@ import (
 	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
-	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -17,7 +16,7 @@ func Test(g *lineage.Graph, check *source.Check, given Given) *Proof {
 	if n == nil || !isPlain(n) || len(check.FQN) == 0 {
 		return nil
 	}
-	rows, err := sqlbind.Find(g, n.ID).Rows()
+	rows, err := g.Parsed(n.ID).Rows()
 	if err != nil {
 		return nil
 	}

@@ -1,6 +1,10 @@
 package sqlast
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/sqltext"
+)
 
 // Behavior says what a function's result depends on.
 type Behavior uint8
@@ -82,9 +86,7 @@ var functionNames = map[Behavior]string{
 		current_namespace current_setting user_is_member_of role_is_member_of has_table_privilege has_schema_privilege
 		has_database_privilege has_assumerole_privilege pg_backend_pid pg_last_query_id pg_last_copy_id slice_num version`,
 
-	Aggregate: `any_value array_agg avg bit_and bit_or bool_and bool_or corr count covar_pop covar_samp every hll hll_combine
-		hll_create_sketch json_agg jsonb_agg listagg max median min mode percentile_cont percentile_disc regr_intercept
-		regr_slope stddev stddev_pop stddev_samp string_agg sum var_pop var_samp variance`,
+	Aggregate: sqltext.Aggregates,
 
 	Ranking: `cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank ratio_to_report row_number`,
 

@@ -149,26 +149,6 @@ func (m *Model) qualify(name source.Relation) source.Relation {
 	return name
 }
 
-// Shelf holds models by id. A public type embeds one under an unexported alias, so that this module's
-// packages share each parse through [Find] while nothing is added to the public API.
-type Shelf struct{ models map[source.NodeID]*Model }
-
-// NewShelf holds these models.
-func NewShelf(models ...*Model) Shelf {
-	s := Shelf{make(map[source.NodeID]*Model, len(models))}
-	for _, m := range models {
-		s.models[m.Node.ID] = m
-	}
-	return s
-}
-
-func (s Shelf) find(id source.NodeID) *Model { return s.models[id] }
-
-// Find returns a model from a value that embeds a Shelf, or nil.
-func Find(holder interface{ find(source.NodeID) *Model }, id source.NodeID) *Model {
-	return holder.find(id)
-}
-
 // OwnNodes yields the nodes of the model's SQL, without the ephemerals that dbt has inlined in it. A CTE that only has the name of one is its own.
 func (m *Model) OwnNodes() iter.Seq[sqlast.Node] {
 	return func(yield func(sqlast.Node) bool) {

@@ -1,5 +1,7 @@
 package sqltext
 
+import "strings"
+
 // IsKeyword reports whether a token is a word that cannot be a column or an alias where we look for one.
 func (t Token) IsKeyword() bool {
 	if t.Kind != Word {
@@ -16,15 +18,20 @@ func (t Token) IsKeyword() bool {
 	return false
 }
 
-func isAggregate(name string) bool {
-	switch name {
-	case "count", "sum", "avg", "min", "max", "median", "listagg", "any_value", "bool_and", "bool_or", "bit_and",
-		"bit_or", "stddev", "stddev_samp", "stddev_pop", "variance", "var_samp", "var_pop", "percentile_cont",
-		"percentile_disc", "hll", "hll_create_sketch", "hll_combine", "string_agg", "array_agg", "every":
-		return true
+// Aggregates lists the built-in aggregate functions, with blanks between them.
+const Aggregates = `any_value array_agg avg bit_and bit_or bool_and bool_or corr count covar_pop covar_samp every hll hll_combine
+	hll_create_sketch json_agg jsonb_agg listagg max median min mode percentile_cont percentile_disc regr_intercept
+	regr_slope stddev stddev_pop stddev_samp string_agg sum var_pop var_samp variance`
+
+var aggregates = func() map[string]bool {
+	all := map[string]bool{}
+	for name := range strings.FieldsSeq(Aggregates) {
+		all[name] = true
 	}
-	return false
-}
+	return all
+}()
+
+func isAggregate(name string) bool { return aggregates[name] }
 
 // isCall reports whether token i names a function that is being called.
 func (ts Tokens) isCall(i int) bool {

@@ -1,13 +1,8 @@
 package cost
 
 import (
-	"cmp"
-	"maps"
 	"path"
-	"slices"
 	"time"
-
-	"gonum.org/v1/gonum/stat"
 
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -24,15 +19,6 @@ type Load struct {
 
 // Seconds is the sum of the three.
 func (l Load) Seconds() float64 { return l.BuildSeconds + l.ReadSeconds + l.TestSeconds }
-
-func (l *Load) add(other Load) {
-	l.BuildSeconds += other.BuildSeconds
-	l.ReadSeconds += other.ReadSeconds
-	l.TestSeconds += other.TestSeconds
-	if other.USD != nil {
-		l.USD = new(*cmp.Or(l.USD, new(0.0)) + *other.USD)
-	}
-}
 
 // Model is what one model takes.
 type Model struct {
@@ -75,151 +61,6 @@ type Day struct {
 	TestSeconds  float64 `json:"test_seconds"`
 }
 
-const maxReaders = 10
-
-// Models returns a row for every model, the costliest first. The bill may be nil.
-func Models(g *lineage.Graph, u *lineage.Usage, bill *Report) []Model {
-	rows, whole := make([]Model, 0, len(g.Nodes())), wholeDays(u)
-	days := max(max(u.ViewDays, u.TableDays)-cmp.Or(bill, &Report{}).UnbilledDays, 1)
-	usd := map[source.NodeID]float64{}
-	for _, m := range cmp.Or(bill, &Report{}).Models {
-		usd[m.Model] = m.USD / days
-	}
-	for _, n := range g.Nodes() {
-		if n.Kind != source.Model {
-			continue
-		}
-		usage := u.Node(n.ID)
-		row := modelOf(n, usage, days)
-		current := daysAsToday(usage, whole)
-		if len(current) > 0 && len(current) < len(whole) {
-			row.rateOver(usage, current)
-			row.Since = new(usage.Since.UTC())
-		}
-		if !n.Inlined() && !usage.Since.IsZero() {
-			row.rateBuilds(u, n)
-		}
-		row.WeeklyGrowth = weeklyGrowth(usage.Days, current)
-		if bill != nil {
-			row.USD = new(usd[n.ID])
-		}
-		rows = append(rows, row)
-	}
-	slices.SortFunc(rows, func(a, b Model) int { return lineage.CompareScores(a.Seconds(), a.Model, b.Seconds(), b.Model) })
-	return rows
-}
-
-func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) Model {
-	row := Model{
-		Model: lineage.ModelOf(n), Materialized: n.Materialized, Path: n.Path, Owner: n.Owner, Group: n.Group,
-		HasLayout: len(n.Config.Sort) > 0 || n.Config.Dist != "",
-		Parents:   append([]source.NodeID{}, n.Parents...), Tags: append([]string{}, n.Tags...),
-		BuildsPerDay: float64(len(usage.Runs())) / days, Readers: []Reader{}, Days: make([]Day, 0, len(usage.Days)),
-	}
-	if n.Inlined() && usage.Work != nil {
-		row.ComputeSeconds = &usage.Work.Seconds
-	}
-	for _, d := range usage.Days {
-		day := Day{d.Start.Format(time.DateOnly), inSeconds(d.Build), inSeconds(d.Read), inSeconds(d.Test)}
-		row.Days = append(row.Days, day)
-		row.add(Load{BuildSeconds: day.BuildSeconds / days, ReadSeconds: day.ReadSeconds / days, TestSeconds: day.TestSeconds / days})
-	}
-	for _, r := range usage.Readers[:min(len(usage.Readers), maxReaders)] {
-		row.Readers = append(row.Readers, Reader{r.User, r.Application, float64(r.Reads) / days, r.Time.Seconds() / days})
-	}
-	return row
-}
-
-// daysAsToday returns the whole days on which a model was as it is today. The day of a step counts if the step came with its first build.
-func daysAsToday(usage *lineage.NodeUsage, whole []time.Time) []time.Time {
-	from, day := usage.Since, usage.Since.UTC().Truncate(oneDay)
-	first := slices.IndexFunc(usage.Builds, func(b lineage.Build) bool { return !b.Start.Before(day) })
-	if changed, _ := usage.LastChange(); first >= 0 && usage.Builds[first].Start.Equal(from) && !changed.Equal(from) {
-		from = day
-	}
-	at, _ := slices.BinarySearchFunc(whole, from, time.Time.Compare)
-	return whole[at:]
-}
-
-// rateOver takes a row's rates from some whole days. Its share of the bill stays that of the whole log.
-func (m *Model) rateOver(usage *lineage.NodeUsage, whole []time.Time) {
-	days := float64(len(whole))
-	m.BuildSeconds, m.ReadSeconds, m.TestSeconds, m.BuildsPerDay = 0, 0, 0, 0
-	for _, d := range onWholeDays(usage.Days, whole) {
-		_, builds := buildsOn(usage.Builds)(d)
-		m.BuildsPerDay += float64(builds) / days
-		m.add(Load{BuildSeconds: inSeconds(d.Build) / days, ReadSeconds: inSeconds(d.Read) / days, TestSeconds: inSeconds(d.Test) / days})
-	}
-}
-
-// rateBuilds goes by the runs themselves, as the plan does. A model that changed lately has few whole days, or none.
-func (m *Model) rateBuilds(u *lineage.Usage, n *source.Node) {
-	usage := u.Node(n.ID)
-	m.BuildsPerDay, m.Since = u.RunsPerDay(n.ID), new(usage.Since.UTC())
-	if n.KeepsRows() {
-		return // a run is more than its build, and only the days hold the rest
-	}
-	recent := slices.DeleteFunc(slices.Clone(usage.Builds), func(b lineage.Build) bool { return b.Start.Before(usage.Since) })
-	m.BuildSeconds = 0
-	for _, b := range recent {
-		m.BuildSeconds += m.BuildsPerDay * b.Running().Seconds() / float64(len(recent))
-	}
-}
-
-// inSeconds gives the number that is written with the fewest digits.
-func inSeconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1e6 }
-
-const oneDay = 24 * time.Hour
-
-// wholeDays returns the UTC days that the log covers nearly whole, in order.
-func wholeDays(u *lineage.Usage) (starts []time.Time) {
-	const nearlyWhole = 0.9
-	if u.Statements == 0 {
-		return nil
-	}
-	covered := u.Windows.Coverage
-	covered.First, covered.Last = u.First, u.Last
-	for start := u.First.UTC().Truncate(oneDay); start.Before(u.Last); start = start.Add(oneDay) {
-		if covered.Days(source.Window{From: start, To: start.Add(oneDay)}) >= nearlyWhole {
-			starts = append(starts, start)
-		}
-	}
-	return starts
-}
-
-// onWholeDays returns one Day for each of the whole ones.
-func onWholeDays(days []lineage.Day, whole []time.Time) []lineage.Day {
-	all := make([]lineage.Day, len(whole))
-	for i, start := range whole {
-		all[i].Start = start
-		for len(days) > 0 && !days[0].Start.After(start) {
-			if days[0].Start.Equal(start) {
-				all[i] = days[0]
-			}
-			days = days[1:]
-		}
-	}
-	return all
-}
-
-func weeklyGrowth(days []lineage.Day, whole []time.Time) *float64 {
-	const fewestDays = 5
-	if len(whole) < fewestDays || len(days) == 0 {
-		return nil
-	}
-	var weeks, seconds []float64
-	for _, d := range onWholeDays(days, whole) {
-		weeks = append(weeks, d.Start.Sub(whole[0]).Hours()/24/7)
-		seconds = append(seconds, (d.Build + d.Read + d.Test).Seconds())
-	}
-	mean := stat.Mean(seconds, nil)
-	if mean == 0 {
-		return nil
-	}
-	_, slope := stat.LinearRegression(weeks, seconds, nil, false)
-	return new(slope / mean)
-}
-
 // Rollups sums the models in five ways. A model counts under each of its tags.
 type Rollups struct {
 	Tags     []Rollup `json:"tags"`
@@ -236,43 +77,10 @@ type Rollup struct {
 	Load
 }
 
-// RollUp sums rows, the costliest name first.
-func RollUp(rows []Model) Rollups {
-	return Rollups{
-		Tags:     rollUp(rows, func(m *Model) []string { return slices.Compact(slices.Sorted(slices.Values(m.Tags))) }),
-		Owners:   rollUp(rows, func(m *Model) []string { return []string{m.Owner} }),
-		Groups:   rollUp(rows, func(m *Model) []string { return []string{m.Group} }),
-		Folders:  rollUp(rows, func(m *Model) []string { return []string{m.Folder()} }),
-		Packages: rollUp(rows, func(m *Model) []string { return []string{m.Package} }),
-	}
-}
-
 // Folder returns the folder of the model's file, or "".
 func (m *Model) Folder() string {
 	if folder := path.Dir(m.Path); folder != "." {
 		return folder
 	}
 	return ""
-}
-
-func rollUp(rows []Model, namesOf func(*Model) []string) []Rollup {
-	sums := map[string]Rollup{}
-	for i := range rows {
-		names := namesOf(&rows[i])
-		if len(names) == 0 {
-			names = []string{""}
-		}
-		for _, name := range names {
-			sum := sums[name]
-			sum.Name = name
-			sum.Models++
-			sum.add(rows[i].Load)
-			sums[name] = sum
-		}
-	}
-	all := slices.AppendSeq([]Rollup{}, maps.Values(sums))
-	slices.SortFunc(all, func(a, b Rollup) int {
-		return cmp.Or(cmp.Compare(b.Seconds(), a.Seconds()), cmp.Compare(a.Name, b.Name))
-	})
-	return all
 }

@@ -43,12 +43,12 @@ func TestMakeLeavesOutWhatItMust(t *testing.T) {
 		p.Actions = append(p.Actions, plan.Action{Model: lineage.ModelOf(&n), Readiness: incremental.Readiness(m[2]), Settings: asTable})
 	}
 	for admitted, admit := range [][]string{nil, {"doubtful"}} {
-		got, err := Make(files, project, p, admit)
+		got, err := Make(files, project, p, Options{Admit: admit})
 		if err != nil || strings.Count(got.Diff, "+++ ") != 1+admitted || len(got.Skipped) != 2-admitted || !strings.Contains(got.Skipped[0].Reason, "package pkg") {
 			t.Errorf("%+v, %v", got, err)
 		}
 	}
-	if _, err := Make(files, project, p, []string{"typo"}); err == nil {
+	if _, err := Make(files, project, p, Options{Admit: []string{"typo"}}); err == nil {
 		t.Error("an unknown model was admitted")
 	}
 }

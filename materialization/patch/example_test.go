@@ -21,7 +21,7 @@ func ExampleMake() {
 		Kind: plan.ViewToTable, Model: lineage.ModelOf(&node), Readiness: incremental.Ready,
 		Settings: []incremental.Setting{incremental.NewSetting("materialized", "table")},
 	}
-	p, err := patch.Make(files, &source.Project{Nodes: []source.Node{node}}, plan.Plan{Actions: []plan.Action{action}}, nil)
+	p, err := patch.Make(files, &source.Project{Nodes: []source.Node{node}}, plan.Plan{Actions: []plan.Action{action}}, patch.Options{})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -55,7 +55,7 @@ func (f *folder) read(path string) string {
 
 // apply has git apply the patch, and returns what was left out.
 func (f *folder) apply(o Options) []Skip {
-	p, err := MakeWith(os.DirFS(f.dir), &f.project, f.plan, o)
+	p, err := Make(os.DirFS(f.dir), &f.project, f.plan, o)
 	f.check(err)
 	git := exec.CommandContext(f.Context(), "git", "apply", "--allow-empty")
 	git.Dir, git.Stdin = f.dir, strings.NewReader(p.Diff)

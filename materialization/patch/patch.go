@@ -10,6 +10,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/emit"
+	"github.com/matadvisor/matadvisor/internal/planner"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -36,14 +37,8 @@ type Options struct {
 	Configs []incremental.Recommendation
 }
 
-// Make applies a plan's ready actions to the files of a project. Admit names models, by name or
-// unique id, whose actions are applied though they are for review.
-func Make(files fs.FS, project *source.Project, p plan.Plan, admit []string) (Patch, error) {
-	return MakeWith(files, project, p, Options{Admit: admit})
-}
-
-// MakeWith is Make with more options.
-func MakeWith(files fs.FS, project *source.Project, p plan.Plan, o Options) (Patch, error) {
+// Make applies a plan's ready actions to the files of a project, and those that the options admit.
+func Make(files fs.FS, project *source.Project, p plan.Plan, o Options) (Patch, error) {
 	if _, err := fs.Stat(files, projectFile); err != nil {
 		return Patch{}, fmt.Errorf("not the folder of a dbt project: %w", err)
 	}
@@ -96,7 +91,7 @@ func unplanned(p plan.Plan, o Options) (actions []plan.Action) {
 }
 
 func isAmong(a plan.Action, names []string) bool {
-	return slices.Contains(names, a.Name) || slices.Contains(names, string(a.ID))
+	return slices.ContainsFunc(names, (&source.Node{ID: a.ID, Name: a.Name}).IsCalled)
 }
 
 func checkName(p plan.Plan, name string) error {
@@ -128,7 +123,7 @@ func (w *workspace) apply(a plan.Action, isAdmitted bool) error {
 	for _, id := range a.TagToo {
 		view, text, err := w.model(id)
 		if err == nil {
-			edits[view.Path], err = incremental.Configure(text, []incremental.Setting{plan.TagSetting(a.Tags)})
+			edits[view.Path], err = incremental.Configure(text, []incremental.Setting{planner.TagSetting(a.Tags)})
 		}
 		if err != nil {
 			return errors.New("its runs would drop a bound view that cannot be tagged: " + err.Error())

@@ -1,16 +1,10 @@
-// Package plan works out what each change of materialization saves, net of what it costs, and
-// chooses the set that saves most. It is pure.
+// Package plan holds the advice to act on: a [Plan] of [Action] values, each with what it saves, whether it is
+// ready, and its config. Read it in Report.Plan.
 package plan
 
 import (
-	"cmp"
-	"context"
-	"fmt"
-	"slices"
-
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/lineage"
-	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -29,28 +23,6 @@ type Config struct {
 
 // DefaultConfig returns the defaults.
 func DefaultConfig() Config { return Config{MinSavedSeconds: 5, FullRefreshDays: 7, RetireDays: 30} }
-
-// Input is the evidence for a plan.
-type Input struct {
-	Graph *lineage.Graph
-	Usage *lineage.Usage
-	// Configs holds the incremental config of each table or view that may be changed.
-	Configs map[source.NodeID]incremental.Recommendation
-	// Scored holds the models that a score recommends. The plan says why it passes over any of them.
-	Scored map[source.NodeID]bool
-	// Excluded models get no advice.
-	Excluded map[source.NodeID]bool
-	// MaxStaleHours outranks that of the Config for single views.
-	MaxStaleHours map[source.NodeID]float64
-	// Audits holds the verdict on each incremental model, and Repairs the config that could take the place of its own.
-	Audits  map[source.NodeID]incremental.Audit
-	Repairs map[source.NodeID]incremental.Recommendation
-	// Cost gives savings a price, if it is set.
-	Cost *cost.Report
-
-	// keptTests holds those that are not to be skipped, as another change undoes their proof.
-	keptTests map[source.NodeID]bool
-}
 
 // Kind is a kind of change.
 type Kind string
@@ -123,6 +95,8 @@ type Action struct {
 	SliceKey *[]string           `json:"slice_key"`
 	// Test is set where the action is about a dbt test. The action's id and name are then the test's.
 	Test *ProvenTest `json:"proven_test"`
+	// Owner is that of the model, or empty.
+	Owner string `json:"owner"`
 }
 
 // About returns the model that the action changes, or whose test it does.
@@ -149,128 +123,4 @@ type Plan struct {
 	// Flows is where the time of views goes before any change. Price leaves it empty.
 	Flows []Flow `json:"flows"`
 	Saving
-}
-
-// Choose finds the best set of changes.
-func Choose(in Input, c Config) Plan { return choose(context.Background(), in, c) }
-
-// ChooseContext is Choose that stops, with the context's error, when the context ends.
-func ChooseContext(ctx context.Context, in Input, c Config) (Plan, error) {
-	plan := choose(ctx, in, c)
-	if err := ctx.Err(); err != nil {
-		return Plan{}, err
-	}
-	return plan, nil
-}
-
-// choose returns part of a plan if the context ends.
-func choose(ctx context.Context, in Input, c Config) Plan {
-	p := newPlanner(in, c).withChoices()
-	steps, after := p.choose(ctx)
-	views, fixed := p.tablesToViews(after[expected].network)
-	in.keptTests = p.undoneTests(after[expected].network, views)
-	if configs := p.withFallbacks(after[expected].network); configs != nil || views != nil || in.keptTests != nil {
-		if configs != nil {
-			in.Configs = configs
-		}
-		p = newPlanner(in, c).withChoices()
-		p.fixed = fixed
-		steps, after = p.choose(ctx)
-	}
-	others := slices.Concat(views, p.repairs(after[expected].network))
-	others = slices.Concat(others, p.skipTests(after[expected].network, others), p.layouts(after[expected].network, others))
-	plan := p.plan(steps, others)
-	plan.Flows = p.flows()
-	for i, n := range p.nodes {
-		state := &after[expected].network[i]
-		if state.chosen != unchanged || len(state.options) == 0 || !p.advised(n) || ctx.Err() != nil {
-			continue
-		}
-		if slices.ContainsFunc(views, func(a Action) bool { return a.ID == n.ID }) {
-			continue
-		}
-		passed := after.step(move{i, 0})
-		isBlocked := !n.Inlined() && p.facts[i].config.Spec == nil
-		if in.Scored[n.ID] || isBlocked && passed.gains[expected] > c.MinSavedSeconds {
-			plan.Rejected = append(plan.Rejected, p.reject(passed))
-		}
-	}
-	plan.Suggestions = p.suggest(ctx, after[expected].network, views)
-	rank(plan.Rejected)
-	rank(plan.Suggestions)
-	return plan
-}
-
-// Price prices the caller's own set of changes, whether or not they pay: each view or ephemeral
-// becomes a table, and each table incremental. A model is given by its id or its name. A change that
-// is blocked goes to Rejected, outside the total.
-func Price(in Input, c Config, models []source.NodeID) (Plan, error) {
-	p := newPlanner(in, c)
-	p.tune()
-	var set, blocked []move
-	for _, model := range models {
-		i, err := p.findPriceable(model)
-		if err != nil {
-			return Plan{}, err
-		}
-		switch m := (move{i, 0}); {
-		case slices.Contains(set, m) || slices.Contains(blocked, m):
-		case !p.nodes[i].Inlined() && p.facts[i].config.Spec == nil:
-			blocked = append(blocked, m)
-		default:
-			set = append(set, m)
-		}
-	}
-	slices.SortFunc(set, func(a, b move) int { return cmp.Compare(a.node, b.node) })
-	steps, after := p.steps(context.Background(), p.networks(), set)
-	plan := p.plan(steps, nil)
-	for _, m := range blocked {
-		plan.Rejected = append(plan.Rejected, p.reject(after.step(m)))
-	}
-	rank(plan.Rejected)
-	return plan, nil
-}
-
-func (p *planner) findPriceable(model source.NodeID) (int, error) {
-	i, err := p.find(model)
-	switch {
-	case err != nil:
-		return 0, err
-	case p.nodes[i].Inlined() && p.Usage.Node(p.nodes[i].ID).Work == nil:
-		return 0, fmt.Errorf("%s cannot be priced: no statement in the log computes it", model)
-	case !p.nodes[i].Inlined() && !p.facts[i].trend.known:
-		return 0, fmt.Errorf("%s cannot be priced: it is not a view, nor a table with %d builds of known size", model, minTrendBuilds)
-	}
-	return i, nil
-}
-
-func (p *planner) find(model source.NodeID) (int, error) {
-	if i, isID := p.index[model]; isID {
-		return i, nil
-	}
-	var ids []source.NodeID
-	for _, n := range p.nodes {
-		if n.Kind == source.Model && n.Name == string(model) {
-			ids = append(ids, n.ID)
-		}
-	}
-	switch len(ids) {
-	case 0:
-		return 0, fmt.Errorf("%s is not in the project", model)
-	case 1:
-		return p.index[ids[0]], nil
-	}
-	return 0, fmt.Errorf("several models are named %s; give one of the ids %q", model, ids)
-}
-
-func rank(actions []Action) {
-	slices.SortStableFunc(actions, func(a, b Action) int {
-		switch {
-		case a.MendsRows == b.MendsRows:
-			return lineage.CompareScores(a.Seconds, a.Model, b.Seconds, b.Model)
-		case a.MendsRows:
-			return -1
-		}
-		return 1
-	})
 }

@@ -1,20 +1,5 @@
-// Package capacity says what a plan does to waiting, finish times and the bill. It is pure.
-//
-// It only moves and shortens the statements of a log. It claims nothing of how one would run on more
-// RPUs, or beside more of the others.
+// Package capacity holds when dbt's runs end, who waits for whom, and what leaves the bill, today and under a plan. Read it in Report.Capacity.
 package capacity
-
-import (
-	"cmp"
-	"iter"
-	"strings"
-	"time"
-
-	"github.com/matadvisor/matadvisor/lineage"
-	"github.com/matadvisor/matadvisor/lineage/cost"
-	"github.com/matadvisor/matadvisor/materialization/plan"
-	"github.com/matadvisor/matadvisor/source"
-)
 
 // Config says what the log cannot of a Serverless workgroup.
 type Config struct {
@@ -22,19 +7,6 @@ type Config struct {
 	BaseRPUs float64
 	// ReservedRPUs are paid for each hour, used or not. What is saved below them is not cash.
 	ReservedRPUs float64
-}
-
-// Input is the evidence.
-type Input struct {
-	Graph   *lineage.Graph
-	Usage   *lineage.Usage
-	Billing []source.BillingPeriod
-	// Gauge says where that bill and the log disagree.
-	Gauge cost.Gauge
-	// RPUPrice and ClusterPrice are in USD an hour, or 0.
-	RPUPrice, ClusterPrice float64
-	// Stop, if it is set, is asked during each pass over the log. Once it says true, the results are incomplete.
-	Stop func() bool
 }
 
 // Deployment is the kind of warehouse.
@@ -63,122 +35,36 @@ type Report struct {
 	Missing *string `json:"missing"`
 }
 
-// Workload is what a log shows of capacity before any plan.
-type Workload struct {
-	in     Input
-	config Config
-	days   float64
-	runs   []run
-	jobs   []job
-	// rpus is what a billed second is billed on, or 0.
-	rpus     float64
-	observed Report
+// Cash is the log replayed with a plan's shorter statements, on Serverless. All figures are for a day.
+// Of the work that is saved, only what leaves the workgroup idle leaves the bill:
+// WorkSeconds = OverlappedSeconds + MinimumSeconds + BilledSeconds − BilledSecondsAfterPlan.
+type Cash struct {
+	// RPUs is what a second is billed on, or nil when neither the bill nor a setting says.
+	RPUs                   *float64 `json:"rpus"`
+	BilledSeconds          float64  `json:"billed_seconds_per_day"`
+	BilledSecondsAfterPlan float64  `json:"billed_seconds_per_day_after_plan"`
+	WorkSeconds            float64  `json:"work_saved_seconds_per_day"`
+	// OverlappedSeconds stay on the bill because something else runs then, and MinimumSeconds because a burst is billed for a minute.
+	OverlappedSeconds float64 `json:"overlapped_seconds_per_day"`
+	MinimumSeconds    float64 `json:"under_minimum_seconds_per_day"`
+	// USD leaves the bill. ReservedUSD would too, but for the reserved RPUs. Both are nil without a price.
+	USD         *float64 `json:"cash_saved_usd_per_day"`
+	ReservedUSD *float64 `json:"under_reservation_usd_per_day"`
 }
 
-// instant is the time since 1970, which is cheaper to compare and subtract than a time.Time.
-type instant = time.Duration
+// DaysInMonth turns a figure a day into one a month.
+const DaysInMonth = 30
 
-func at(t time.Time) instant { return instant(t.UnixNano()) }
-
-type stretch struct{ start, end instant }
-
-func (s stretch) length() time.Duration { return s.end - s.start }
-
-func (s stretch) overlap(other stretch) time.Duration {
-	return max(min(s.end, other.end)-max(s.start, other.start), 0)
-}
-
-func running(s *lineage.Span) stretch { return stretch{at(s.Start), at(s.End)} }
-
-// Observe reads the log's timeline.
-func Observe(in Input, c Config) *Workload {
-	in.Graph, in.Usage = cmp.Or(in.Graph, &lineage.Graph{}), cmp.Or(in.Usage, &lineage.Usage{})
-	w := &Workload{in: in, config: c, days: max(in.Usage.ViewDays, in.Usage.TableDays, 1)}
-	statements, queues, spills := dbtStatements{}, queueLog{}, spillLog{}
-	var locks lockLog
-	var scaling scalingLog
-	hasWLM := false
-	for s := range w.spans() {
-		statements.add(s)
-		queues.add(s)
-		locks.add(s)
-		spills.add(s)
-		scaling.add(s)
-		hasWLM = hasWLM || s.Queue != "" || s.OnScalingCluster
-	}
-	w.runs = statements.runs()
-	w.jobs = w.recurring()
-	w.observed = Report{
-		Deployment: in.deployment(hasWLM), Queues: queues.rows(w), LockWaits: locks.rows(w), Spills: spills.rows(w.days),
-		Scaling: scaling.sum(w.days), Wakeups: []Wakeup{},
-	}
-	if w.observed.Deployment == Serverless {
-		w.observed.Wakeups = w.wakeups()
-	}
-	w.observed.Missing = missing(len(queues) > 0, locks.isSeen, len(spills) > 0)
-	return w
-}
-
-// Under returns the report with the effects of some actions, which may be none.
-func (w *Workload) Under(actions []plan.Action) Report {
-	r := w.observed
-	changes := w.changesOf(actions)
-	r.CriticalPath = []Job{}
-	for _, j := range w.jobs {
-		r.CriticalPath = append(r.CriticalPath, w.describe(j, changes))
-	}
-	if r.Deployment == Serverless {
-		r.Cash = w.cash(changes)
-	}
-	return r
-}
-
-func (in *Input) deployment(hasWLM bool) Deployment {
-	switch {
-	case in.RPUPrice > 0 || len(in.Billing) > 0 && in.ClusterPrice == 0:
-		return Serverless
-	case in.ClusterPrice > 0 || hasWLM:
-		return Provisioned
-	}
-	return Unknown
-}
-
-func (w *Workload) isStopped() bool { return w.in.Stop != nil && w.in.Stop() }
-
-// spans yields the log in no order, and timeline in order of start. Each span is valid until the next.
-func (w *Workload) spans() iter.Seq[*lineage.Span]    { return w.untilStopped(w.in.Usage.Spans()) }
-func (w *Workload) timeline() iter.Seq[*lineage.Span] { return w.untilStopped(w.in.Usage.Timeline()) }
-
-func (w *Workload) untilStopped(all iter.Seq[lineage.Span]) iter.Seq[*lineage.Span] {
-	const askEvery = 1024
-	return func(yield func(*lineage.Span) bool) {
-		var current lineage.Span
-		count := 0
-		for s := range all {
-			current = s
-			mustStop := count%askEvery == 0 && w.isStopped()
-			if mustStop || !yield(&current) {
-				return
-			}
-			count++
-		}
-	}
-}
-
-// missing cannot tell a column that is absent from one that is 0 throughout.
-func missing(hasQueueing, hasLockWaits, hasSpills bool) *string {
-	var columns []string
-	if !hasQueueing {
-		columns = append(columns, "queue_time")
-	}
-	if !hasLockWaits {
-		columns = append(columns, "lock_wait_time")
-	}
-	if !hasSpills {
-		columns = append(columns, "spilled_block_local_disk")
-	}
-	if columns == nil {
-		return nil
-	}
-	return new("The log has no value in " + strings.Join(columns, " or ") + ". Either there was none, or the export left it out.")
+// Wakeup is the small bursts that one user and application start, on Serverless.
+type Wakeup struct {
+	User        string `json:"user"`
+	Application string `json:"application"`
+	// WakesPerDay counts the bursts with under five seconds of work, and WorkSeconds sums that work.
+	WakesPerDay float64 `json:"wakes_per_day"`
+	WorkSeconds float64 `json:"work_seconds_per_day"`
+	// EverySeconds is the time between them, if they keep to a schedule.
+	EverySeconds *float64 `json:"every_seconds"`
+	// BilledSeconds and USDPerMonth would leave the bill if it sent no statement of under five seconds. USDPerMonth is nil without a price.
+	BilledSeconds float64  `json:"billed_seconds_per_day"`
+	USDPerMonth   *float64 `json:"usd_per_month"`
 }

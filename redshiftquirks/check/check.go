@@ -12,7 +12,6 @@ import (
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
-	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
@@ -112,11 +111,8 @@ type Input struct {
 	actions  map[source.NodeID]*plan.Action
 }
 
-// Run applies the rules of in.Config, and returns their findings, the gravest first.
-func Run(in Input) []Finding { return run(context.Background(), in) }
-
-// RunContext is Run that stops, with the context's error, when the context ends. It cannot
-// interrupt a rule of your own.
+// RunContext applies the rules of in.Config, and returns their findings, the gravest first. It stops when the
+// context ends, but cannot interrupt a rule of your own.
 func RunContext(ctx context.Context, in Input) ([]Finding, error) {
 	findings := run(ctx, in)
 	if err := ctx.Err(); err != nil {
@@ -157,7 +153,7 @@ func run(ctx context.Context, in Input) []Finding {
 
 // query returns a model's parsed SQL, or nil when it is absent or could not be parsed.
 func (in *Input) query(n *source.Node) *sqlast.Query {
-	query, _ := sqlbind.Find(in.Graph, n.ID).Syntax()
+	query, _ := in.Graph.Parsed(n.ID).Syntax()
 	return query
 }
 

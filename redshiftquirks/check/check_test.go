@@ -1,6 +1,7 @@
 package check
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -47,7 +48,11 @@ func findings(t *testing.T, code source.Code, changes ...change) []Finding {
 		t.Fatal(err)
 	}
 	f.Usage.Relations, f.Usage.Nodes = map[source.Relation]*lineage.RelationUsage{f.table.Relation: &f.use}, map[source.NodeID]*lineage.NodeUsage{"model": {Builds: f.builds, Columns: f.columns, Phases: f.phases, Work: &lineage.Work{Seconds: 9}}}
-	return slices.DeleteFunc(Run(f.Input), func(found Finding) bool { return found.Code != code })
+	findings, err := RunContext(t.Context(), f.Input)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return slices.DeleteFunc(findings, func(found Finding) bool { return found.Code != code })
 }
 
 func goesStale(f *fixture) {
@@ -190,11 +195,12 @@ func TestOneRowTakesTheSingular(t *testing.T) {
 	}
 }
 
-func ExampleRun() {
+func ExampleRunContext() {
 	graph, _ := lineage.NewGraph(&source.Project{Nodes: []source.Node{
 		{ID: "model.ops.queries", Materialized: source.AsView, SQL: "select query_id from sys_query_history"},
 	}}, nil)
-	for _, f := range Run(Input{Graph: graph, Config: DefaultConfig()}) {
+	findings, _ := RunContext(context.Background(), Input{Graph: graph, Config: DefaultConfig()})
+	for _, f := range findings {
 		fmt.Println(f.Model, f.Code)
 	}
 	// Output: model.ops.queries log_not_incremental

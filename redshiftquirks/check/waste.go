@@ -8,7 +8,6 @@ import (
 	"github.com/matadvisor/matadvisor/internal/proven"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
-	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -63,7 +62,7 @@ func unreadColumns(in *Input, n *source.Node) verdict {
 
 // operators returns nil for a model whose SQL cannot be read.
 func (in *Input) operators(n *source.Node) *rel.Query {
-	rows, err := sqlbind.Find(in.Graph, n.ID).Rows()
+	rows, err := in.Graph.Parsed(n.ID).Rows()
 	if err != nil {
 		return nil
 	}

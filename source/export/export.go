@@ -67,11 +67,7 @@ func judge(v *sysview.View, files []file, rows map[string]int) (warnings []sourc
 		return nil
 	}
 	if len(files) == 0 {
-		cure := `"matadvisor sql export" prints its query.`
-		if v == sysview.KeyCounts {
-			cure = `"matadvisor sql probe" prints its query.`
-		}
-		return []source.Warning{v.Missing("is not in the export (no file "+v.Name+".csv)", cure)}
+		return []source.Warning{sysview.Absent("", v)}
 	}
 	// An empty file is what a failed export leaves. Only a header says that the view had no rows, as some may.
 	empty := !slices.ContainsFunc(files, func(f file) bool { return f.size > 0 })

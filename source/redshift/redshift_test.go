@@ -90,7 +90,7 @@ func TestAPlainUserIsToldWhatToAskFor(t *testing.T) {
 	db := warehouse(t)
 	db.Exec(`drop role if exists plain; create role plain login; grant select on sys_query_history, sys_query_detail to plain`)
 	s := open(t, strings.Replace(db.DSN, "postgres@", "plain@", 1), Options{})
-	d, err := s.Diagnose(t.Context())
+	d, err := s.Diagnosis(t.Context())
 	if err != nil || !d.OwnQueriesOnly || d.Grant != `GRANT ROLE sys:monitor TO "plain";` || d.Views[0].Problem != "" || d.Views[2].Problem == "" {
 		t.Errorf("%+v, %v", d, err)
 	}

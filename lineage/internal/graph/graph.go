@@ -33,8 +33,8 @@ type Graph struct {
 	// Anchored lists, by relation, the classes whose rarest terminal it is.
 	Anchored [][]Anchor
 	// Tests holds the nodes that each test reads.
-	Tests map[source.NodeID][]Node
-	Shelf sqlbind.Shelf
+	Tests  map[source.NodeID][]Node
+	Parsed map[source.NodeID]*sqlbind.Model
 
 	byID       map[source.NodeID]Node
 	byFullName map[nameKey]Relation

@@ -48,7 +48,10 @@ func (g *Graph) parse(ctx context.Context) error {
 		}
 		models[i] = sqlbind.NewModel(v.Node, parents, g.Table)
 	}
-	g.Shelf = sqlbind.NewShelf(models...)
+	g.Parsed = make(map[source.NodeID]*sqlbind.Model, len(models))
+	for _, m := range models {
+		g.Parsed[m.Node.ID] = m
+	}
 	return longrun.Each(ctx, len(models), func(i int) { g.Vertices[i].measure(models[i]) })
 }
 
