@@ -8,6 +8,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/measure"
+	"github.com/matadvisor/matadvisor/internal/render"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
@@ -85,14 +86,14 @@ func (c *Comparison) Unchecked() (names []string) {
 }
 
 // WriteJSON writes the comparison as one object.
-func (c *Comparison) WriteJSON(w io.Writer) error { return writeJSON(w, c) }
+func (c *Comparison) WriteJSON(w io.Writer) error { return render.WriteJSON(w, c) }
 
 // WriteText writes the comparison for a terminal.
 func (c *Comparison) WriteText(w io.Writer) error {
-	return ComparisonNote(c.Comparison, c.Findings, c.Warnings).WriteText(w)
+	return render.ComparisonNote(c.Comparison, c.Findings, c.Warnings).WriteText(w)
 }
 
 // WriteMarkdown writes the comparison as a comment for a pull request.
 func (c *Comparison) WriteMarkdown(w io.Writer) error {
-	return ComparisonNote(c.Comparison, c.Findings, c.Warnings).WriteMarkdown(w)
+	return render.ComparisonNote(c.Comparison, c.Findings, c.Warnings).WriteMarkdown(w)
 }

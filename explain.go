@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 
+	"github.com/matadvisor/matadvisor/internal/render"
+	"github.com/matadvisor/matadvisor/internal/report"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 )
 
@@ -15,7 +17,7 @@ import (
 //   - From is the time that it spends computing the views above it, and To whom it is computed for. Children lists the models that read it.
 //   - Warnings are the whole report's.
 type Explanation struct {
-	Explained
+	report.Explanation
 	whole *Report
 }
 
@@ -28,23 +30,27 @@ func (r *Report) Explain(model string) (*Explanation, error) {
 	return &Explanation{*x, r}, nil
 }
 
-func (x *Explanation) parts() *Data {
+func (x *Explanation) parts() *report.Report {
 	return cmp.Or(x.whole, &Report{Models: []cost.Model{x.Model}}).parts()
 }
 
 // WriteText writes the model's page for a terminal.
-func (x *Explanation) WriteText(w io.Writer) error { return x.Explained.note().WriteText(w) }
+func (x *Explanation) WriteText(w io.Writer) error {
+	return render.ModelNote(&x.Explanation).WriteText(w)
+}
 
 // WriteMarkdown writes it for a pull request or a ticket.
-func (x *Explanation) WriteMarkdown(w io.Writer) error { return x.Explained.note().WriteMarkdown(w) }
+func (x *Explanation) WriteMarkdown(w io.Writer) error {
+	return render.ModelNote(&x.Explanation).WriteMarkdown(w)
+}
 
 // WriteJSON writes it as one object.
-func (x *Explanation) WriteJSON(w io.Writer) error { return writeJSON(w, &x.Explained) }
+func (x *Explanation) WriteJSON(w io.Writer) error { return render.WriteJSON(w, &x.Explanation) }
 
 // WriteHTML writes the whole report that Explain was called on, which opens at the model's page.
-func (x *Explanation) WriteHTML(w io.Writer) error { return writeHTML(w, x.parts(), x.ID) }
+func (x *Explanation) WriteHTML(w io.Writer) error { return render.WriteHTML(w, x.parts(), x.ID) }
 
 // WriteCSV writes the model's row, and its readers, days and findings, as Report.WriteCSV writes its files.
 func (x *Explanation) WriteCSV(create func(name string) (io.WriteCloser, error)) error {
-	return ExplanationCSV(&x.Explained, create)
+	return render.ExplanationCSV(&x.Explanation, create)
 }

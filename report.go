@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/render"
+	"github.com/matadvisor/matadvisor/internal/report"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
@@ -25,7 +27,7 @@ type Report struct {
 	AsOf     time.Time        `json:"as_of"`
 	Coverage lineage.Coverage `json:"coverage"`
 	// Summary holds the headline figures.
-	Summary Summary                      `json:"summary"`
+	Summary plan.Summary                 `json:"summary"`
 	Plan    plan.Plan                    `json:"plan"`
 	Views   []materialization.Candidate  `json:"table_materialization_candidates"`
 	Tables  []incremental.Candidate      `json:"incremental_materialization_candidates"`
@@ -50,13 +52,13 @@ type Report struct {
 	// Lineage holds the models of the plan's actions, with their parents and children.
 	Lineage []lineage.Neighbour `json:"lineage"`
 	// Changes is nil until CompareWith is called.
-	Changes *Changes `json:"changes"`
+	Changes *outcome.Changes `json:"changes"`
 	// CommandFlags is nil unless the caller sets it, to the flags with which the matadvisor command gives this report.
 	// Only then do the written forms show commands to copy.
 	CommandFlags *string `json:"command_flags"`
 }
 
-func (r *Report) parts() *Data { return (*Data)(r) }
+func (r *Report) parts() *report.Report { return (*report.Report)(r) }
 
 // Has reports whether the report holds a warning or a finding with this code.
 func (r *Report) Has(code source.Code) bool {
@@ -65,7 +67,7 @@ func (r *Report) Has(code source.Code) bool {
 }
 
 // Decisions says for each model what the plan does about it, and why.
-func (r *Report) Decisions() map[source.NodeID]Decision { return r.parts().Decisions() }
+func (r *Report) Decisions() map[source.NodeID]plan.Decision { return r.parts().Decisions() }
 
 // CompareWith sets r.Changes to what is new, standing and gone since an earlier report, and takes that report's
 // predictions for r.Outcomes. A nil one changes nothing.
@@ -84,31 +86,31 @@ func (r *Report) Recall(saved SavedReports, today time.Time) error {
 }
 
 // WriteText writes about a screen for a terminal, in 100 columns: what to do, and what is wrong.
-func (r *Report) WriteText(w io.Writer) error { return r.parts().brief().WriteText(w) }
+func (r *Report) WriteText(w io.Writer) error { return render.Brief(r.parts()).WriteText(w) }
 
 // WriteDetail writes the long form of WriteText, with each action's evidence and config, and the tables.
-func (r *Report) WriteDetail(w io.Writer) error { return r.parts().detail().WriteText(w) }
+func (r *Report) WriteDetail(w io.Writer) error { return render.Detail(r.parts()).WriteText(w) }
 
 // WriteMarkdown writes a summary that is short enough for a pull request or a chat message.
-func (r *Report) WriteMarkdown(w io.Writer) error { return r.parts().message().WriteMarkdown(w) }
+func (r *Report) WriteMarkdown(w io.Writer) error { return render.Message(r.parts()).WriteMarkdown(w) }
 
 // WriteHTML writes the report as one file that works offline.
-func (r *Report) WriteHTML(w io.Writer) error { return writeHTML(w, r.parts(), "") }
+func (r *Report) WriteHTML(w io.Writer) error { return render.WriteHTML(w, r.parts(), "") }
 
 // WriteCSV writes one file for each table, with the columns of the JSON report. It calls create with
 // each file's name, and closes what that returns.
 func (r *Report) WriteCSV(create func(name string) (io.WriteCloser, error)) error {
-	return ReportCSV(r.parts(), create)
+	return render.ReportCSV(r.parts(), create)
 }
 
 // WriteJSON writes the report as one object, which ReadReport reads back.
-func (r *Report) WriteJSON(w io.Writer) error { return writeJSON(w, r) }
+func (r *Report) WriteJSON(w io.Writer) error { return render.WriteJSON(w, r) }
 
 // WriteRecord writes the part of a report that Recall reads, as JSON that ReadReport accepts. It is what a history should save.
-func (r *Report) WriteRecord(w io.Writer) error { return writeJSON(w, r.parts().Record()) }
+func (r *Report) WriteRecord(w io.Writer) error { return render.WriteJSON(w, r.parts().Record()) }
 
 // ReadReport reads what WriteJSON or WriteRecord wrote.
 func ReadReport(in io.Reader) (*Report, error) {
-	r, err := readData(in)
+	r, err := report.Read(in)
 	return (*Report)(r), err
 }

@@ -110,6 +110,9 @@ func TestAChainOfSlicedModelsEqualsAFullRefresh(t *testing.T) {
 		sized := func(config *source.Slices) { config.SliceRows = pick(w.random, 0, 4) }
 		parent := tuned(w.warehouse, fmt.Sprint("parent", i), pick(w.random, w.rowWise, w.window, w.join)(w.table()), sized)
 		key := w.advice()[parent.model.Name].Spec.Key
+		if len(key) == 0 {
+			continue // a full join has no key to tell of
+		}
 		sql := fmt.Sprintf("select s.%s, sum(s.amount + o.amount) as amount from [%s] as s left join %s as o on o.id = s.ref group by 1", key[0], parent.model.Name, w.table())
 		all = append(all, parent, tuned(w.warehouse, fmt.Sprint("child", i), sql, isToldBy(parent, key[0])))
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/emit"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization"
@@ -18,7 +19,7 @@ import (
 // shortLogDays is the coverage below which a weekly rhythm cannot have been seen.
 const shortLogDays = 6
 
-var lasting = redshiftquirks.Lasting
+var lasting = figure.Lasting
 
 // minDoubt is the share of a view's time that may rest on doubtful steps without lowering confidence.
 const minDoubt = 0.1
@@ -116,7 +117,7 @@ func (p *planner) describeView(a *plan.Action, s step) {
 	if work.Reads > 0 {
 		a.StaleHours = new(24 / a.RunsPerDay)
 	}
-	assume(a, "Running its SQL once takes %s and gives %s.", lasting(work.Seconds), plural.Agree(redshiftquirks.Grouped(work.Rows), "row", "rows"))
+	assume(a, "Running its SQL once takes %s and gives %s.", lasting(work.Seconds), plural.Agree(figure.Grouped(work.Rows), "row", "rows"))
 	assume(a, "A billion rows take %s to read and %s to write, as in the simplest statements of your log.", lasting(p.Usage.Rates.Read.Mid*1e9), lasting(p.Usage.Rates.Write.Mid*1e9))
 	assume(a, "A reader's WHERE clause skips as much of the new table as it now skips of the view's inputs.")
 	if work.Unconfirmed > 0 {

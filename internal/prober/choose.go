@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/prover"
 	"github.com/matadvisor/matadvisor/probe"
@@ -44,7 +45,7 @@ func gather(t prover.Table, counts []source.KeyCount) proofs {
 			p.refuted[name] = fmt.Sprintf("%s and %s in %s",
 				plural.Count(k.Distinct, "distinct value"), plural.Count(k.Nulls, "NULL"), plural.Count(k.Rows, "row"))
 		default:
-			p.proven[name] = "an exact count found no duplicate and no NULL in " + plural.Agree(redshiftquirks.Grouped(k.Rows), "row", "rows")
+			p.proven[name] = "an exact count found no duplicate and no NULL in " + plural.Agree(figure.Grouped(k.Rows), "row", "rows")
 			for _, column := range key {
 				p.counted[column] = true
 			}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/prover"
 	"github.com/matadvisor/matadvisor/probe"
@@ -57,7 +58,7 @@ func FindKey(ctx context.Context, w source.Warehouse, t prover.Table, c incremen
 	case s.rows == 0:
 		t.Key.Evidence = "the table is empty, which proves nothing"
 	case len(s.counts) == 0:
-		t.Key.Evidence = "no set of up to three columns is unique and free of NULLs in " + plural.Agree(redshiftquirks.Grouped(s.rows), "row", "rows")
+		t.Key.Evidence = "no set of up to three columns is unique and free of NULLs in " + plural.Agree(figure.Grouped(s.rows), "row", "rows")
 	}
 	return t, nil
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/materialization/plan"
-	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 )
 
@@ -113,7 +113,7 @@ func (w *Workload) Price(p *plan.Plan) capacity.Report {
 			}
 			a := &p.Actions[slices.IndexFunc(p.Actions, func(a plan.Action) bool { return a.ID == effect.ID })]
 			a.Reason += fmt.Sprintf(" By itself it makes the dbt run of %s end %s later.",
-				job.Started.Format("15:04 MST"), redshiftquirks.Lasting(-effect.SoonerSeconds))
+				job.Started.Format("15:04 MST"), figure.Lasting(-effect.SoonerSeconds))
 		}
 	}
 	return r.Report

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
@@ -23,7 +24,7 @@ func capacityRules() []Rule {
 	}
 }
 
-var lasting = redshiftquirks.Lasting
+var lasting = figure.Lasting
 
 func who(user string, isDBT bool) string {
 	user = cmp.Or(user, "an unnamed user")

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -82,7 +83,7 @@ func missingSortKey(in *Input, s stored) verdict {
 		fix = s.change("sort", s.sort.Name)
 	}
 	return found(fix, "It has %s rows and no sort key, and %s kept %.1f%% of the rows scanned.%s",
-		redshiftquirks.Grouped(s.rows), plural.Count(s.use.Scans, "statement"), 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
+		figure.Grouped(s.rows), plural.Count(s.use.Scans, "statement"), 100*float64(s.use.RowsOut)/float64(s.use.RowsIn), evidence(s.sort, "filter"))
 }
 
 func (s stored) isInterleaved() bool {
@@ -125,7 +126,7 @@ func dateDistributed(in *Input, s stored) verdict {
 		return verdict{}
 	}
 	fix, why := s.redistribute()
-	return found(fix, "Its %s rows are distributed on the date or time %s.%s", redshiftquirks.Grouped(s.rows), s.distKey(), why)
+	return found(fix, "Its %s rows are distributed on the date or time %s.%s", figure.Grouped(s.rows), s.distKey(), why)
 }
 
 func largeAll(in *Input, s stored) verdict {
@@ -133,7 +134,7 @@ func largeAll(in *Input, s stored) verdict {
 		return verdict{}
 	}
 	fix, why := s.redistribute()
-	return found(fix, "Its %s rows are stored, and written, once for every node.%s", redshiftquirks.Grouped(s.rows), why)
+	return found(fix, "Its %s rows are stored, and written, once for every node.%s", figure.Grouped(s.rows), why)
 }
 
 func smallBroadcast(in *Input, s stored) verdict {
@@ -141,7 +142,7 @@ func smallBroadcast(in *Input, s stored) verdict {
 	if s.RowCount() == nil || s.rows > in.Config.LargeRows || s.use.Broadcasts == 0 || perDay < in.Config.MinBroadcasts || strings.Contains(strings.ToUpper(s.DistStyle), "ALL") {
 		return verdict{}
 	}
-	rows := plural.Agree(redshiftquirks.Grouped(s.rows), "row", "rows")
+	rows := plural.Agree(figure.Grouped(s.rows), "row", "rows")
 	return found(s.change("dist", "all"), "It has %s, and is broadcast for a join %s a day.", rows, plural.Count(perDay, "time"))
 }
 

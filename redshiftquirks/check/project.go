@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -213,5 +214,5 @@ func largeAppend(in *Input, n *source.Node) verdict {
 		return verdict{}
 	}
 	return found("A custom strategy could build each batch as a permanent table and move it with ALTER TABLE APPEND, which cannot run in a transaction.",
-		"Each run writes about %s rows twice: to a temporary table, then to its own.", redshiftquirks.Grouped(rows/runs))
+		"Each run writes about %s rows twice: to a temporary table, then to its own.", figure.Grouped(rows/runs))
 }

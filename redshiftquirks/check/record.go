@@ -5,9 +5,9 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage/cost"
-	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -36,9 +36,9 @@ func scansEverything(in *Input, n *source.Node) verdict {
 	if n.Is(source.AsSliced) || a.WastedSeconds == nil || *a.WastedSeconds < in.Config.MinWastedSeconds || *a.WastedSeconds == 0 {
 		return verdict{}
 	}
-	scanned := plural.Agree(redshiftquirks.Grouped(*a.RowsScanned), "row", "rows")
+	scanned := plural.Agree(figure.Grouped(*a.RowsScanned), "row", "rows")
 	return found(in.scanFix(n, a), "Each run scans %s to write %s. It spends about %s a day on rows that did not change.",
-		scanned, redshiftquirks.Grouped(*a.RowsWritten), lasting(*a.WastedSeconds))
+		scanned, figure.Grouped(*a.RowsWritten), lasting(*a.WastedSeconds))
 }
 
 func (in *Input) scanFix(n *source.Node, a incremental.Audit) string {

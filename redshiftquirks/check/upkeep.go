@@ -3,8 +3,8 @@ package check
 import (
 	"fmt"
 
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
-	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -46,7 +46,7 @@ func (s stored) unsorted(c Config) float64 {
 
 func vacuumSort(c Config, s stored) verdict {
 	if u := s.unsorted(c); u > c.MaxUnsorted && u <= c.DeepCopyUnsorted {
-		return found(s.run("VACUUM SORT ONLY"), "%.0f%% of its %s rows are unsorted, which keeps scans from skipping blocks.", u, redshiftquirks.Grouped(s.rows))
+		return found(s.run("VACUUM SORT ONLY"), "%.0f%% of its %s rows are unsorted, which keeps scans from skipping blocks.", u, figure.Grouped(s.rows))
 	}
 	return verdict{}
 }
@@ -59,7 +59,7 @@ func deepCopy(c Config, s stored) verdict {
 	if s.model != nil && s.model.Kind == source.Model && !s.model.Config.NoFullRefresh {
 		fix = "Run it with --full-refresh if its sources still hold every row. Otherwise: " + fix
 	}
-	return found(fix, "%.0f%% of its %s rows are unsorted, too many for VACUUM to sort quickly.", *s.Unsorted, redshiftquirks.Grouped(s.rows))
+	return found(fix, "%.0f%% of its %s rows are unsorted, too many for VACUUM to sort quickly.", *s.Unsorted, figure.Grouped(s.rows))
 }
 
 func vacuumDelete(c Config, s stored) verdict {
@@ -67,7 +67,7 @@ func vacuumDelete(c Config, s stored) verdict {
 		return verdict{}
 	}
 	if deleted := 100 * float64(*s.StoredRows-*s.Rows) / float64(*s.StoredRows); deleted > c.MaxDeleted {
-		return found(s.run("VACUUM DELETE ONLY"), "%.0f%% of its %s stored rows are deleted, and still scanned.", deleted, redshiftquirks.Grouped(*s.StoredRows))
+		return found(s.run("VACUUM DELETE ONLY"), "%.0f%% of its %s stored rows are deleted, and still scanned.", deleted, figure.Grouped(*s.StoredRows))
 	}
 	return verdict{}
 }
