@@ -15,11 +15,28 @@ func shortName(r source.Relation) string {
 	return source.Relation{Schema: r.Schema, Name: r.Name}.String()
 }
 
+// inWords fills in a template's blanks, such as {table}.
 func inWords(template string, p evidence.Premise) string {
-	return strings.NewReplacer(
-		"{table}", shortName(p.Relation), "{column}", strings.Join(p.Columns, " and "),
-		"{count}", strconv.FormatInt(p.Count, 10), "{name}", p.Name,
-	).Replace(template)
+	var text strings.Builder
+	for {
+		before, rest, hasBlank := strings.Cut(template, "{")
+		text.WriteString(before)
+		if !hasBlank {
+			return text.String()
+		}
+		var blank string
+		blank, template, _ = strings.Cut(rest, "}")
+		switch blank {
+		case "table":
+			text.WriteString(shortName(p.Relation))
+		case "column":
+			text.WriteString(strings.Join(p.Columns, " and "))
+		case "count":
+			text.WriteString(strconv.FormatInt(p.Count, 10))
+		case "name":
+			text.WriteString(p.Name)
+		}
+	}
 }
 
 // premiseOf words a premise as if it held.

@@ -30,6 +30,9 @@ func (d digits) value() int64 {
 
 // number reads a field of up to 16 plain digits, as nearly all are, and leaves any other to formatted.
 func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
+	if n, isTime, ok := r.typed(i); ok && !isTime && n >= 0 {
+		return n
+	}
 	b := r.field(i)
 	switch n := len(b); {
 	case n == 0:
@@ -47,7 +50,20 @@ func (r *Row) number(i int, formatted func(*Row, int) int64) int64 {
 }
 
 // int reads a whole number. NULL is 0.
-func (r *Row) int(i int) int64 { return r.number(i, (*Row).formattedInt) }
+func (r *Row) int(i int) int64 {
+	if n, isTime, ok := r.typed(i); ok && !isTime && n != Null {
+		return n
+	}
+	return r.number(i, (*Row).formattedInt)
+}
+
+// isMinusOne is quicker than int for that number, with which Redshift marks a row that is no step.
+func (r *Row) isMinusOne(i int) bool {
+	if n, _, ok := r.typed(i); ok {
+		return n == -1
+	}
+	return string(r.field(i)) == "-1"
+}
 
 // amount reads a whole number that an export may lack. NULL and negative numbers are 0.
 func (r *Row) amount(i int) int64 {

@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// Row is one row of a view as text. Its readers keep the first bad value for Err.
+// Row is one row of a view. Its readers keep the first bad value for Err.
 type Row struct {
 	View *View
 	Fields
@@ -16,6 +16,9 @@ type Row struct {
 	Places []int
 	// Null is a marker for NULL besides the empty field and the usual ones.
 	Null string
+	// Typed is nil, or has an entry for each of View.Columns. Index is this row's place in their values.
+	Typed []Typed
+	Index int
 
 	err error
 	// texts holds, by column, the first few distinct values.
@@ -28,7 +31,12 @@ func NewRow(v *View, places []int) *Row {
 	return &Row{View: v, Places: places, texts: make([][]repeated, len(v.Columns))}
 }
 
-func (r *Row) field(i int) []byte { return r.At(r.Places[i]) }
+func (r *Row) field(i int) []byte {
+	if n, isTime, ok := r.typed(i); ok {
+		return spelled(n, isTime)
+	}
+	return r.At(r.Places[i])
+}
 
 // Err returns the first *FieldError that a reader met.
 func (r *Row) Err() error { return r.err }

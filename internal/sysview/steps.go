@@ -120,7 +120,7 @@ func (n *Names) Reader() *StepReader {
 // Read fills s from a row. It reports false for a row that rolls steps up, unless it tells of a segment's spill.
 func (sr *StepReader) Read(r *Row, s *StepRow) bool {
 	s.Spilled = r.amount(dLocalSpill) + r.amount(dRemoteSpill)
-	if s.Spilled == 0 && string(r.field(dStep)) == "-1" {
+	if s.Spilled == 0 && r.isMinusOne(dStep) {
 		return false
 	}
 	level := ""

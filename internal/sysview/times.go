@@ -8,6 +8,9 @@ import (
 
 // micros reads a timestamp as microseconds since 1970. One without a zone is in UTC. NULL is 0.
 func (r *Row) micros(i int) int64 {
+	if n, isTime, _ := r.typed(i); isTime && n != Null {
+		return n
+	}
 	if n, ok := r.clock.read(trim(r.field(i))); ok {
 		return n
 	}

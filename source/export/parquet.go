@@ -1,12 +1,10 @@
 package export
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
 	"github.com/parquet-go/parquet-go"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/matadvisor/matadvisor/internal/limit"
 	"github.com/matadvisor/matadvisor/internal/sysview"
@@ -21,18 +19,8 @@ type parquetFile struct {
 	groups  []parquet.RowGroup
 
 	rows, rowsRead, leftInGroup int64
-	// textBytes is how much text the values have made.
-	textBytes int64
-}
-
-type parquetColumn struct {
-	// index is the column's place in the file.
-	index   int
-	format  formatter
-	current parquet.ColumnChunkValueReader
-	values  []parquet.Value
-	// lastLength is that of the last block's text, which the next is likely to be near.
-	lastLength int
+	// valueBytes is how much text the values have made. A number counts as one byte.
+	valueBytes int64
 }
 
 // guard turns a failure of the Parquet library, which can panic on a damaged file, into an error that says so.
@@ -86,7 +74,7 @@ func (p *parquetFile) readFooter(v *sysview.View) error {
 	}
 	for place, column := range found {
 		if column != nil {
-			p.columns = append(p.columns, parquetColumn{index: column.Index(), values: make([]parquet.Value, rowsInBlock), format: formatterOf(column.Type(), v.Columns[place])})
+			p.columns = append(p.columns, newParquetColumn(column, place, v.Columns[place]))
 		}
 	}
 	p.layout, err = tableLayout(v, func(place int) bool { return found[place] != nil }, p.file)
@@ -103,7 +91,7 @@ func (p *parquetFile) next([]byte) (block, bool, error) {
 	}
 	p.rowsRead += int64(b.table.to)
 	b.stored = int64(float64(p.file.size) * float64(b.table.to) / float64(p.rows))
-	return b, p.rowsRead == p.rows, limit.Check(p.textBytes, p.file.size, limit.Dense)
+	return b, p.rowsRead == p.rows, limit.Check(p.valueBytes, p.file.size, limit.Dense)
 }
 
 // nextGroup moves on to a row group that has rows left.
@@ -115,7 +103,7 @@ func (p *parquetFile) nextGroup() error {
 		p.closeGroup()
 		chunks := p.groups[0].ColumnChunks()
 		for i := range p.columns {
-			p.columns[i].current = parquet.NewColumnChunkValueReader(chunks[p.columns[i].index])
+			p.columns[i].pages = chunks[p.columns[i].index].Pages()
 		}
 		p.leftInGroup = p.groups[0].NumRows()
 		p.groups = p.groups[1:]
@@ -131,50 +119,20 @@ func (p *parquetFile) fill(t *table) error {
 	t.to = int(min(p.leftInGroup, rowsInBlock))
 	p.leftInGroup -= int64(t.to)
 	t.columns = make([]sysview.Fields, len(p.columns))
-	var reading errgroup.Group
+	t.typed = make([]sysview.Typed, len(p.layout.places))
 	for i := range p.columns {
-		reading.Go(func() error { return guard(func() error { return p.columns[i].read(&t.columns[i], t.to) }) })
-	}
-	err := reading.Wait()
-	for _, column := range t.columns {
-		p.textBytes += int64(len(column.Text))
-	}
-	return err
-}
-
-func (c *parquetColumn) read(into *sysview.Fields, rows int) error {
-	buffer := c.values[:rows]
-	text := make([]byte, 0, c.lastLength+c.lastLength/8)
-	starts := make([]int32, 1, len(buffer)+1)
-	for len(buffer) > 0 {
-		// A value's bytes last only until the next page is read.
-		n, err := c.current.ReadValues(buffer)
-		for i := range n {
-			if value := &buffer[i]; !value.IsNull() {
-				text = c.format(text, value)
-			}
-			if len(text) > maxHeld/8 {
-				return errors.New("its values are far longer than Redshift's")
-			}
-			text = append(text, 0)
-			starts = append(starts, int32(len(text)))
-		}
-		buffer = buffer[n:]
-		if isEnd := errors.Is(err, io.EOF); err != nil && (!isEnd || len(buffer) > 0) {
+		c := &p.columns[i]
+		if err := guard(func() error { return c.read(t.to, &t.columns[i], &t.typed[c.place]) }); err != nil {
 			return err
 		}
+		p.valueBytes += int64(len(t.columns[i].Text) + len(t.typed[c.place].Values))
 	}
-	c.lastLength = len(text)
-	*into = sysview.Fields{Text: text, Starts: starts}
 	return nil
 }
 
 func (p *parquetFile) closeGroup() {
 	for i := range p.columns {
-		if c := &p.columns[i]; c.current != nil {
-			_ = c.current.Close() // it was only read
-			c.current = nil
-		}
+		p.columns[i].close()
 	}
 }
 

@@ -7,33 +7,26 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/format"
-
-	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
 // formatter appends a value that is not NULL, as a CSV field would have it.
 type formatter func(text []byte, value *parquet.Value) []byte
 
 // formatterOf takes every physical type that a value may have, as UNLOAD does not document which it writes.
-func formatterOf(t parquet.Type, column sysview.Column) formatter {
+// It returns nil for strings, which are text already.
+func formatterOf(t parquet.Type) formatter {
 	if logical := t.LogicalType(); logical != nil {
-		switch logical := logical.Value.(type) {
-		case *format.TimestampType:
-			return timestampFormatter(logical.Unit)
-		case *format.DecimalType:
-			return decimalFormatter(logical.Scale)
+		if decimal, ok := logical.Value.(*format.DecimalType); ok {
+			return decimalFormatter(decimal.Scale)
 		}
 	}
 	switch t.Kind() {
 	case parquet.Boolean:
 		return func(text []byte, v *parquet.Value) []byte { return append(text, strconv.FormatBool(v.Boolean())[0]) }
-	case parquet.Int32:
-		return func(text []byte, v *parquet.Value) []byte { return strconv.AppendInt(text, int64(v.Int32()), 10) }
+	case parquet.Int32: // a whole number becomes text only where a time is wanted
+		return func(text []byte, v *parquet.Value) []byte { return appendEpoch(text, int64(v.Int32())) }
 	case parquet.Int64:
-		if column.IsTime() {
-			return func(text []byte, v *parquet.Value) []byte { return appendEpoch(text, v.Int64()) }
-		}
-		return func(text []byte, v *parquet.Value) []byte { return strconv.AppendInt(text, v.Int64(), 10) }
+		return func(text []byte, v *parquet.Value) []byte { return appendEpoch(text, v.Int64()) }
 	case parquet.Int96:
 		return appendInt96
 	case parquet.Float:
@@ -42,28 +35,10 @@ func formatterOf(t parquet.Type, column sysview.Column) formatter {
 		}
 	case parquet.Double:
 		return func(text []byte, v *parquet.Value) []byte { return strconv.AppendFloat(text, v.Double(), 'f', -1, 64) }
+	case parquet.ByteArray:
+		return nil
 	}
 	return func(text []byte, v *parquet.Value) []byte { return append(text, v.ByteArray()...) }
-}
-
-func timestampFormatter(unit format.TimeUnit) formatter {
-	timeOf := time.UnixMicro
-	switch unit.Value.(type) {
-	case *format.MilliSeconds:
-		timeOf = time.UnixMilli
-	case *format.NanoSeconds:
-		timeOf = func(nanoseconds int64) time.Time { return time.Unix(0, nanoseconds) }
-	}
-	// The steps of a segment repeat its start.
-	var last int64
-	var lastText []byte
-	return func(text []byte, v *parquet.Value) []byte {
-		if v.Int64() != last || lastText == nil {
-			last = v.Int64()
-			lastText = appendTime(lastText[:0], timeOf(last))
-		}
-		return append(text, lastText...)
-	}
 }
 
 // appendInt96 writes a time that is stored as nanoseconds since midnight, and then the Julian day.

@@ -17,6 +17,8 @@ type table struct {
 	// columns holds the values, as text, of the view's columns that the file has. from and to bound the block's rows.
 	columns  []sysview.Fields
 	from, to int
+	// typed is nil, or has an entry for each of the view's columns. One that has values there has none in columns.
+	typed []sysview.Typed
 }
 
 // tableLayout places the view's columns that a file has, in the view's order.
@@ -39,21 +41,27 @@ func tableLayout(v *sysview.View, has func(column int) bool, f file) (layout, er
 func (p *parser) tableRows(fn func(*sysview.Row)) error {
 	row, t := p.row, p.table
 	count := t.to - t.from
+	firsts := make([]int, 0, p.width+len(p.added)) // where each column's values begin
 	p.widened.Reset()
 	for c := range t.columns {
-		p.widened.AddRun(&t.columns[c], t.from, t.to)
+		firsts = append(firsts, p.widened.Len())
+		if t.columns[c].Starts != nil {
+			p.widened.AddRun(&t.columns[c], t.from, t.to)
+		}
 	}
 	for _, partition := range p.added {
+		firsts = append(firsts, p.widened.Len())
 		for range count {
 			p.widened.Add(partition.value)
 		}
 	}
-	row.Fields, row.Places = p.widened, slices.Clone(p.places)
-	defer func() { row.Fields = sysview.Fields{} }() // a delimited file must not write into them
+	row.Fields, row.Places, row.Typed = p.widened, slices.Clone(p.places), t.typed
+	defer func() { row.Fields, row.Typed = sysview.Fields{}, nil }() // a delimited file must not write into them
 	for i := range count {
+		row.Index = i
 		for column, place := range p.places {
 			if place >= 0 {
-				row.Places[column] = place*count + i
+				row.Places[column] = firsts[place] + i
 			}
 		}
 		fn(row)
