@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/matadvisor/matadvisor/internal/packed"
+	"github.com/matadvisor/matadvisor/internal/varint"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 )
 
@@ -28,16 +28,16 @@ type chunk struct {
 // packedSpans holds the numbers of each span, with its start as the bits that differ from the one before.
 // Their nodes stand apart and never move, as some are known only when the log has ended.
 type packedSpans struct {
-	numbers []byte
+	numbers varint.Reader
 	nodes   []graph.Node
 }
 
 // spanReader reads packed spans from their first.
 type spanReader struct {
 	packedSpans
-	// count and length are those of the spans and the bytes read, and start is that of the last span.
-	count, length int
-	start         int64
+	// count is that of the spans read, and start that of the last.
+	count int
+	start int64
 }
 
 func newChunk() *chunk {
@@ -66,9 +66,9 @@ func (c *chunk) write(s *span) {
 		flags |= hasExtras
 	}
 	partner := int64(s.partner - graph.None)
-	c.numbers = packed.Append(c.numbers, s.start^c.lastStart, s.end-s.start, int64(s.caller), flags, partner, int64(s.sender))
+	c.numbers = varint.Append(c.numbers, s.start^c.lastStart, s.end-s.start, int64(s.caller), flags, partner, int64(s.sender))
 	if flags&hasExtras != 0 {
-		c.numbers = packed.Append(c.numbers, s.queued, s.lockWait, s.spilled, 0, 0, 0)
+		c.numbers = varint.Append(c.numbers, s.queued, s.lockWait, s.spilled)
 	}
 	c.lastStart = s.start
 	c.earliestStart = min(c.earliestStart, s.start)
@@ -106,16 +106,16 @@ func (r *spanReader) read(s *span) bool {
 	if r.count == len(r.nodes) {
 		return false
 	}
-	change, took, caller, flags, partner, sender, size := packed.Read(r.numbers[r.length:])
-	r.length += size
-	r.start ^= change
-	s.start, s.end = r.start, r.start+took
-	s.node, s.caller, s.sender = r.nodes[r.count], int32(caller), int32(sender)
-	s.role, s.partner = Role(flags&roleBits), graph.None+graph.Node(partner)
+	numbers := &r.numbers
+	r.start ^= numbers.Next()
+	s.start, s.end = r.start, r.start+numbers.Next()
+	s.node, s.caller = r.nodes[r.count], int32(numbers.Next())
+	flags := numbers.Next()
+	s.role, s.partner = Role(flags&roleBits), graph.None+graph.Node(numbers.Next())
+	s.sender = int32(numbers.Next())
 	s.extras = extras{}
 	if flags&hasExtras != 0 {
-		s.queued, s.lockWait, s.spilled, _, _, _, size = packed.Read(r.numbers[r.length:])
-		r.length += size
+		s.queued, s.lockWait, s.spilled = numbers.Next(), numbers.Next(), numbers.Next()
 	}
 	r.count++
 	return true

@@ -8,7 +8,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/parallel"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 )
 
@@ -156,7 +156,7 @@ func (sums *timeSums) absorb(other *timeSums) {
 func (t *timeline) sum(ctx context.Context, last time.Time) (*timeSums, error) {
 	const mostParts = 4 // each has sums for every node
 	parts := make([]timeSums, min(runtime.GOMAXPROCS(0), mostParts))
-	err := longrun.Each(ctx, len(parts), func(i int) {
+	err := parallel.Each(ctx, len(parts), func(i int) {
 		part := timeSums{byNode: make([]nodeSums, len(t.ids)), busy: minutesUpTo(last)}
 		from, to := i*len(t.chunks)/len(parts), (i+1)*len(t.chunks)/len(parts)
 		for s := range spansOf(t.chunks[from:to]) {

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/parallel"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/work"
 	"github.com/matadvisor/matadvisor/source"
@@ -23,7 +23,7 @@ func (a *attribution) result(ctx context.Context, sums *timeSums) (*Usage, error
 
 	u.timeline.busy = sums.busy
 	usages := make([]*NodeUsage, len(sums.byNode))
-	err := longrun.Each(ctx, len(usages), func(i int) { usages[i] = a.nodeUsage(graph.Node(i), &sums.byNode[i]) })
+	err := parallel.Each(ctx, len(usages), func(i int) { usages[i] = a.nodeUsage(graph.Node(i), &sums.byNode[i]) })
 	if err != nil {
 		return nil, err
 	}

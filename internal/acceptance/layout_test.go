@@ -12,10 +12,10 @@ const module = "github.com/matadvisor/matadvisor"
 // layers lists the packages from the bottom up. Each may import only those that are listed before it.
 var layers = []string{
 	// Text and numbers.
-	"internal/figure internal/plural internal/shell internal/limit internal/longrun internal/jinja internal/sqltext",
+	"internal/figure internal/plural internal/shell internal/limit internal/parallel internal/varint internal/period internal/jinja internal/sqltext",
 	"internal/dbtfile internal/sqlast",
 	// Facts and records.
-	"redshiftquirks source internal/settings internal/sysview internal/live",
+	"redshiftquirks source internal/codes internal/settings internal/sysview internal/live",
 	// SQL and its proofs.
 	"internal/sqlbind internal/sql/rel internal/slicing internal/emit",
 	// Attribution.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/parallel"
 	"github.com/matadvisor/matadvisor/internal/prober"
 	"github.com/matadvisor/matadvisor/internal/prover"
 	"github.com/matadvisor/matadvisor/source"
@@ -34,7 +34,7 @@ type Audits struct {
 func (s *Survey) Audit(ctx context.Context) (Audits, error) {
 	tables := s.incrementals()
 	verdicts, repairs := make([]incremental.Audit, len(tables)), make([]*incremental.Recommendation, len(tables))
-	err := longrun.Each(ctx, len(tables), func(i int) {
+	err := parallel.Each(ctx, len(tables), func(i int) {
 		verdicts[i] = prover.AuditOf(tables[i], s.Config)
 		repairs[i] = s.repairOf(tables[i], verdicts[i])
 	})

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/parallel"
 	"github.com/matadvisor/matadvisor/internal/prober"
 	"github.com/matadvisor/matadvisor/internal/prover"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -39,7 +39,7 @@ type Probed struct {
 func (s *Survey) Views(ctx context.Context) ([]materialization.View, error) {
 	nodes := slices.DeleteFunc(slices.Clone(s.Graph.Nodes()), func(n *source.Node) bool { return !n.Inlined() || s.Excluded[n.ID] })
 	views := make([]materialization.View, len(nodes))
-	return views, longrun.Each(ctx, len(nodes), func(i int) {
+	return views, parallel.Each(ctx, len(nodes), func(i int) {
 		n, usage := nodes[i], s.Usage.Node(nodes[i].ID)
 		views[i] = materialization.View{
 			Model: lineage.ModelOf(n), Materialized: n.Materialized, Selects: usage.Selects, ConfirmedSelects: usage.ConfirmedSelects,
@@ -107,7 +107,7 @@ func (s *Survey) showsLoads() bool {
 // Configs finds the incremental config of each of some tables.
 func (s *Survey) Configs(ctx context.Context, tables []prover.Table) (map[source.NodeID]incremental.Recommendation, error) {
 	rows := make([]incremental.Recommendation, len(tables))
-	err := longrun.Each(ctx, len(tables), func(i int) { rows[i] = prover.Recommend(tables[i], s.Config) })
+	err := parallel.Each(ctx, len(tables), func(i int) { rows[i] = prover.Recommend(tables[i], s.Config) })
 	configs := make(map[source.NodeID]incremental.Recommendation, len(rows))
 	for _, row := range rows {
 		configs[row.ID] = row

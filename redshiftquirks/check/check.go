@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/parallel"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
@@ -180,7 +180,7 @@ func found(fix, format string, args ...any) verdict {
 // eachModel calls a function for each of in.models, on all processors.
 func eachModel[T any](in *Input, f func(*Input, *source.Node) T) []T {
 	results := make([]T, len(in.models))
-	_ = longrun.Each(in.ctx, len(results), func(i int) { results[i] = f(in, in.models[i]) }) // RunContext reports the context's end
+	_ = parallel.Each(in.ctx, len(results), func(i int) { results[i] = f(in, in.models[i]) }) // RunContext reports the context's end
 	return results
 }
 

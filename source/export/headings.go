@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
@@ -97,9 +96,7 @@ func (s *Source) sortHistory(ctx context.Context, files []file, x *historyIndex,
 		return err
 	}
 	all := slices.Concat(parts...)
-	if err := longrun.Sort(ctx, all, func(a, b entry) int { return cmp.Compare(a.queryID, b.queryID) }); err != nil {
-		return err
-	}
+	slices.SortFunc(all, func(a, b entry) int { return cmp.Compare(a.queryID, b.queryID) })
 	for entries := range slices.Chunk(all, 4096) {
 		if err := cmp.Or(ctx.Err(), x.add(entries)); err != nil {
 			return err

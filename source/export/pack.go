@@ -3,8 +3,8 @@ package export
 import (
 	"slices"
 
-	"github.com/matadvisor/matadvisor/internal/packed"
 	"github.com/matadvisor/matadvisor/internal/sysview"
+	"github.com/matadvisor/matadvisor/internal/varint"
 )
 
 // A marker byte leads each packed step, and says which groups of numbers come before the step's own.
@@ -52,7 +52,7 @@ func (x *stepIndex) newPacker() decoder[packer] {
 
 // steps returns a copy of what has been packed.
 func (k *packer) steps() *packedSteps {
-	return &packedSteps{data: packed.Clone(append(k.data, endOfRun)), runs: slices.Clone(k.runs)}
+	return &packedSteps{data: slices.Concat(k.data, []byte{endOfRun}), runs: slices.Clone(k.runs)}
 }
 
 func (k *packer) add(s *sysview.StepRow) {
@@ -69,42 +69,36 @@ func (k *packer) add(s *sysview.StepRow) {
 	isSameSegment := s.Segment == last.Segment && s.Child == last.Child && s.Stream == last.Stream && s.Duration == last.Duration && s.Start == last.Start
 	if startsRun || !isSameSegment {
 		data[marker] |= hasSegment
-		data = packed.Append(data, s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start, 0)
+		data = varint.Append(data, s.Child, s.Stream, s.Segment, s.Duration, s.Start^last.Start)
 		*last = *s
 	}
 	if s.PlanNode != 0 || s.PlanParent != 0 || s.Spilled != 0 {
 		data[marker] |= hasPlanOrSpill
-		data = packed.Append(data, s.PlanNode, s.PlanParent, s.Spilled, 0, 0, 0)
+		data = varint.Append(data, s.PlanNode, s.PlanParent, s.Spilled)
 	}
-	k.data = packed.Append(data, s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
+	k.data = varint.Append(data, s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes)
 }
 
-func appendRun(steps []sysview.StepRow, data []byte, owned func(start int64) bool) []sysview.StepRow {
-	var child, stream, segment, duration, start int64
+func appendRun(steps []sysview.StepRow, data varint.Reader, owned func(start int64) bool) []sysview.StepRow {
+	var segment sysview.StepRow
 	var isOurs bool
-	var length int
 	for data[0] != endOfRun {
 		marker := data[0]
 		data = data[1:]
 		if marker&hasSegment != 0 {
-			var change int64
-			child, stream, segment, duration, change, _, length = packed.Read(data)
-			data = data[length:]
-			start ^= change
-			isOurs = owned(start)
+			segment.Child, segment.Stream, segment.Segment = data.Next(), data.Next(), data.Next()
+			segment.Duration = data.Next()
+			segment.Start ^= data.Next()
+			isOurs = owned(segment.Start)
 		}
-		steps = append(steps, sysview.StepRow{})
-		s := &steps[len(steps)-1]
-		s.Child, s.Stream, s.Segment = child, stream, segment
-		s.Start, s.Duration = start, duration
+		s := segment
 		if marker&hasPlanOrSpill != 0 {
-			s.PlanNode, s.PlanParent, s.Spilled, _, _, _, length = packed.Read(data)
-			data = data[length:]
+			s.PlanNode, s.PlanParent, s.Spilled = data.Next(), data.Next(), data.Next()
 		}
-		s.Step, s.Kind, s.Relation, s.RowsIn, s.RowsOut, s.Bytes, length = packed.Read(data)
-		data = data[length:]
-		if !isOurs {
-			steps = steps[:len(steps)-1]
+		s.Step, s.Kind, s.Relation = data.Next(), data.Next(), data.Next()
+		s.RowsIn, s.RowsOut, s.Bytes = data.Next(), data.Next(), data.Next()
+		if isOurs {
+			steps = append(steps, s)
 		}
 	}
 	return steps

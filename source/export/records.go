@@ -15,10 +15,9 @@ var (
 // splitter cuts a block of whole records into fields.
 type splitter struct {
 	dialect
-	separators byteFinder
-	data       []byte
-	pos        int
-	scratch    []byte
+	data    []byte
+	pos     int
+	scratch []byte
 	// quote is the offset of the next quote, once that is beyond pos.
 	quote int
 	// brief is the place, from 1, of a field of which only the lead is wanted.
@@ -26,7 +25,7 @@ type splitter struct {
 }
 
 func newSplitter(d dialect, data []byte) splitter {
-	return splitter{dialect: d, separators: finderOf(d.separator), data: data}
+	return splitter{dialect: d, data: data}
 }
 
 // briefLength is how much of a brief field is kept, as it is written.
@@ -50,7 +49,7 @@ func (s *splitter) next(f *sysview.Fields) error {
 	rest := s.data[s.pos:]
 	end := indexOrEnd(rest, 0, '\n')
 	plain := min(end, s.unquoted())
-	f.Starts = s.separators.findStarts(f.Starts, rest[:plain])
+	f.Starts = findStarts(f.Starts, rest[:plain], s.separator)
 	if plain < end {
 		return s.finish(f)
 	}
@@ -159,5 +158,49 @@ func (s *splitter) wrappingQuote(i int) int {
 			return i
 		}
 		i++
+	}
+}
+
+// findStarts returns 0 and the offset after each separator, in the memory of starts.
+func findStarts(starts []int32, text []byte, separator byte) []int32 {
+	starts = append(starts[:0], 0)
+	for at, c := range text {
+		if c == separator {
+			starts = append(starts, int32(at+1))
+		}
+	}
+	return starts
+}
+
+// indexOrEnd returns the offset of the first c from i on, or the length.
+func indexOrEnd(data []byte, i int, c byte) int {
+	if n := bytes.IndexByte(data[i:], c); n >= 0 {
+		return i + n
+	}
+	return len(data)
+}
+
+func isDoubledQuote(data []byte, i int) bool { return i+1 < len(data) && data[i+1] == '"' }
+
+// closingQuote returns the offset of the first quote from i on that is not doubled, or the length.
+func closingQuote(data []byte, i int) int {
+	for {
+		i = indexOrEnd(data, i, '"')
+		if !isDoubledQuote(data, i) {
+			return i
+		}
+		i += 2
+	}
+}
+
+// undouble copies a quoted field from i on, with one quote for two. It returns the offset of the closing quote, or the length.
+func undouble(out, data []byte, i int) ([]byte, int) {
+	for {
+		quote := indexOrEnd(data, i, '"')
+		out = append(out, data[i:quote]...)
+		if !isDoubledQuote(data, quote) {
+			return out, quote
+		}
+		out, i = append(out, '"'), quote+2
 	}
 }

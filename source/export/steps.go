@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sysview"
 )
 
@@ -61,7 +60,8 @@ func (s *Source) indexSteps(ctx context.Context, files []file, budget int, count
 	if isInOrder {
 		return x, nil
 	}
-	return x, longrun.Sort(ctx, x.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) })
+	slices.SortFunc(x.runs, func(a, b run) int { return cmp.Compare(a.queryID, b.queryID) })
+	return x, ctx.Err()
 }
 
 // describe notes what the cross-checks need.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"context"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
+	"github.com/matadvisor/matadvisor/internal/parallel"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
 	"github.com/matadvisor/matadvisor/source"
@@ -52,7 +52,7 @@ func (g *Graph) parse(ctx context.Context) error {
 	for _, m := range models {
 		g.Parsed[m.Node.ID] = m
 	}
-	return longrun.Each(ctx, len(models), func(i int) { g.Vertices[i].measure(models[i]) })
+	return parallel.Each(ctx, len(models), func(i int) { g.Vertices[i].measure(models[i]) })
 }
 
 func (v *Vertex) measure(model *sqlbind.Model) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 )
@@ -122,7 +121,8 @@ func (n *NodeWrites) addScans(scans []scanTime) {
 // Decide judges the builds that had to wait for the rest of their session. It sets the last labels, and
 // makes the last calls of onBuild.
 func (l *Log) Decide(ctx context.Context) {
-	if l.sessions.sortDML(ctx) == nil {
+	l.sessions.sortDML()
+	if ctx.Err() == nil {
 		l.settlePending(ctx)
 		l.settleSlicedSteps()
 	}
@@ -130,9 +130,7 @@ func (l *Log) Decide(ctx context.Context) {
 
 // Settle completes the sums after Decide. If the context ends, either leaves them half done.
 func (l *Log) Settle(ctx context.Context) {
-	if longrun.Sort(ctx, l.sessions.builds, sessionBuild.compare) != nil {
-		return
-	}
+	slices.SortFunc(l.sessions.builds, sessionBuild.compare)
 	l.settleDML(ctx)
 	l.settleUpserts()
 	for i := 0; i < len(l.Nodes) && ctx.Err() == nil; i++ {

@@ -7,7 +7,6 @@ import (
 	"time"
 	"unique"
 
-	"github.com/matadvisor/matadvisor/internal/longrun"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -76,8 +75,8 @@ func (l *Log) addDML(w *write, id graph.Relation) {
 	l.sessions.dml = append(l.sessions.dml, d)
 }
 
-func (s *sessions) sortDML(ctx context.Context) error {
-	return longrun.Sort(ctx, s.dml, func(x, y dml) int {
+func (s *sessions) sortDML() {
+	slices.SortFunc(s.dml, func(x, y dml) int {
 		return cmp.Or(cmp.Compare(x.session, y.session), cmp.Compare(x.start, y.start), cmp.Compare(x.relation, y.relation))
 	})
 }

@@ -2,11 +2,11 @@ package writes
 
 import (
 	"context"
-	"encoding/binary"
 	"slices"
 	"time"
 	"unique"
 
+	"github.com/matadvisor/matadvisor/internal/varint"
 	"github.com/matadvisor/matadvisor/lineage/internal/graph"
 	"github.com/matadvisor/matadvisor/lineage/internal/steps"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -98,11 +98,7 @@ const (
 
 func (b *built) pack() []byte {
 	data := make([]byte, 0, 256)
-	put := func(numbers ...int64) {
-		for _, n := range numbers {
-			data = binary.AppendVarint(data, n)
-		}
-	}
+	put := func(numbers ...int64) { data = varint.Append(data, numbers...) }
 	var flags, rows int64
 	if b.Rows != nil {
 		flags, rows = hasRows, *b.Rows
@@ -123,12 +119,8 @@ func (b *built) pack() []byte {
 
 // unpack reuses the memory of a tree.
 func (p *pendingBuild) unpack(tree *steps.Tree) built {
-	data := p.packed
-	next := func() int64 {
-		n, length := binary.Varint(data)
-		data = data[length:]
-		return n
-	}
+	data := varint.Reader(p.packed)
+	next := data.Next
 	flags, rows := next(), next()
 	b := built{label: p.label, tree: tree, inViews: flags&inViews != 0, inTables: flags&inTables != 0}
 	b.Batch = p.clue.Value().name.Role == redshiftquirks.Batch

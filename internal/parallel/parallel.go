@@ -1,10 +1,9 @@
-// Package longrun does long computations in a way that a context can stop. It imports no other package of this module.
-package longrun
+// Package parallel spreads a loop over all processors. It imports no other package of this module.
+package parallel
 
 import (
 	"context"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -23,20 +22,5 @@ func Each(ctx context.Context, n int, fn func(i int)) error {
 		})
 	}
 	wg.Wait()
-	return ctx.Err()
-}
-
-// Sort is slices.SortFunc. Once the context ends it takes all elements for equal, which is soon sorted.
-func Sort[T any](ctx context.Context, list []T, compare func(a, b T) int) error {
-	calls, stopped := 0, false
-	slices.SortFunc(list, func(a, b T) int {
-		if calls++; calls%4096 == 0 {
-			stopped = ctx.Err() != nil
-		}
-		if stopped {
-			return 0
-		}
-		return compare(a, b)
-	})
 	return ctx.Err()
 }
