@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/dbtfile"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
@@ -119,7 +120,7 @@ func (a *auditor) checkWriters() {
 	}
 	writer := evidence.SoleWriter(&rest, a.ForeignWrites)
 	if writer.Ground == evidence.HookWrites {
-		mayBeMended := []source.Code{"append_overlap", "append_on_updates", "upstream_deletes", "mutable_filter", "rolling_window", "changing_key"}
+		mayBeMended := []source.Code{codes.AppendOverlap, codes.AppendOnUpdates, codes.UpstreamDeletes, codes.MutableFilter, codes.RollingWindow, codes.ChangingKey}
 		for i, p := range a.found.Premises {
 			if slices.Contains(mayBeMended, p.Ground.Hazard) {
 				a.found.Premises[i].Ground.Verdict = evidence.Missing

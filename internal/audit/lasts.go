@@ -3,6 +3,7 @@ package audit
 import (
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
@@ -37,7 +38,7 @@ func (a *auditor) checkResultLasts() {
 			}
 		case *rel.SetOperation:
 			if !op.IsUnion {
-				a.keep(a.premise(evidence.ResultLasts, evidence.MayLoseMatch).As("set_difference"), a.tree.place(op, op.Pos))
+				a.keep(a.premise(evidence.ResultLasts, evidence.MayLoseMatch).As(codes.SetDifference), a.tree.place(op, op.Pos))
 			}
 		case *rel.Opaque:
 			ground := evidence.NoRuleFor
@@ -73,7 +74,7 @@ func (a *auditor) checkGroups(op rel.Operator, keys []*rel.Expr, pos int32) {
 		return !f.has(recent) && f.has(touched) && (a.tree.isUnder(f.at, op) || a.tree.isUnder(op, f.at))
 	}
 	if len(a.tree.filters) > 0 && !slices.ContainsFunc(a.tree.filters, isRecomputed) {
-		a.requireFixed(keys, "changing_grain", a.tree.place(op, pos))
+		a.requireFixed(keys, codes.ChangingGrain, a.tree.place(op, pos))
 	}
 }
 
@@ -89,7 +90,7 @@ func (a *auditor) checkCondition(op rel.Operator, condition *rel.Expr) {
 	case slicing.DependsOnOthers(condition) || a.followsRanking(op):
 		a.add(evidence.ResultLasts, evidence.MayFailLater, pos, "")
 	default:
-		a.requireFixed([]*rel.Expr{condition}, "mutable_filter", pos)
+		a.requireFixed([]*rel.Expr{condition}, codes.MutableFilter, pos)
 	}
 }
 
@@ -240,6 +241,6 @@ func (a *auditor) checkCeiling(condition *rel.Expr) {
 	case slices.ContainsFunc(a.tree.filters, func(f *filter) bool { return !goesByIt(f) }):
 		a.add(evidence.ChangesSeen, evidence.EntersLater, 0, "")
 	default:
-		a.requireFixed([]*rel.Expr{value}, "mutable_filter", 0)
+		a.requireFixed([]*rel.Expr{value}, codes.MutableFilter, 0)
 	}
 }

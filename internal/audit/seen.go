@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
@@ -112,7 +113,7 @@ func (a *auditor) seesByTime(t *tree, f *filter, w way, scan *rel.Scan) bool {
 		case !t.isFirstOnly(window):
 			return false
 		case !a.isNewestFirst(window.Partitions[0], w.values[0]): // an update could bring back an older row
-			a.requireFixed(window.Partitions[0].Order, "changing_order", t.place(op, window.Partitions[0].Pos))
+			a.requireFixed(window.Partitions[0].Order, codes.ChangingOrder, t.place(op, window.Partitions[0].Pos))
 		}
 	}
 	table := a.Stored(scan)
@@ -132,7 +133,7 @@ func (a *auditor) trustTime(f *filter, w way, s stamp) {
 	a.found.LookbackDays = max(a.found.LookbackDays, c.lookback.Hours()/day.Hours())
 	a.keep(table.Tracks(s.column, max(c.lookback, 0), a.dependedOn(s.scan)), f.pos)
 	if !f.has(undated) && !s.hasFallback {
-		a.keep(table.NotNullSoFar(s.column).As("null_cursor"), f.pos)
+		a.keep(table.NotNullSoFar(s.column).As(codes.NullCursor), f.pos)
 	}
 	p := evidence.Premise{Claim: evidence.NoneSkipped, Relation: table.Relation, Columns: []string{s.column}}
 	p.Ground = tiesGround(w, s, table)
@@ -252,7 +253,7 @@ func (a *auditor) seesBySearch(t *tree, f *filter, w way, scan *rel.Scan) bool {
 	if slices.ContainsFunc(roles, func(role string) bool { return !slices.Contains(found, role) }) {
 		return false
 	}
-	a.requireFixed(w.values, "changing_grain", f.pos)
+	a.requireFixed(w.values, codes.ChangingGrain, f.pos)
 	if !f.has(recent) {
 		a.requireNotNull(w.values, f.pos)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
@@ -46,7 +47,7 @@ func (a *auditor) checkKey() {
 		a.keep(unique, pos)
 	}
 	if !a.DeclaresKey {
-		a.requireFixed(a.key, "changing_key", pos)
+		a.requireFixed(a.key, codes.ChangingKey, pos)
 	}
 	a.checkKeyOfFirstRows(pos)
 	for i, name := range a.keyNames {
@@ -86,7 +87,7 @@ func (a *auditor) checkPartialMerge() {
 			isNamed := func(name string) bool { return redshiftquirks.FoldName(name) == column.Name }
 			isLeft := slices.ContainsFunc(c.MergeExcept, isNamed) || c.MergeOnly != nil && !slices.ContainsFunc(c.MergeOnly, isNamed)
 			if isLeft && !slices.Contains(a.found.AuditColumns, column.Name) {
-				a.requireFixed([]*rel.Expr{rel.Reference(column)}, "partial_merge", 0)
+				a.requireFixed([]*rel.Expr{rel.Reference(column)}, codes.PartialMerge, 0)
 			}
 		}
 	}
@@ -174,7 +175,7 @@ func (a *auditor) checkAppend() {
 	a.add(evidence.NoRowTwice, a.overlapGround(), pos, "")
 	for _, scan := range a.tree.scans {
 		if !a.Stored(scan).Static().Holds() {
-			a.keep(a.onlyGrows(scan).As("append_on_updates"), pos)
+			a.keep(a.onlyGrows(scan).As(codes.AppendOnUpdates), pos)
 		}
 	}
 	if slices.ContainsFunc(a.tree.operators, folds) && !a.hooks.clearsWindow(a) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/source"
@@ -15,7 +16,7 @@ import (
 
 // slice is a stretch of time with its cost: scaled to the bill, and at list price for what was used.
 type slice struct {
-	start, end instant
+	start, end period.Instant
 	usd, used  float64
 }
 
@@ -32,7 +33,7 @@ func Allocate(timeline iter.Seq[lineage.Span], periods []source.BillingPeriod, c
 		a.slices = serverless(periods, price.RPU)
 	case !a.serverless && price.Cluster > 0:
 		for _, w := range covered {
-			a.slices = append(a.slices, slice{start: at(w.From), end: at(w.To), usd: w.To.Sub(w.From).Hours() * price.Cluster})
+			a.slices = append(a.slices, slice{start: period.At(w.From), end: period.At(w.To), usd: w.To.Sub(w.From).Hours() * price.Cluster})
 		}
 	default:
 		return nil
@@ -60,7 +61,7 @@ func serverless(periods []source.BillingPeriod, price float64) (out []slice) {
 		if used > 0 {
 			billed = p.Used * charged / used
 		}
-		out = append(out, slice{at(p.Start), at(p.End), billed / 3600 * price, min(p.Used, billed) / 3600 * price})
+		out = append(out, slice{period.At(p.Start), period.At(p.End), billed / 3600 * price, min(p.Used, billed) / 3600 * price})
 	}
 	return out
 }

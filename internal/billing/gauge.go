@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
@@ -39,7 +40,7 @@ func GaugeOf(timeline iter.Seq[lineage.Span], periods []source.BillingPeriod, co
 	for _, w := range covered {
 		from := w.From
 		lull := func(to time.Time) {
-			if to.Sub(from) > longestLull && log.isBusy(at(from)+2*redshiftquirks.MinimumCharge, at(to)-2*redshiftquirks.MinimumCharge) {
+			if to.Sub(from) > longestLull && log.isBusy(period.At(from)+2*redshiftquirks.MinimumCharge, period.At(to)-2*redshiftquirks.MinimumCharge) {
 				g.Unbilled = append(g.Unbilled, source.Window{From: from, To: to})
 			} else if to.After(from) {
 				quiet += to.Sub(from)
@@ -51,7 +52,7 @@ func GaugeOf(timeline iter.Seq[lineage.Span], periods []source.BillingPeriod, co
 			}
 			lull(p.Start)
 			from = p.End
-			if log.isBusy(at(p.Start), at(p.End)) {
+			if log.isBusy(period.At(p.Start), period.At(p.End)) {
 				continue
 			}
 			quiet += p.End.Sub(p.Start)
@@ -69,9 +70,11 @@ func GaugeOf(timeline iter.Seq[lineage.Span], periods []source.BillingPeriod, co
 }
 
 // isBusy reports whether a statement ran in a stretch, or in the minimum charge before it.
-func (a *allocation) isBusy(from, to instant) bool {
-	i, _ := slices.BinarySearchFunc(a.bursts, from, func(b stretch, t instant) int { return int(min(max(b.end+redshiftquirks.MinimumCharge-t, -1), 1)) })
-	return i < len(a.bursts) && a.bursts[i].start < to
+func (a *allocation) isBusy(from, to period.Instant) bool {
+	i, _ := slices.BinarySearchFunc(a.bursts, from, func(b period.Stretch, t period.Instant) int {
+		return int(min(max(b.End+redshiftquirks.MinimumCharge-t, -1), 1))
+	})
+	return i < len(a.bursts) && a.bursts[i].Start < to
 }
 
 // UnbilledDays is the length of the Unbilled stretches.

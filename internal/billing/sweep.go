@@ -6,35 +6,28 @@ import (
 	"math"
 	"slices"
 	"sort"
-	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
-// instant is the time since 1970, which is cheaper to compare and subtract than a time.Time.
-type instant = time.Duration
-
-func at(t time.Time) instant { return instant(t.UnixNano()) }
-
-type stretch struct{ start, end instant }
-
 type allocation struct {
 	serverless bool
 	slices     []slice
 	// busy is each slice's seconds with a statement running, and bursts the stretches without a pause of a minute.
 	busy                []float64
-	bursts              []stretch
+	bursts              []period.Stretch
 	unattributed        float64
 	models              map[source.NodeID]*cost.ModelCost
 	users, applications map[string]float64
 }
 
 // overlaps calls fn for each slice that shares time with from..to.
-func (a *allocation) overlaps(from, to instant, fn func(i int, seconds float64)) {
-	i, _ := slices.BinarySearchFunc(a.slices, from, func(s slice, t instant) int { return cmp.Compare(s.end, t) })
+func (a *allocation) overlaps(from, to period.Instant, fn func(i int, seconds float64)) {
+	i, _ := slices.BinarySearchFunc(a.slices, from, func(s slice, t period.Instant) int { return cmp.Compare(s.end, t) })
 	for ; i < len(a.slices) && a.slices[i].start < to; i++ {
 		s := a.slices[i]
 		if d := min(to, s.end) - max(from, s.start); d > 0 {
@@ -45,23 +38,23 @@ func (a *allocation) overlaps(from, to instant, fn func(i int, seconds float64))
 
 func (a *allocation) measure(timeline iter.Seq[lineage.Span]) {
 	a.busy = make([]float64, len(a.slices))
-	until := instant(math.MinInt64)
+	until := period.Instant(math.MinInt64)
 	for s := range timeline {
-		start, end := at(s.Start), at(s.End)
+		start, end := period.At(s.Start), period.At(s.End)
 		if end <= until {
 			continue
 		}
 		if start >= until+redshiftquirks.MinimumCharge {
-			a.bursts = append(a.bursts, stretch{start: start})
+			a.bursts = append(a.bursts, period.Stretch{Start: start})
 		}
 		a.overlaps(max(start, until), end, func(i int, seconds float64) { a.busy[i] += seconds })
-		until, a.bursts[len(a.bursts)-1].end = end, end
+		until, a.bursts[len(a.bursts)-1].End = end, end
 	}
 }
 
 // running is a statement under way, with the meters' readings when it started.
 type running struct {
-	stretch
+	period.Stretch
 	model             source.NodeID
 	user, application string
 	usd, cash         float64
@@ -71,11 +64,11 @@ type running struct {
 // much of that it ran up alone.
 func (a *allocation) share(timeline iter.Seq[lineage.Span]) {
 	var active []running // latest end first
-	var now instant
+	var now period.Instant
 	var usd, cash float64
 	burst := 0
-	tick := func(to instant) {
-		for burst < len(a.bursts)-1 && a.bursts[burst].end < to {
+	tick := func(to period.Instant) {
+		for burst < len(a.bursts)-1 && a.bursts[burst].End < to {
 			burst++
 		}
 		a.overlaps(now, to, func(i int, seconds float64) {
@@ -85,28 +78,28 @@ func (a *allocation) share(timeline iter.Seq[lineage.Span]) {
 			}
 			usd += s.usd * seconds / over / float64(len(active))
 			if len(active) == 1 {
-				length := a.bursts[burst].end - a.bursts[burst].start
+				length := a.bursts[burst].End - a.bursts[burst].Start
 				cash += s.used * seconds / over * max(0, 1-redshiftquirks.MinimumCharge.Seconds()/length.Seconds())
 			}
 		})
 		now = to
 	}
-	finishUntil := func(t instant) {
-		for n := len(active); n > 0 && active[n-1].end <= t; n = len(active) {
+	finishUntil := func(t period.Instant) {
+		for n := len(active); n > 0 && active[n-1].End <= t; n = len(active) {
 			r := &active[n-1]
-			tick(r.end)
+			tick(r.End)
 			a.book(r, usd-r.usd, cash-r.cash)
 			active = active[:n-1]
 		}
 	}
 	for s := range timeline {
-		start, end := at(s.Start), at(s.End)
+		start, end := period.At(s.Start), period.At(s.End)
 		if finishUntil(start); len(active) > 0 {
 			tick(start)
 		}
 		now = start
-		i := sort.Search(len(active), func(i int) bool { return active[i].end <= end })
-		active = slices.Insert(active, i, running{stretch{start, end}, s.Model, s.User, s.Application, usd, cash})
+		i := sort.Search(len(active), func(i int) bool { return active[i].End <= end })
+		active = slices.Insert(active, i, running{period.Stretch{Start: start, End: end}, s.Model, s.User, s.Application, usd, cash})
 	}
 	finishUntil(math.MaxInt64)
 }
@@ -124,5 +117,5 @@ func (a *allocation) book(s *running, usd, cash float64) {
 		a.models[s.model] = m
 	}
 	m.USD, m.CashUSD = m.USD+usd, m.CashUSD+cash
-	a.overlaps(s.start, s.end, func(_ int, seconds float64) { m.Seconds += seconds })
+	a.overlaps(s.Start, s.End, func(_ int, seconds float64) { m.Seconds += seconds })
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/dbtfile"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
@@ -139,10 +140,10 @@ func isRewritten(old, n *source.Node) bool {
 }
 
 // needLog lists the hazards that say no more than that there is no log.
-var needLog = []source.Code{"writes_unseen", "source_view"}
+var needLog = []source.Code{codes.WritesUnseen, codes.SourceView}
 
 // ofProduction lists the hazards that come from production's past runs and its table. rolloutHazards has the branch's own.
-var ofProduction = []source.Code{"stale_logic"}
+var ofProduction = []source.Code{codes.StaleLogic}
 
 func (p *pricer) newHazards(n *source.Node, edit outcome.Edit) (hazards []incremental.Hazard) {
 	old := p.production.Graph.Node(n.ID)
@@ -150,15 +151,15 @@ func (p *pricer) newHazards(n *source.Node, edit outcome.Edit) (hazards []increm
 		isKnown := slices.ContainsFunc(p.production.Audits[n.ID].Hazards, func(known incremental.Hazard) bool { return known.Code == h.Code })
 		lacksOnlyLog := p.usage.Statements == 0 && slices.Contains(needLog, h.Code)
 		// CI compiles a full build, which can hide a filter that is production's own.
-		isOnlyHidden := h.Code == "unread_filter" && edit == outcome.InputChanged
-		isRisk := h.Severity != incremental.Note || h.Code == "sliced_unproven"
+		isOnlyHidden := h.Code == codes.UnreadFilter && edit == outcome.InputChanged
+		isRisk := h.Severity != incremental.Note || h.Code == codes.SlicedUnproven
 		if isRisk && !isKnown && !lacksOnlyLog && !isOnlyHidden && !slices.Contains(ofProduction, h.Code) {
 			hazards = append(hazards, h)
 		}
 	}
 	if value := p.branch.Graph.Volatile(n.ID); value != "" && old != nil && old.Inlined() && n.Is(source.AsTable) {
 		hazards = append(hazards, incremental.Hazard{
-			Code: "clock", Severity: incremental.NeedsReview, Model: n.ID,
+			Code: codes.Clock, Severity: incremental.NeedsReview, Model: n.ID,
 			Message: "In " + n.Name + ", " + strings.ToLower(value) + " was worked out at each read, and a table keeps the value of its last build.",
 			Remedy:  "Move it to a view over the table.",
 		})
@@ -167,7 +168,7 @@ func (p *pricer) newHazards(n *source.Node, edit outcome.Edit) (hazards []increm
 }
 
 // aboutPastRuns lists the findings that would judge a branch's model by the runs of production's.
-var aboutPastRuns = []source.Code{"incremental_mostly_refreshed", "incremental_scans_everything", "incremental_key_unproven"}
+var aboutPastRuns = []source.Code{codes.IncrementalMostlyRefreshed, codes.IncrementalScansEverything, codes.IncrementalKeyUnproven}
 
 // NewFindings returns those of a branch that production does not have, and that are not about a model which the branch leaves alone.
 func NewFindings(production, branch Version, changed outcome.Comparison) []check.Finding {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/source"
@@ -29,20 +30,20 @@ func (p *pricer) rolloutHazards(n *source.Node, edit outcome.Edit) []incremental
 	isIgnored := mode == "" || mode == "ignore"
 	switch {
 	case lost != "" && (isIgnored || mode == "fail"):
-		return hazard("next_run_fails", incremental.Block, "production's next run would fail, as its table has the column %s and the new SQL does not.", lost)
+		return hazard(codes.NextRunFails, incremental.Block, "production's next run would fail, as its table has the column %s and the new SQL does not.", lost)
 	case gained != "" && mode == "fail":
-		return hazard("next_run_fails", incremental.Block, "production's next run would fail, as on_schema_change is fail and the SQL gains %s.", gained)
+		return hazard(codes.NextRunFails, incremental.Block, "production's next run would fail, as on_schema_change is fail and the SQL gains %s.", gained)
 	case gained != "" && isIgnored:
-		return hazard("needs_refresh", incremental.NeedsReview, "the new column %s would never reach the table.", gained)
+		return hazard(codes.NeedsRefresh, incremental.NeedsReview, "the new column %s would never reach the table.", gained)
 	case gained != "":
-		return hazard("needs_refresh", incremental.NeedsReview, "the new column %s would be NULL in every old row.", gained)
+		return hazard(codes.NeedsRefresh, incremental.NeedsReview, "the new column %s would be NULL in every old row.", gained)
 	case !old.Is(source.AsIncremental):
 	case isRewritten(old, n):
-		return hazard("needs_refresh", incremental.NeedsReview, "old rows would keep what the old SQL gave them.")
+		return hazard(codes.NeedsRefresh, incremental.NeedsReview, "old rows would keep what the old SQL gave them.")
 	case edit == outcome.InputChanged && p.hasRewrittenView(n):
-		return hazard("needs_refresh", incremental.NeedsReview, "old rows would keep what the old SQL of a view above it gave them.")
+		return hazard(codes.NeedsRefresh, incremental.NeedsReview, "old rows would keep what the old SQL of a view above it gave them.")
 	case !hasSameLayout(old.Config, n.Config):
-		return hazard("needs_refresh", incremental.NeedsReview, "the table would keep its old sort and distribution keys.")
+		return hazard(codes.NeedsRefresh, incremental.NeedsReview, "the table would keep its old sort and distribution keys.")
 	}
 	return nil
 }

@@ -12,9 +12,6 @@ func At(t time.Time) Instant { return Instant(t.UnixNano()) }
 // Stretch is the time from one instant to another.
 type Stretch struct{ Start, End Instant }
 
-// Between makes a stretch.
-func Between(start, end Instant) Stretch { return Stretch{start, end} }
-
 // Length is negative if the stretch ends before it starts.
 func (s Stretch) Length() time.Duration { return s.End - s.Start }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
@@ -40,7 +41,7 @@ func (p *planner) repairs(after network) (actions []plan.Action) {
 }
 
 // ofHistory lists the hazards which show that the table may have rows that its inputs no longer give.
-var ofHistory = []source.Code{"upstream_deletes", "append_on_updates", "rolling_window"}
+var ofHistory = []source.Code{codes.UpstreamDeletes, codes.AppendOnUpdates, codes.RollingWindow}
 
 // mayGatherHistory reports whether a rebuild may lack rows that only the table has, and that its team has not given up.
 func mayGatherHistory(n *source.Node, audit incremental.Audit) bool {
@@ -48,7 +49,7 @@ func mayGatherHistory(n *source.Node, audit incremental.Audit) bool {
 		return false
 	}
 	isOfHistory := func(h incremental.Hazard) bool {
-		stampsEachRun := h.Code == "clock" || h.Code == "jinja_clock" || h.Code == "append_overlap" && audit.ComputesAll
+		stampsEachRun := h.Code == codes.Clock || h.Code == codes.JinjaClock || h.Code == codes.AppendOverlap && audit.ComputesAll
 		return slices.Contains(ofHistory, h.Code) || stampsEachRun && (audit.Strategy == incremental.Append || audit.ComputesAll)
 	}
 	return n.Config.NoFullRefresh || slices.ContainsFunc(audit.Hazards, isOfHistory)

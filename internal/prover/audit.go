@@ -8,6 +8,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/audit"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
@@ -50,8 +51,8 @@ func (t *Table) audit(c incremental.Config) audit.Findings {
 
 // ofHistory lists the hazards that are the very purpose of a model which gathers history.
 var ofHistory = []source.Code{
-	"upstream_deletes", "upstream_updates", "append_on_updates", "append_overlap", "mutable_filter", "changing_key", "changing_grain",
-	"rolling_window", "clock", "jinja_clock", "join", "stale_logic", "rehearsal_differs",
+	codes.UpstreamDeletes, codes.UpstreamUpdates, codes.AppendOnUpdates, codes.AppendOverlap, codes.MutableFilter, codes.ChangingKey, codes.ChangingGrain,
+	codes.RollingWindow, codes.Clock, codes.JinjaClock, codes.Join, codes.StaleLogic, codes.RehearsalDiffers,
 }
 
 var gravestFirst = []incremental.Soundness{incremental.Drifts, incremental.Unknown, incremental.MayDrift, incremental.SoundAsAccepted, incremental.Sound}
@@ -87,7 +88,7 @@ func (t *Table) conclude(a *incremental.Audit, premises []evidence.Premise, note
 	}
 	// A rehearsal shows that rows are wrong, and another hazard why.
 	rank := func(j judged) int {
-		if j.Code == "rehearsal_differs" && j.verdict == incremental.Drifts {
+		if j.Code == codes.RehearsalDiffers && j.verdict == incremental.Drifts {
 			return 1
 		}
 		return 2 * slices.Index(gravestFirst, j.verdict)
@@ -108,7 +109,7 @@ func (t *Table) whyAccepted(code source.Code, c incremental.Config) string {
 	switch {
 	case own.KeepsHistory != nil && *own.KeepsHistory && slices.Contains(ofHistory, code):
 		return "It is declared to keep history."
-	case code == "rehearsal_differs":
+	case code == codes.RehearsalDiffers:
 		return ""
 	}
 	return own.Accept[code]

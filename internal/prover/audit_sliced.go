@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
@@ -19,7 +20,7 @@ func (t *Table) auditSliced(a *incremental.Audit, c incremental.Config) {
 	a.Strategy, a.Spec = incremental.DeleteInsert, &incremental.Spec{Strategy: incremental.DeleteInsert, Method: incremental.ByFingerprint}
 	if config == nil || t.Node.SQL != "" && !t.isAsProven(config) {
 		a.ComputesAll = true
-		t.conclude(a, nil, []incremental.Hazard{newHazard("sliced_unproven", &t.Node, 0, "")}, c)
+		t.conclude(a, nil, []incremental.Hazard{newHazard(codes.SlicedUnproven, &t.Node, 0, "")}, c)
 		return
 	}
 	a.Spec.Key, a.Spec.Slices = config.Key, config

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
@@ -40,12 +41,12 @@ type reading struct {
 func (t *Table) read() (*reading, *incremental.Hazard) {
 	d := t.Definition
 	if !d.model.HasSQL() {
-		return nil, new(newHazard("unchecked_sql", &t.Node, 0, ""))
+		return nil, new(newHazard(codes.UncheckedSQL, &t.Node, 0, ""))
 	}
 	r := &reading{flat: d.model.Flat(), code: d.code()}
 	rows, err := r.flat.Rows()
 	if err != nil {
-		return nil, new(d.hazardAt("unreadable_sql", err.Pos, "The parser says: "+err.Problem+"."))
+		return nil, new(d.hazardAt(codes.UnreadableSQL, err.Pos, "The parser says: "+err.Problem+"."))
 	}
 	query, unsupported := rel.Lower(rows)
 	if unsupported != nil {
@@ -86,7 +87,7 @@ func (t *Table) forms(c incremental.Config) (best form, other *form) {
 // onFault, when deferred, turns a panic into a hazard, so that a fault of ours in one model does not end the analysis.
 func onFault(n *source.Node, use func(incremental.Hazard)) {
 	if fault := recover(); fault != nil {
-		use(newHazard("no_rule", n, 0, fmt.Sprintf("Our analysis of it failed, which is a fault of ours: %v.", fault)))
+		use(newHazard(codes.NoRule, n, 0, fmt.Sprintf("Our analysis of it failed, which is a fault of ours: %v.", fault)))
 	}
 }
 
@@ -114,7 +115,7 @@ func (t *Table) judge(f form, c incremental.Config) (premises []incremental.Prem
 
 func (t *Table) readinessOf(f form, c incremental.Config) incremental.Readiness {
 	_, hazards := t.judge(f, c)
-	isFrozen := func(h incremental.Hazard) bool { return h.Code == frozenInput }
+	isFrozen := func(h incremental.Hazard) bool { return h.Code == codes.FrozenInput }
 	switch severity := worst(hazards); {
 	case severity == incremental.Block:
 		return incremental.Blocked

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
@@ -39,7 +40,7 @@ func (t *Table) cursorForm(r *reading, c incremental.Config) form {
 		forms = append(forms, p.formFor(key, r))
 	}
 	if forms == nil {
-		return form{hazards: []incremental.Hazard{newHazard("no_cursor_form", &t.Node, 0, "No column of the result tells which rows belong together.")}}
+		return form{hazards: []incremental.Hazard{newHazard(codes.NoCursorForm, &t.Node, 0, "No column of the result tells which rows belong together.")}}
 	}
 	order := []incremental.Readiness{incremental.Ready, incremental.Review, incremental.Blocked}
 	best := slices.MinFunc(forms, func(a, b form) int {
@@ -60,7 +61,7 @@ func seesThrough(n *source.Node) bool {
 
 func (t *Table) newCursorProof(r *reading, c incremental.Config) (*cursorProof, incremental.Hazard) {
 	refuse := func(why string) (*cursorProof, incremental.Hazard) {
-		return nil, newHazard("no_cursor_form", &t.Node, 0, why)
+		return nil, newHazard(codes.NoCursorForm, &t.Node, 0, why)
 	}
 	rows, err := t.Definition.model.Rows()
 	if err != nil {
@@ -188,7 +189,7 @@ func (p *cursorProof) place(f *form, key cursorKey) {
 		return
 	}
 	s.Inputs = nil
-	hidden := newHazard("hidden_ref", &p.Node, 0, "")
+	hidden := newHazard(codes.HiddenRef, &p.Node, 0, "")
 	if key.touched != nil || p.Node.Inlined() {
 		hidden.Severity = incremental.Block
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
@@ -141,7 +142,7 @@ func (p *cursorProof) premises(r *reading) []evidence.Premise {
 	if filtered := namesOf(p.lasting.Filtered); filtered != nil {
 		fixed := p.table.Fixed(filtered)
 		if fixed.Ground == evidence.IsSet {
-			fixed.Ground.Hazard = "mutable_filter"
+			fixed.Ground.Hazard = codes.MutableFilter
 		}
 		premises = append(premises, fixed)
 	}

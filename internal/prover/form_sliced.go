@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/internal/slicing"
@@ -71,7 +72,7 @@ func (t *Table) rootCause(r *reading) *incremental.Hazard {
 		return new(d.hazardOf(slicing.Obstacle{Cause: slicing.NoRule, Pos: pos, Name: what}))
 	}
 	if t.Node.Config.AlwaysFullRefresh {
-		return new(newHazard("always_refreshed", &t.Node, 0, ""))
+		return new(newHazard(codes.AlwaysRefreshed, &t.Node, 0, ""))
 	}
 	for _, obstacle := range r.obstacles {
 		if obstacle.Cause == slicing.Clock || obstacle.Cause == slicing.Random {
@@ -81,7 +82,7 @@ func (t *Table) rootCause(r *reading) *incremental.Hazard {
 	for _, scan := range r.query.Scans {
 		switch name := scan.Table.Relation; {
 		case name.Name == t.Node.Relation.Name && name.Schema == t.Node.Relation.Schema && scan.Node == nil && name.Name != "":
-			return new(d.hazardAt("reads_itself", scan.Pos, ""))
+			return new(d.hazardAt(codes.ReadsItself, scan.Pos, ""))
 		case systemRelation.MatchString(name.Schema + "." + name.Name):
 			return noRule(scan.Pos, "the system table "+name.Name)
 		}
@@ -139,7 +140,7 @@ func (t *Table) jinjaClockHazard(r *reading) incremental.Hazard {
 	if before, _, found := strings.Cut(t.Node.Template, name); found {
 		line = 1 + strings.Count(before, "\n")
 	}
-	return newHazard("jinja_clock", &t.Node, line, "It uses "+name+".")
+	return newHazard(codes.JinjaClock, &t.Node, line, "It uses "+name+".")
 }
 
 // freeze leaves out of the fingerprint each input that the user has declared frozen. A view is frozen if all of its tables are.
@@ -163,31 +164,31 @@ func (t *Table) freeze(f *form, written *emit.Sliced, c incremental.Config) {
 
 func (t *Table) frozenHazard(scan *rel.Scan) incremental.Hazard {
 	lag := fmt.Sprintf("What comes from %s can lag until the next full refresh of %s.", shortName(scan.Table.Relation), t.Node.Name)
-	h := t.Definition.hazardAt(frozenInput, scan.Pos, lag)
+	h := t.Definition.hazardAt(codes.FrozenInput, scan.Pos, lag)
 	h.Accepted = "It is declared frozen."
 	return h
 }
 
 func (t *Table) slicedNotes(r *reading, plan slicing.Plan, s *incremental.Spec) (notes []incremental.Hazard) {
 	if len(s.Key) == 0 {
-		note := newHazard("no_slice_key", &t.Node, 0, "")
+		note := newHazard(codes.NoSliceKey, &t.Node, 0, "")
 		if plan.Stop != nil {
-			note = t.Definition.hazardAt("no_slice_key", plan.Stop.Pos, whyStopped(*plan.Stop))
+			note = t.Definition.hazardAt(codes.NoSliceKey, plan.Stop.Pos, whyStopped(*plan.Stop))
 		}
 		notes = append(notes, note)
 	}
 	if t.Node.Config.Constraints {
-		note := newHazard("contract_constraints", &t.Node, 0, "")
+		note := newHazard(codes.ContractConstraints, &t.Node, 0, "")
 		if t.Node.Version != "" { // for a versioned model that is an error
 			note.Severity = incremental.NeedsReview
 		}
 		notes = append(notes, note)
 	}
 	if s.WholeEach != "" {
-		notes = append(notes, newHazard("uses_date", &t.Node, 0, fmt.Sprintf("That is once a %s.", s.WholeEach)))
+		notes = append(notes, newHazard(codes.UsesDate, &t.Node, 0, fmt.Sprintf("That is once a %s.", s.WholeEach)))
 	}
 	if s.SQLVaries {
-		notes = append(notes, newHazard("sql_may_vary", &t.Node, 0, "It uses "+cmp.Or(r.code.Query, r.code.Variable)+"."))
+		notes = append(notes, newHazard(codes.SQLMayVary, &t.Node, 0, "It uses "+cmp.Or(r.code.Query, r.code.Variable)+"."))
 	}
 	return notes
 }

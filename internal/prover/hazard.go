@@ -76,5 +76,3 @@ func worst(hazards []incremental.Hazard) incremental.Severity {
 	}
 	return severity
 }
-
-const frozenInput source.Code = "frozen_input"

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -39,10 +40,10 @@ func (t *Table) strategy(c incremental.Config) incremental.Strategy {
 func (t *Table) cursorNotes(s *incremental.Spec) (notes []incremental.Hazard) {
 	isText := func(column source.Column) bool { return column.Class() == source.Text }
 	if t.hasColumn(append([]string{s.Dist}, s.Sort...), isText) {
-		notes = append(notes, newHazard("text_layout_key", &t.Node, 0, ""))
+		notes = append(notes, newHazard(codes.TextLayoutKey, &t.Node, 0, ""))
 	}
 	if t.Node.Config.NoFullRefresh {
-		notes = append(notes, newHazard("no_full_refresh", &t.Node, 0, ""))
+		notes = append(notes, newHazard(codes.NoFullRefresh, &t.Node, 0, ""))
 	}
 	return notes
 }

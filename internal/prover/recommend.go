@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -38,7 +39,7 @@ func Recommend(t Table, c incremental.Config) incremental.Recommendation {
 func (t Table) variants(best form, fallback *incremental.Recommendation, other *form, growth incremental.Candidate, c incremental.Config) (rows []incremental.Recommendation) {
 	add := func(f form) {
 		row := t.recommend(f, other, growth, c)
-		row.Hazards = slices.DeleteFunc(row.Hazards, func(h incremental.Hazard) bool { return h.Code == "no_slice_key" })
+		row.Hazards = slices.DeleteFunc(row.Hazards, func(h incremental.Hazard) bool { return h.Code == codes.NoSliceKey })
 		row.Notes, row.Fallback = notes(row, growth), fallback
 		rows = append(rows, row)
 	}
@@ -122,7 +123,7 @@ func notes(r incremental.Recommendation, growth incremental.Candidate) string {
 		add("For review: %s", r.Hazards[0].Message)
 	case incremental.Ready, incremental.Accepted:
 		for _, h := range r.Hazards {
-			if h.Code == frozenInput || h.Code == "no_slice_key" {
+			if h.Code == codes.FrozenInput || h.Code == codes.NoSliceKey {
 				add("%s", h.Message)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/report"
 	"github.com/matadvisor/matadvisor/internal/shell"
@@ -156,7 +157,7 @@ func urgency(f check.Finding) int {
 	switch {
 	case f.Severity == check.Error:
 		return 0
-	case f.Code == "regression" || f.Code == "change_lost" || f.Code == "wakeups":
+	case f.Code == codes.Regression || f.Code == codes.ChangeLost || f.Code == codes.Wakeups:
 		return 1
 	}
 	return 2

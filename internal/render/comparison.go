@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/redshiftquirks/check"
@@ -31,7 +32,7 @@ func ComparisonNote(c outcome.Comparison, findings []check.Finding, limits []sou
 		}
 	}
 	for _, f := range findings {
-		if f.Code != "incremental_drifts" && f.Code != "incremental_may_drift" { // their hazards are listed
+		if f.Code != codes.IncrementalDrifts && f.Code != codes.IncrementalMayDrift { // their hazards are listed
 			risks = append(risks, fmt.Sprintf("%s: %s %s (%s)", f.Relation.Name, f.Message, f.Fix, f.Code))
 		}
 	}
@@ -74,15 +75,15 @@ func riskInWords(d outcome.Difference) string {
 		return slices.ContainsFunc(d.Hazards, func(h incremental.Hazard) bool { return h.Code == code })
 	}
 	switch {
-	case has("next_run_fails"):
+	case has(codes.NextRunFails):
 		return "This branch would make production's next run of " + d.Name + " fail."
 	case d.Verdict != nil && *d.Verdict == incremental.Drifts && d.Gravity() > 1:
 		return "This branch makes " + d.Name + " drift from a full refresh."
-	case has("needs_refresh"):
+	case has(codes.NeedsRefresh):
 		return "This branch needs a full refresh of " + d.Name + "."
 	case d.IsUnchecked:
 		return "This branch changes " + d.Name + " in a way that could not be checked."
-	case has("sliced_unproven"):
+	case has(codes.SlicedUnproven):
 		return "This branch makes each run build " + d.Name + " whole."
 	}
 	return "This branch may leave wrong rows in " + d.Name + "."

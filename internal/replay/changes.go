@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -139,7 +140,7 @@ func (c *changes) withJoiners(r *run) []task {
 		for _, id := range c.brings[t.node] {
 			if !has[id] {
 				has[id] = true
-				tasks = append(tasks, task{identity: &identity{taskKey: taskKey{r.user, id}, isJoiner: true}, stretch: stretch{t.start, t.start}})
+				tasks = append(tasks, task{identity: &identity{taskKey: taskKey{r.user, id}, isJoiner: true}, Stretch: period.Stretch{Start: t.Start, End: t.Start}})
 			}
 		}
 		tasks = append(tasks, t)

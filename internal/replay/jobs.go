@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"time"
+
+	"github.com/matadvisor/matadvisor/internal/period"
 )
 
 const (
@@ -51,7 +53,9 @@ func (w *Workload) recurring() []job {
 		}
 		jobs, shared = append(jobs, job{r}), append(shared, 0)
 	}
-	jobs = slices.DeleteFunc(jobs, func(j job) bool { return w.days >= aRhythm && (len(j) == 1 || j.hasStopped(at(w.in.Usage.Last))) })
+	jobs = slices.DeleteFunc(jobs, func(j job) bool {
+		return w.days >= aRhythm && (len(j) == 1 || j.hasStopped(period.At(w.in.Usage.Last)))
+	})
 	return largest(jobs, mostRows, job.seconds)
 }
 
@@ -69,38 +73,38 @@ func mostLike(jobs []job, candidates, shared []int32, tasks int) int {
 
 func (j job) seconds() (total float64) {
 	for _, r := range j {
-		total += r.length().Seconds()
+		total += r.Length().Seconds()
 	}
 	return total
 }
 
 // hasStopped reports whether it has not run for a day, and for twice its longest pause.
-func (j job) hasStopped(now instant) bool {
+func (j job) hasStopped(now period.Instant) bool {
 	var longest time.Duration
 	for i := 1; i < len(j); i++ {
-		longest = max(longest, j[i].start-j[i-1].start)
+		longest = max(longest, j[i].Start-j[i-1].Start)
 	}
-	return now-j[len(j)-1].start > max(2*longest, 24*time.Hour)
+	return now-j[len(j)-1].Start > max(2*longest, 24*time.Hour)
 }
 
 // perDay counts from its first run, as a job can be newer than the log.
-func (j job) perDay(now instant, covered float64) float64 {
-	age := (now - j[0].start).Hours() / 24
+func (j job) perDay(now period.Instant, covered float64) float64 {
+	age := (now - j[0].Start).Hours() / 24
 	return float64(len(j)) / min(max(math.Ceil(age), 1), covered)
 }
 
 // typical returns the median of the recent runs, by length. It passes over those up to the last change of a model's materialization.
 func (w *Workload) typical(j job) *run {
 	last := j[len(j)-1]
-	var changed instant
+	var changed period.Instant
 	for _, t := range last.tasks {
 		began, hasChanged := w.in.Usage.Node(t.node).LastChange()
 		if hasChanged {
-			changed = max(changed, at(began))
+			changed = max(changed, period.At(began))
 		}
 	}
 	recent := slices.Clone(j[max(len(j)-recentRuns, 0):])
-	recent = slices.DeleteFunc(recent, func(r *run) bool { return r != last && r.start <= changed })
-	slices.SortStableFunc(recent, func(a, b *run) int { return cmp.Compare(a.length(), b.length()) })
+	recent = slices.DeleteFunc(recent, func(r *run) bool { return r != last && r.Start <= changed })
+	slices.SortStableFunc(recent, func(a, b *run) int { return cmp.Compare(a.Length(), b.Length()) })
 	return recent[len(recent)/2]
 }

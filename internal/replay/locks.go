@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 )
@@ -20,9 +21,9 @@ const (
 
 type lockWait struct {
 	subject
-	stretch
+	period.Stretch
 	// ran tells the waiting statement from the others.
-	ran    stretch
+	ran    period.Stretch
 	holder *suspect
 }
 
@@ -52,8 +53,8 @@ type lockLog struct {
 func (l *lockLog) add(s *lineage.Span) {
 	l.isSeen = l.isSeen || s.LockWait > 0
 	if s.LockWait >= leastLockWait {
-		arrival := at(s.Arrival())
-		l.waits = append(l.waits, lockWait{subject: subjectOf(s), stretch: stretch{arrival, arrival + s.LockWait}, ran: running(s)})
+		arrival := period.At(s.Arrival())
+		l.waits = append(l.waits, lockWait{subject: subjectOf(s), Stretch: period.Stretch{Start: arrival, End: arrival + s.LockWait}, ran: running(s)})
 	}
 }
 
@@ -61,18 +62,18 @@ func (l *lockLog) findHolders(w *Workload) {
 	if len(l.waits) == 0 {
 		return
 	}
-	slices.SortFunc(l.waits, func(a, b lockWait) int { return cmp.Compare(a.end, b.end) })
+	slices.SortFunc(l.waits, func(a, b lockWait) int { return cmp.Compare(a.End, b.End) })
 	for s := range w.spans() {
 		ran := running(s)
-		first, _ := slices.BinarySearchFunc(l.waits, ran.end-clockSlack, func(wait lockWait, t instant) int { return cmp.Compare(wait.end, t) })
-		for i := first; i < len(l.waits) && l.waits[i].end <= ran.end+commitDelay; i++ {
+		first, _ := slices.BinarySearchFunc(l.waits, ran.End-clockSlack, func(wait lockWait, t period.Instant) int { return cmp.Compare(wait.End, t) })
+		for i := first; i < len(l.waits) && l.waits[i].End <= ran.End+commitDelay; i++ {
 			wait := &l.waits[i]
-			beganTooLate, isTheWaiter := ran.start >= wait.end, ran == wait.ran
+			beganTooLate, isTheWaiter := ran.Start >= wait.End, ran == wait.ran
 			if beganTooLate || isTheWaiter {
 				continue
 			}
 			key := subjectOf(s)
-			candidate := &suspect{key, key.model != wait.model || key.model == "", (wait.end - ran.end).Abs()}
+			candidate := &suspect{key, key.model != wait.model || key.model == "", (wait.End - ran.End).Abs()}
 			if candidate.isLikelierThan(wait.holder) {
 				wait.holder = candidate
 			}
@@ -91,10 +92,10 @@ func (l *lockLog) rows(w *Workload) []capacity.LockWait {
 		var total, longest time.Duration
 		holders := blame{}
 		for _, wait := range groups[key] {
-			total += wait.length()
-			longest = max(longest, wait.length())
+			total += wait.Length()
+			longest = max(longest, wait.Length())
 			if wait.holder != nil {
-				holders.add(wait.holder.party, wait.holder.model, wait.length())
+				holders.add(wait.holder.party, wait.holder.model, wait.Length())
 			}
 		}
 		rows = append(rows, capacity.LockWait{

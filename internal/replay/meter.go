@@ -5,13 +5,14 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
 	"github.com/matadvisor/matadvisor/source"
 )
 
 // burst is a stretch that is billed without a break: from a wake-up until all has ended, and for a minute at least.
 type burst struct {
-	stretch
+	period.Stretch
 	// busy is the part in which something ran.
 	busy time.Duration
 }
@@ -22,39 +23,39 @@ const resolution = time.Second
 // meter bills statements that come in order of start.
 type meter struct {
 	bursts    []burst
-	busyUntil instant
+	busyUntil period.Instant
 	work      time.Duration
 }
 
 // add reports whether the statement woke the warehouse.
-func (m *meter) add(s stretch) (wakes bool) {
-	wakes = len(m.bursts) == 0 || s.start >= max(m.bursts[len(m.bursts)-1].end, m.busyUntil+resolution)
+func (m *meter) add(s period.Stretch) (wakes bool) {
+	wakes = len(m.bursts) == 0 || s.Start >= max(m.bursts[len(m.bursts)-1].End, m.busyUntil+resolution)
 	if wakes {
-		m.bursts = append(m.bursts, burst{stretch: stretch{s.start, s.start + redshiftquirks.MinimumCharge}})
-		m.busyUntil = s.start
+		m.bursts = append(m.bursts, burst{Stretch: period.Stretch{Start: s.Start, End: s.Start + redshiftquirks.MinimumCharge}})
+		m.busyUntil = s.Start
 	}
 	last := &m.bursts[len(m.bursts)-1]
-	last.busy += max(s.end-max(s.start, m.busyUntil), 0)
-	last.end = max(last.end, s.end)
-	m.busyUntil = max(m.busyUntil, s.end)
-	m.work += s.length()
+	last.busy += max(s.End-max(s.Start, m.busyUntil), 0)
+	last.End = max(last.End, s.End)
+	m.busyUntil = max(m.busyUntil, s.End)
+	m.work += s.Length()
 	return wakes
 }
 
 func (m *meter) totals() (busy, billed time.Duration) {
 	for _, b := range m.bursts {
 		busy += b.busy
-		billed += b.length()
+		billed += b.Length()
 	}
 	return busy, billed
 }
 
 // onDemand returns the RPU-hours that are above a reservation, which is judged hour by hour.
 func (m *meter) onDemand(rpus, reserved float64) (rpuHours float64) {
-	hours := map[instant]time.Duration{}
+	hours := map[period.Instant]time.Duration{}
 	for _, b := range m.bursts {
-		for hour := b.start.Truncate(time.Hour); hour < b.end; hour += time.Hour {
-			hours[hour] += b.overlap(stretch{hour, hour + time.Hour})
+		for hour := b.Start.Truncate(time.Hour); hour < b.End; hour += time.Hour {
+			hours[hour] += b.Overlap(period.Stretch{Start: hour, End: hour + time.Hour})
 		}
 	}
 	for _, hour := range slices.Sorted(maps.Keys(hours)) {
@@ -95,23 +96,25 @@ func (w *Workload) rpusOf(m *meter) float64 {
 	if capacity := capacityOf(w.in.Billing); capacity > 0 {
 		return capacity
 	}
-	covered, charged := stretch{at(w.in.Billing[0].Start), at(w.in.Billing[0].End)}, 0.0
-	logged := stretch{at(w.in.Usage.First) - time.Minute, at(w.in.Usage.Last)}
+	covered, charged := period.Stretch{Start: period.At(w.in.Billing[0].Start), End: period.At(w.in.Billing[0].End)}, 0.0
+	logged := period.Stretch{Start: period.At(w.in.Usage.First) - time.Minute, End: period.At(w.in.Usage.Last)}
 	if len(m.bursts) > 0 {
-		logged.end = m.bursts[len(m.bursts)-1].end + time.Minute
+		logged.End = m.bursts[len(m.bursts)-1].End + time.Minute
 	}
 	for _, p := range w.in.Billing {
-		period := stretch{at(p.Start), at(p.End)}
-		covered = stretch{min(covered.start, period.start), max(covered.end, period.end)}
-		if period.overlap(logged) > 0 {
+		listed := period.Stretch{Start: period.At(p.Start), End: period.At(p.End)}
+		covered = period.Stretch{Start: min(covered.Start, listed.Start), End: max(covered.End, listed.End)}
+		if listed.Overlap(logged) > 0 {
 			charged += p.Charged
 		}
 	}
 	billed := w.in.Gauge.Unexplained
 	for _, b := range m.bursts {
-		isUnbilled := func(lull source.Window) bool { return b.overlap(stretch{at(lull.From), at(lull.To)}) > b.length()/2 }
-		if b.overlap(covered) > 0 && !slices.ContainsFunc(w.in.Gauge.Unbilled, isUnbilled) {
-			billed += b.length()
+		isUnbilled := func(lull source.Window) bool {
+			return b.Overlap(period.Stretch{Start: period.At(lull.From), End: period.At(lull.To)}) > b.Length()/2
+		}
+		if b.Overlap(covered) > 0 && !slices.ContainsFunc(w.in.Gauge.Unbilled, isUnbilled) {
+			billed += b.Length()
 		}
 	}
 	if billed == 0 {

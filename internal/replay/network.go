@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -14,7 +15,7 @@ const stageGap = 5 * time.Second
 
 // network is a run as a scheduler sees it.
 type network struct {
-	start instant
+	start period.Instant
 	// steps is in the order in which they began to run.
 	steps  []step
 	stages []stage
@@ -38,16 +39,16 @@ type stage struct {
 	pause      time.Duration
 }
 
-func (t *task) running() stretch { return stretch{t.start + t.queued, t.end} }
+func (t *task) running() period.Stretch { return period.Stretch{Start: t.Start + t.queued, End: t.End} }
 
 func (c *changes) networkOf(r *run) *network {
-	n := &network{start: r.start}
-	n.threads = mostAtOnce(r.tasks, func(t *task) stretch { return t.stretch })
+	n := &network{start: r.Start}
+	n.threads = mostAtOnce(r.tasks, func(t *task) period.Stretch { return t.Stretch })
 	n.lanes = mostAtOnce(r.tasks, (*task).running)
 	n.addStages(c.withJoiners(r))
 	n.addWaitsBehindOthers()
 	for _, s := range n.stages {
-		slices.SortStableFunc(n.steps[s.first:s.end], func(a, b step) int { return cmp.Compare(a.running().start, b.running().start) })
+		slices.SortStableFunc(n.steps[s.first:s.end], func(a, b step) int { return cmp.Compare(a.running().Start, b.running().Start) })
 		c.link(n.steps, s)
 	}
 	// A queue takes statements as they come, and the order of the log is then the better guide.
@@ -78,11 +79,11 @@ func (n *network) addDepths() {
 	}
 }
 
-func mostAtOnce(tasks []task, timeOf func(*task) stretch) int {
-	starts, ends := make([]instant, len(tasks)), make([]instant, len(tasks))
+func mostAtOnce(tasks []task, timeOf func(*task) period.Stretch) int {
+	starts, ends := make([]period.Instant, len(tasks)), make([]period.Instant, len(tasks))
 	for i := range tasks {
 		s := timeOf(&tasks[i])
-		starts[i], ends[i] = s.start, s.end
+		starts[i], ends[i] = s.Start, s.End
 	}
 	slices.Sort(starts)
 	slices.Sort(ends)
@@ -98,30 +99,30 @@ func mostAtOnce(tasks []task, timeOf func(*task) stretch) int {
 
 // addStages also gives each step the time since the last thing that can have let it start.
 func (n *network) addStages(tasks []task) {
-	ends := make([]instant, 0, len(tasks))
+	ends := make([]period.Instant, 0, len(tasks))
 	for _, t := range tasks {
 		if !t.isJoiner {
-			ends = append(ends, t.end)
+			ends = append(ends, t.End)
 		}
 	}
 	slices.Sort(ends)
 	busyUntil, stageStart := n.start, n.start
 	for i, t := range tasks {
-		if i == 0 || t.start >= busyUntil+stageGap {
-			n.stages = append(n.stages, stage{first: i, pause: t.start - busyUntil})
-			stageStart = t.start
+		if i == 0 || t.Start >= busyUntil+stageGap {
+			n.stages = append(n.stages, stage{first: i, pause: t.Start - busyUntil})
+			stageStart = t.Start
 		}
 		released := stageStart
-		if ended, _ := slices.BinarySearch(ends, t.start+1); ended > 0 {
+		if ended, _ := slices.BinarySearch(ends, t.Start+1); ended > 0 {
 			released = max(released, ends[ended-1])
 		}
 		added := step{task: t}
 		if t.queued == 0 && !t.isJoiner {
-			added.lead = min(t.start-released, stageGap)
+			added.lead = min(t.Start-released, stageGap)
 		}
 		n.steps = append(n.steps, added)
 		n.stages[len(n.stages)-1].end = i + 1
-		busyUntil = max(busyUntil, t.end)
+		busyUntil = max(busyUntil, t.End)
 	}
 }
 
@@ -131,16 +132,16 @@ func (n *network) addWaitsBehindOthers() {
 		return
 	}
 	type event struct {
-		at               instant
+		at               period.Instant
 		waiting, running int
 	}
 	var events []event
 	for _, s := range n.steps {
-		events = append(events, event{s.start, 1, 0}, event{s.running().start, -1, 1}, event{s.end, 0, -1})
+		events = append(events, event{s.Start, 1, 0}, event{s.running().Start, -1, 1}, event{s.End, 0, -1})
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.at, b.at) })
 	// lost gives what a step that had waited since the run began would have lost by each instant.
-	lost := map[instant]time.Duration{}
+	lost := map[period.Instant]time.Duration{}
 	var now event
 	var sum time.Duration
 	for _, e := range events {
@@ -153,7 +154,7 @@ func (n *network) addWaitsBehindOthers() {
 	}
 	for i := range n.steps {
 		s := &n.steps[i]
-		s.lead += lost[s.running().start] - lost[s.start]
+		s.lead += lost[s.running().Start] - lost[s.Start]
 	}
 }
 
@@ -197,7 +198,7 @@ func (l *linker) waited(child, parent int) bool {
 		return !parentIsTest && !childIsTest
 	}
 	areBothTests := parentIsTest && childIsTest
-	return parent < child && p.end <= c.start && !areBothTests
+	return parent < child && p.End <= c.Start && !areBothTests
 }
 
 func (l *linker) gatesAbove(id source.NodeID) (gates []int) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 	"github.com/matadvisor/matadvisor/source"
@@ -25,14 +26,14 @@ func (w *Workload) describe(j job, c *changes) capacity.Job {
 	// The scheduler's small error is the same before and after a change, so only the difference is used.
 	secondsUnder := func(lanes int, change shifts) float64 {
 		changed := n.schedule(lanes, change)
-		return max(r.length()+changed.end()-today.end(), 0).Seconds()
+		return max(r.Length()+changed.end()-today.end(), 0).Seconds()
 	}
 	all := c.shiftsOf(c.actions, ordinaryRuns)
 	ready := slices.DeleteFunc(slices.Clone(c.actions), func(a plan.Action) bool { return !a.Readiness.IsSettled() })
 	out := capacity.Job{
-		User: r.user, RunsPerDay: j.perDay(at(w.in.Usage.Last), w.days), Started: time.Unix(0, int64(r.start)).UTC(),
+		User: r.user, RunsPerDay: j.perDay(period.At(w.in.Usage.Last), w.days), Started: time.Unix(0, int64(r.Start)).UTC(),
 		Nodes: len(r.tasks), Threads: n.threads, BoundBy: capacity.ByGraph,
-		Seconds: r.length().Seconds(), ChainSeconds: secondsUnder(len(n.steps), nil),
+		Seconds: r.Length().Seconds(), ChainSeconds: secondsUnder(len(n.steps), nil),
 		SecondsAfterPlan: secondsUnder(n.lanes, all), SecondsAfterReady: secondsUnder(n.lanes, c.shiftsOf(ready, ordinaryRuns)),
 		Path: w.pathOf(n, today, all), Actions: []capacity.RunEffect{},
 	}
@@ -77,13 +78,13 @@ func (w *Workload) pathOf(n *network, today schedule, change shifts) []capacity.
 			continue
 		}
 		waitedFor := capacity.ByGraph
-		followsAtOnce := before != nothing && today.slots[before].end == today.slots[i].start
+		followsAtOnce := before != nothing && today.slots[before].End == today.slots[i].Start
 		if followsAtOnce && !slices.Contains(n.steps[before].children, i) {
 			waitedFor = n.laneLimit()
 		}
-		took := s.running().length()
+		took := s.running().Length()
 		path = append(path, capacity.PathStep{
-			ID: s.node, Name: w.nameOf(s.node), Offset: (s.running().start - n.start).Seconds(),
+			ID: s.node, Name: w.nameOf(s.node), Offset: (s.running().Start - n.start).Seconds(),
 			Seconds: took.Seconds(), SecondsAfterPlan: (took - change.savedOf(&s.task)).Seconds(), WaitedFor: waitedFor,
 		})
 	}

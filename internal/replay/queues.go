@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 )
@@ -21,7 +22,7 @@ type queueKey struct {
 // waits is the queueing of one party in one queue.
 type waits struct {
 	// starts and ends are sorted apart. Their running sums give the waiting up to any instant.
-	starts, ends       []instant
+	starts, ends       []period.Instant
 	startSums, endSums []time.Duration
 	byHour             [24]time.Duration
 	total, short       time.Duration
@@ -41,7 +42,7 @@ func (q queueLog) add(s *lineage.Span) {
 		w = &waits{behind: blame{}}
 		q[key] = w
 	}
-	w.starts, w.ends = append(w.starts, at(s.Start)-s.Queued), append(w.ends, at(s.Start))
+	w.starts, w.ends = append(w.starts, period.At(s.Start)-s.Queued), append(w.ends, period.At(s.Start))
 	w.byHour[s.Arrival().Hour()] += s.Queued
 	w.total += s.Queued
 	w.longest = max(w.longest, s.Queued)
@@ -57,7 +58,7 @@ func (w *waits) index() {
 }
 
 // runningSums may overflow. The differences that are taken of them do not.
-func runningSums(instants []instant) []time.Duration {
+func runningSums(instants []period.Instant) []time.Duration {
 	sums := make([]time.Duration, len(instants)+1)
 	for i, t := range instants {
 		sums[i+1] = sums[i] + t
@@ -66,7 +67,7 @@ func runningSums(instants []instant) []time.Duration {
 }
 
 // until sums the waiting of all statements up to an instant.
-func (w *waits) until(t instant) time.Duration {
+func (w *waits) until(t period.Instant) time.Duration {
 	begun, _ := slices.BinarySearch(w.starts, t)
 	ended, _ := slices.BinarySearch(w.ends, t)
 	return w.endSums[ended] + time.Duration(begun-ended)*t - w.startSums[begun]
@@ -107,7 +108,7 @@ func (q queueLog) findBlame(w *Workload, keys []queueKey) {
 		}
 		took := running(s)
 		for _, waiting := range byQueue[s.Queue] {
-			if caused := waiting.until(took.end) - waiting.until(took.start); caused > 0 {
+			if caused := waiting.until(took.End) - waiting.until(took.Start); caused > 0 {
 				waiting.behind.add(partyOf(s), s.Model, caused)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 )
 
@@ -14,32 +15,32 @@ type side struct {
 	change shifts
 	meter
 	// runs holds the stretches that move, which are yet to be billed: dbt's, and those of statements that queued.
-	runs []stretch
+	runs []period.Stretch
 	// paces gives the new length of each run that moves, as a share of the old.
 	paces []float64
 }
 
-func byStart(a, b stretch) int { return cmp.Compare(a.start, b.start) }
+func byStart(a, b period.Stretch) int { return cmp.Compare(a.Start, b.Start) }
 
 // addRun joins the tasks that touch, so that a long log needs little memory.
-func (s *side) addRun(tasks []stretch) {
+func (s *side) addRun(tasks []period.Stretch) {
 	slices.SortFunc(tasks, byStart)
 	first := len(s.runs)
 	for _, t := range tasks {
 		last := len(s.runs) - 1
 		switch {
-		case t.length() == 0:
-		case last < first || t.start > s.runs[last].end:
+		case t.Length() == 0:
+		case last < first || t.Start > s.runs[last].End:
 			s.runs = append(s.runs, t)
 		default:
-			s.work += t.overlap(s.runs[last])
-			s.runs[last].end = max(s.runs[last].end, t.end)
+			s.work += t.Overlap(s.runs[last])
+			s.runs[last].End = max(s.runs[last].End, t.End)
 		}
 	}
 }
 
-func (s *side) billRunsUntil(t instant) {
-	for len(s.runs) > 0 && s.runs[0].start <= t {
+func (s *side) billRunsUntil(t period.Instant) {
+	for len(s.runs) > 0 && s.runs[0].Start <= t {
 		s.add(s.runs[0])
 		s.runs = s.runs[1:]
 	}
@@ -48,12 +49,12 @@ func (s *side) billRunsUntil(t instant) {
 // replay reschedules dbt's runs, and leaves every other statement to start when it did. The first side has no change, and the last all.
 func (w *Workload) replay(c *changes, sides []*side) {
 	all := sides[len(sides)-1].change
-	var moved []stretch
-	movedOf := map[string][]stretch{}
+	var moved []period.Stretch
+	movedOf := map[string][]period.Stretch{}
 	for i := 0; i < len(w.runs) && !w.isStopped(); i++ {
 		r := &w.runs[i]
 		if c.moves(r, all) {
-			moved, movedOf[r.user] = append(moved, r.stretch), append(movedOf[r.user], r.stretch)
+			moved, movedOf[r.user] = append(moved, r.Stretch), append(movedOf[r.user], r.Stretch)
 			reschedule(c.networkOf(r), sides)
 		} else {
 			keep(r, sides)
@@ -71,9 +72,9 @@ func (w *Workload) replay(c *changes, sides []*side) {
 		for _, s := range sides {
 			took := running(statement)
 			if isShortened {
-				took.end = took.start + s.lengthOf(statement)
+				took.End = took.Start + s.lengthOf(statement)
 			}
-			s.billRunsUntil(took.start)
+			s.billRunsUntil(took.Start)
 			s.add(took)
 		}
 	}
@@ -83,7 +84,7 @@ func (w *Workload) replay(c *changes, sides []*side) {
 }
 
 func (s *side) lengthOf(statement *lineage.Span) time.Duration {
-	took := running(statement).length()
+	took := running(statement).Length()
 	if statement.Role != lineage.Reading {
 		return took
 	}
@@ -93,7 +94,7 @@ func (s *side) lengthOf(statement *lineage.Span) time.Duration {
 func isWaiter(s *lineage.Span) bool { return s.Queued >= resolution && taskOf(s) == "" }
 
 // moveWaiters lets a statement that queued during a run start as much sooner as that run gets there.
-func (w *Workload) moveWaiters(moved []stretch, sides []*side) {
+func (w *Workload) moveWaiters(moved []period.Stretch, sides []*side) {
 	if len(w.observed.Queues) == 0 {
 		return
 	}
@@ -101,22 +102,22 @@ func (w *Workload) moveWaiters(moved []stretch, sides []*side) {
 		if !isWaiter(statement) {
 			continue
 		}
-		began := at(statement.Start)
+		began := period.At(statement.Start)
 		during := lastBegun(moved, began)
 		for _, s := range sides {
 			start := began
-			if during != nothing && began <= moved[during].end {
-				intoRun := float64(began-moved[during].start) * s.paces[during]
-				start = max(moved[during].start+time.Duration(intoRun), began-statement.Queued)
+			if during != nothing && began <= moved[during].End {
+				intoRun := float64(began-moved[during].Start) * s.paces[during]
+				start = max(moved[during].Start+time.Duration(intoRun), began-statement.Queued)
 			}
-			s.runs = append(s.runs, stretch{start, start + s.lengthOf(statement)})
+			s.runs = append(s.runs, period.Stretch{Start: start, End: start + s.lengthOf(statement)})
 		}
 	}
 }
 
 // lastBegun returns the place of the last run to start before an instant, or nothing.
-func lastBegun(runs []stretch, t instant) int {
-	begun, _ := slices.BinarySearchFunc(runs, t, func(r stretch, t instant) int { return cmp.Compare(r.start, t) })
+func lastBegun(runs []period.Stretch, t period.Instant) int {
+	begun, _ := slices.BinarySearchFunc(runs, t, func(r period.Stretch, t period.Instant) int { return cmp.Compare(r.Start, t) })
 	return begun - 1
 }
 
@@ -126,7 +127,7 @@ func (c *changes) moves(r *run, change shifts) bool {
 }
 
 func reschedule(n *network, sides []*side) {
-	tasks := make([]stretch, len(n.steps))
+	tasks := make([]period.Stretch, len(n.steps))
 	var today time.Duration
 	for _, s := range sides {
 		changed := n.schedule(n.lanes, s.change)
@@ -134,14 +135,14 @@ func reschedule(n *network, sides []*side) {
 		today = cmp.Or(today, length, 1)
 		s.paces = append(s.paces, float64(length)/float64(today))
 		for i, slot := range changed.slots {
-			tasks[i] = slot.stretch
+			tasks[i] = slot.Stretch
 		}
 		s.addRun(tasks)
 	}
 }
 
 func keep(r *run, sides []*side) {
-	tasks := make([]stretch, len(r.tasks))
+	tasks := make([]period.Stretch, len(r.tasks))
 	for i := range r.tasks {
 		tasks[i] = r.tasks[i].running()
 	}
@@ -151,11 +152,11 @@ func keep(r *run, sides []*side) {
 }
 
 // isPartOfRun picks out the BEGINs, COMMITs and hooks of a run that moves. Left in place, they would keep the workgroup awake.
-func isPartOfRun(s *lineage.Span, runs []stretch) bool {
+func isPartOfRun(s *lineage.Span, runs []period.Stretch) bool {
 	took := running(s)
-	if len(runs) == 0 || s.Model != "" || took.length() >= smallWork {
+	if len(runs) == 0 || s.Model != "" || took.Length() >= smallWork {
 		return false
 	}
-	during := lastBegun(runs, took.start)
-	return during != nothing && took.start <= runs[during].end+taskGap
+	during := lastBegun(runs, took.Start)
+	return during != nothing && took.Start <= runs[during].End+taskGap
 }

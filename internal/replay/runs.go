@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -19,7 +20,7 @@ const (
 // task is the statements that one of dbt's threads sent for one model or test. Its start is the arrival of the first.
 type task struct {
 	*identity
-	stretch
+	period.Stretch
 	queued time.Duration
 	// own is the running time of those that built the model, or ran the test. Only that is changed by a plan.
 	own time.Duration
@@ -64,7 +65,7 @@ func (all dbtStatements) add(s *lineage.Span) {
 		all[key] = id
 	}
 	id.isNamed = id.isNamed || s.Sender != ""
-	statement := task{identity: id, stretch: stretch{at(s.Arrival()), at(s.End)}, queued: s.Queued}
+	statement := task{identity: id, Stretch: period.Stretch{Start: period.At(s.Arrival()), End: period.At(s.End)}, queued: s.Queued}
 	isOwnBuild := s.Role == lineage.Building && s.Model == key.node
 	if isOwnBuild || s.Role == lineage.Testing {
 		statement.own = s.End.Sub(s.Start)
@@ -76,10 +77,10 @@ func (all dbtStatements) add(s *lineage.Span) {
 }
 
 func compareTasks(a, b task) int {
-	if a.start != b.start {
-		return cmp.Compare(a.start, b.start)
+	if a.Start != b.Start {
+		return cmp.Compare(a.Start, b.Start)
 	}
-	return cmp.Or(cmp.Compare(a.end, b.end), cmp.Compare(a.node, b.node))
+	return cmp.Or(cmp.Compare(a.End, b.End), cmp.Compare(a.node, b.node))
 }
 
 // join makes tasks of the statements, in their memory.
@@ -88,13 +89,13 @@ func (id *identity) join() []task {
 	tasks := id.statements[:1]
 	for _, s := range id.statements[1:] {
 		last := &tasks[len(tasks)-1]
-		if s.start > last.end+taskGap {
+		if s.Start > last.End+taskGap {
 			tasks = append(tasks, s)
 			continue
 		}
-		last.end = max(last.end, s.end)
-		last.queued = min(last.queued+s.queued, last.length())
-		last.own = min(last.own+s.own, last.length()-last.queued)
+		last.End = max(last.End, s.End)
+		last.queued = min(last.queued+s.queued, last.Length())
+		last.own = min(last.own+s.own, last.Length()-last.queued)
 	}
 	id.statements = nil
 	return tasks
@@ -103,7 +104,7 @@ func (id *identity) join() []task {
 // run is one user's tasks without a long pause, in order of start. No node has two.
 type run struct {
 	user string
-	stretch
+	period.Stretch
 	tasks []task
 }
 
@@ -117,7 +118,7 @@ func (all dbtStatements) runs() (runs []run) {
 		slices.SortFunc(tasks, compareTasks)
 		runs = append(runs, cutIntoRuns(user, tasks)...)
 	}
-	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.user, b.user)) })
+	slices.SortStableFunc(runs, func(a, b run) int { return cmp.Or(cmp.Compare(a.Start, b.Start), cmp.Compare(a.user, b.user)) })
 	return runs
 }
 
@@ -127,12 +128,12 @@ func cutIntoRuns(user string, tasks []task) (runs []run) {
 	first := 0
 	for i, t := range tasks {
 		isRepeat := lastRun[t.identity] == len(runs)
-		if isRepeat || t.start > runs[len(runs)-1].end+runGap {
-			runs = append(runs, run{user: user, stretch: t.stretch})
+		if isRepeat || t.Start > runs[len(runs)-1].End+runGap {
+			runs = append(runs, run{user: user, Stretch: t.Stretch})
 			first = i
 		}
 		current := &runs[len(runs)-1]
-		current.end = max(current.end, t.end)
+		current.End = max(current.End, t.End)
 		current.tasks = tasks[first : i+1 : i+1]
 		lastRun[t.identity] = len(runs)
 	}

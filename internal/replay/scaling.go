@@ -3,12 +3,13 @@ package replay
 import (
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
 )
 
 type scalingLog struct {
-	ran   []stretch
+	ran   []period.Stretch
 	users blame
 }
 

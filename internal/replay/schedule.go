@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/matadvisor/matadvisor/internal/period"
 )
 
 // slot is when a step holds a lane. after is the step whose end let it start, or nothing.
 type slot struct {
-	stretch
+	period.Stretch
 	after int
 }
 
@@ -21,7 +23,7 @@ type schedule struct {
 	last int
 }
 
-func (s *schedule) end() instant { return s.slots[s.last].end }
+func (s *schedule) end() period.Instant { return s.slots[s.last].End }
 
 // scheduler starts each step as soon as its parents have ended and a lane is free, as dbt does.
 type scheduler struct {
@@ -38,7 +40,7 @@ func (n *network) schedule(lanes int, change shifts) schedule {
 	s.slots, s.last = make([]slot, len(n.steps)), nothing
 	for i := range n.steps {
 		step := &n.steps[i]
-		s.takes[i], s.waitsOn[i] = step.lead+step.running().length()-change.savedOf(&step.task), step.parents
+		s.takes[i], s.waitsOn[i] = step.lead+step.running().Length()-change.savedOf(&step.task), step.parents
 	}
 	now := n.start
 	for _, stage := range n.stages {
@@ -47,7 +49,7 @@ func (n *network) schedule(lanes int, change shifts) schedule {
 	return s.schedule
 }
 
-func (s *scheduler) runStage(stage stage, lanes int, now instant) (end instant) {
+func (s *scheduler) runStage(stage stage, lanes int, now period.Instant) (end period.Instant) {
 	for i := stage.first; i < stage.end; i++ {
 		if s.waitsOn[i] == 0 {
 			s.release(i, now)
@@ -65,7 +67,7 @@ func (s *scheduler) runStage(stage stage, lanes int, now instant) (end instant) 
 	return now
 }
 
-func (s *scheduler) runReleased(lanes int, now instant) (end instant) {
+func (s *scheduler) runReleased(lanes int, now period.Instant) (end period.Instant) {
 	for len(s.ready)+len(s.active) > 0 {
 		for len(s.ready) > 0 && len(s.active) < lanes {
 			s.begin(s.ready[0], now)
@@ -84,7 +86,7 @@ func (s *scheduler) runReleased(lanes int, now instant) (end instant) {
 }
 
 // release lets a step wait for a lane. One that takes no time needs none.
-func (s *scheduler) release(i int, now instant) {
+func (s *scheduler) release(i int, now period.Instant) {
 	if s.takes[i] == 0 {
 		s.begin(i, now)
 		return
@@ -96,10 +98,10 @@ func (s *scheduler) release(i int, now instant) {
 }
 
 // begin keeps the active steps in order of end, the latest first.
-func (s *scheduler) begin(i int, now instant) {
-	s.slots[i] = slot{stretch{now, now + s.takes[i]}, s.last}
+func (s *scheduler) begin(i int, now period.Instant) {
+	s.slots[i] = slot{period.Stretch{Start: now, End: now + s.takes[i]}, s.last}
 	place := len(s.active)
-	for place > 0 && s.slots[s.active[place-1]].end < s.slots[i].end {
+	for place > 0 && s.slots[s.active[place-1]].End < s.slots[i].End {
 		place--
 	}
 	s.active = slices.Insert(s.active, place, i)

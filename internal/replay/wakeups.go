@@ -68,7 +68,7 @@ func (w *Workload) metersWithout(callers []caller) []meter {
 	meters := make([]meter, len(callers))
 	for s := range w.timeline() {
 		took, absent := running(s), nothing
-		if took.length() < smallWork {
+		if took.Length() < smallWork {
 			absent = slices.Index(callers, callerOf(s))
 		}
 		for i := range meters {
@@ -85,7 +85,7 @@ func rhythmOf(bursts []burst) *float64 {
 	const fewestGaps = 4
 	var gaps []time.Duration
 	for i := 1; i < len(bursts); i++ {
-		gaps = append(gaps, bursts[i].start-bursts[i-1].start)
+		gaps = append(gaps, bursts[i].Start-bursts[i-1].Start)
 	}
 	if len(gaps) < fewestGaps {
 		return nil

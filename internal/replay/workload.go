@@ -8,9 +8,9 @@ import (
 	"cmp"
 	"iter"
 	"strings"
-	"time"
 
 	"github.com/matadvisor/matadvisor/internal/billing"
+	"github.com/matadvisor/matadvisor/internal/period"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
@@ -42,20 +42,9 @@ type Workload struct {
 	observed capacity.Report
 }
 
-// instant is the time since 1970, which is cheaper to compare and subtract than a time.Time.
-type instant = time.Duration
-
-func at(t time.Time) instant { return instant(t.UnixNano()) }
-
-type stretch struct{ start, end instant }
-
-func (s stretch) length() time.Duration { return s.end - s.start }
-
-func (s stretch) overlap(other stretch) time.Duration {
-	return max(min(s.end, other.end)-max(s.start, other.start), 0)
+func running(s *lineage.Span) period.Stretch {
+	return period.Stretch{Start: period.At(s.Start), End: period.At(s.End)}
 }
-
-func running(s *lineage.Span) stretch { return stretch{at(s.Start), at(s.End)} }
 
 // Observe reads the log's timeline.
 func Observe(in Input, c capacity.Config) *Workload {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -16,11 +17,11 @@ import (
 // capacityRules judge waiting and waking.
 func capacityRules() []Rule {
 	return []Rule{
-		{"queue_waits", Warning, "A user's statements wait long in a queue.", queueWaits},
-		{"lock_waits", Warning, "A user's statements wait long for a lock.", lockWaits},
-		{"spills", Warning, "Statements run out of memory, and write much to disk.", spills},
-		{"concurrency_scaling", Warning, "Scaling clusters are on for more than the free hour a day.", concurrencyScaling},
-		{"wakeups", Warning, "Small statements often wake a Serverless workgroup, which then bills a minute.", wakeups},
+		{codes.QueueWaits, Warning, "A user's statements wait long in a queue.", queueWaits},
+		{codes.LockWaits, Warning, "A user's statements wait long for a lock.", lockWaits},
+		{codes.Spills, Warning, "Statements run out of memory, and write much to disk.", spills},
+		{codes.ConcurrencyScaling, Warning, "Scaling clusters are on for more than the free hour a day.", concurrencyScaling},
+		{codes.Wakeups, Warning, "Small statements often wake a Serverless workgroup, which then bills a minute.", wakeups},
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqltext"
@@ -15,13 +16,13 @@ import (
 
 func layoutRules() []Rule {
 	return []Rule{
-		tableRule("missing_sort_key", Warning, "A large table has no sort key, and its scans keep few rows.", missingSortKey),
-		tableRule("interleaved_sort_key", Warning, "An interleaved sort key holds a timestamp or an id, which only grows.", interleaved),
-		tableRule("distribution_skew", Warning, "A large table's distribution key fills some slices far more than others.", skewed),
-		tableRule("date_distribution_key", Warning, "A large table is distributed on a date, so a day's work lands on one slice.", dateDistributed),
-		tableRule("large_table_all", Warning, "A large table is copied whole to every node.", largeAll),
-		tableRule("small_table_broadcast", Info, "A small table is often broadcast for joins.", smallBroadcast),
-		{"advisor_recommendation", Info, "Redshift Advisor recommends a sort or distribution key.", advisor},
+		tableRule(codes.MissingSortKey, Warning, "A large table has no sort key, and its scans keep few rows.", missingSortKey),
+		tableRule(codes.InterleavedSortKey, Warning, "An interleaved sort key holds a timestamp or an id, which only grows.", interleaved),
+		tableRule(codes.DistributionSkew, Warning, "A large table's distribution key fills some slices far more than others.", skewed),
+		tableRule(codes.DateDistributionKey, Warning, "A large table is distributed on a date, so a day's work lands on one slice.", dateDistributed),
+		tableRule(codes.LargeTableAll, Warning, "A large table is copied whole to every node.", largeAll),
+		tableRule(codes.SmallTableBroadcast, Info, "A small table is often broadcast for joins.", smallBroadcast),
+		{codes.AdvisorRecommendation, Info, "Redshift Advisor recommends a sort or distribution key.", advisor},
 	}
 }
 

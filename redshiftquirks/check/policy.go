@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
@@ -14,9 +15,9 @@ import (
 
 func policyRules() []Rule {
 	return []Rule{
-		modelRule("log_not_incremental", Error, "A model stages a system log and is not incremental, so it loses the rows that age out.", stagedLog),
-		modelRule("materialization_policy", Warning, "A model's materialization does not suit what it reads or does, such as a system catalog or a recursive CTE.", policy),
-		modelRule("provisioned_only_view", Error, "On Serverless, a model reads an STL, STV, SVL or SVCS view, which does not exist there.", provisionedOnly),
+		modelRule(codes.LogNotIncremental, Error, "A model stages a system log and is not incremental, so it loses the rows that age out.", stagedLog),
+		modelRule(codes.MaterializationPolicy, Warning, "A model's materialization does not suit what it reads or does, such as a system catalog or a recursive CTE.", policy),
+		modelRule(codes.ProvisionedOnlyView, Error, "On Serverless, a model reads an STL, STV, SVL or SVCS view, which does not exist there.", provisionedOnly),
 	}
 }
 

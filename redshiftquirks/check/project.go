@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
@@ -17,14 +18,14 @@ import (
 
 func projectRules() []Rule {
 	return []Rule{
-		modelRule("bound_view_on_source", Warning, "A bound view reads a source, which locks the loader's columns.", boundOnSource),
-		modelRule("bound_view_on_external", Error, "A view over an external table is not late-binding.", boundOnExternal),
-		modelRule("repeated_json_parse", Warning, "A view parses the same JSON column several times.", repeatedJSON),
-		modelRule("incremental_key_unproven", Warning, "An incremental model's unique_key is not proven unique and free of NULLs.", unprovenKey),
-		modelRule("incremental_without_filter", Warning, "An incremental model has no is_incremental() filter.", withoutFilter),
-		modelRule("incremental_mostly_refreshed", Warning, "Most runs of an incremental model rebuild it whole.", mostlyRefreshed),
-		modelRule("materialized_view_alternative", Info, "A native materialized view with auto refresh could serve a view in the plan.", materializedView),
-		modelRule("append_alternative", Info, "ALTER TABLE APPEND could serve an append of many rows a run.", largeAppend),
+		modelRule(codes.BoundViewOnSource, Warning, "A bound view reads a source, which locks the loader's columns.", boundOnSource),
+		modelRule(codes.BoundViewOnExternal, Error, "A view over an external table is not late-binding.", boundOnExternal),
+		modelRule(codes.RepeatedJSONParse, Warning, "A view parses the same JSON column several times.", repeatedJSON),
+		modelRule(codes.IncrementalKeyUnproven, Warning, "An incremental model's unique_key is not proven unique and free of NULLs.", unprovenKey),
+		modelRule(codes.IncrementalWithoutFilter, Warning, "An incremental model has no is_incremental() filter.", withoutFilter),
+		modelRule(codes.IncrementalMostlyRefreshed, Warning, "Most runs of an incremental model rebuild it whole.", mostlyRefreshed),
+		modelRule(codes.MaterializedViewAlternative, Info, "A native materialized view with auto refresh could serve a view in the plan.", materializedView),
+		modelRule(codes.AppendAlternative, Info, "ALTER TABLE APPEND could serve an append of many rows a run.", largeAppend),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage/cost"
@@ -14,11 +15,11 @@ import (
 // recordRules judge how models have been doing.
 func recordRules() []Rule {
 	return []Rule{
-		modelRule("incremental_drifts", Error, "An incremental model is shown to differ from a full refresh.", audited(incremental.Drifts)),
-		modelRule("incremental_may_drift", Warning, "An incremental model is not proven to hold what a full refresh would.", audited(incremental.MayDrift)),
-		modelRule("incremental_scans_everything", Warning, "Each run of an incremental model scans most of its inputs to write a few rows.", scansEverything),
-		{"regression", Warning, "A model's builds or reads take much longer than they did, and still do.", regressions},
-		{"change_lost", Warning, "A change of materialization costs more time than it saves.", lostChanges},
+		modelRule(codes.IncrementalDrifts, Error, "An incremental model is shown to differ from a full refresh.", audited(incremental.Drifts)),
+		modelRule(codes.IncrementalMayDrift, Warning, "An incremental model is not proven to hold what a full refresh would.", audited(incremental.MayDrift)),
+		modelRule(codes.IncrementalScansEverything, Warning, "Each run of an incremental model scans most of its inputs to write a few rows.", scansEverything),
+		{codes.Regression, Warning, "A model's builds or reads take much longer than they did, and still do.", regressions},
+		{codes.ChangeLost, Warning, "A change of materialization costs more time than it saves.", lostChanges},
 	}
 }
 

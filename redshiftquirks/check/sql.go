@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
@@ -32,7 +33,7 @@ func sqlRules() (rules []Rule) {
 	for _, t := range traps {
 		rules = append(rules, modelRule(source.Code(t.code), t.severity, t.doc, t.judge))
 	}
-	return append(rules, Rule{"failed_statements", Warning, "Statements in the log failed with an error that has a known remedy.", failedStatements})
+	return append(rules, Rule{codes.FailedStatements, Warning, "Statements in the log failed with an error that has a known remedy.", failedStatements})
 }
 
 func knownError(code string) redshiftquirks.KnownError {

@@ -3,6 +3,7 @@ package check
 import (
 	"fmt"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
@@ -10,12 +11,12 @@ import (
 
 func upkeepRules() []Rule {
 	return []Rule{
-		upkeepRule("vacuum_sort", "Much of a large table is unsorted.", vacuumSort),
-		upkeepRule("deep_copy", "Most of a large table is unsorted, so that copying it is quicker than a VACUUM.", deepCopy),
-		upkeepRule("vacuum_delete", "A large table holds many deleted rows.", vacuumDelete),
-		upkeepRule("vacuum_reindex", "An interleaved sort key has grown skewed.", vacuumReindex),
-		upkeepRule("analyze", "A table's statistics are stale.", analyze),
-		tableRule("small_inserts", Warning, "A table is loaded by many small INSERTs.", smallInserts),
+		upkeepRule(codes.VacuumSort, "Much of a large table is unsorted.", vacuumSort),
+		upkeepRule(codes.DeepCopy, "Most of a large table is unsorted, so that copying it is quicker than a VACUUM.", deepCopy),
+		upkeepRule(codes.VacuumDelete, "A large table holds many deleted rows.", vacuumDelete),
+		upkeepRule(codes.VacuumReindex, "An interleaved sort key has grown skewed.", vacuumReindex),
+		upkeepRule(codes.Analyze, "A table's statistics are stale.", analyze),
+		tableRule(codes.SmallInserts, Warning, "A table is loaded by many small INSERTs.", smallInserts),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/proven"
 	"github.com/matadvisor/matadvisor/internal/sql/rel"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
@@ -15,9 +16,9 @@ import (
 // wasteRules find work that nobody needs, and tests that are spared without cause.
 func wasteRules() []Rule {
 	return []Rule{
-		modelRule("final_order_by", Info, "A table model ends in an ORDER BY, which does not order its readers' rows.", finalOrderBy),
-		modelRule("unread_columns", Info, "A table that only dbt reads computes costly columns which no model or test uses.", unreadColumns),
-		{"test_proof_lapsed", Error, "A test is spared its scan, and the model's SQL no longer proves it.", lapsedProofs},
+		modelRule(codes.FinalOrderBy, Info, "A table model ends in an ORDER BY, which does not order its readers' rows.", finalOrderBy),
+		modelRule(codes.UnreadColumns, Info, "A table that only dbt reads computes costly columns which no model or test uses.", unreadColumns),
+		{codes.TestProofLapsed, Error, "A test is spared its scan, and the model's SQL no longer proves it.", lapsedProofs},
 	}
 }
 
