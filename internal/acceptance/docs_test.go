@@ -1,6 +1,7 @@
 package acceptance_test
 
 import (
+	"bytes"
 	"flag"
 	"fmt"
 	"os"
@@ -86,6 +87,27 @@ func TestTheReadmesCodeAndTheExamplesRun(t *testing.T) {
 	} {
 		if out := goTool(t, append([]string{"run"}, args...)...); !strings.Contains(out, want) {
 			t.Errorf("%v printed:\n%s", args, out)
+		}
+	}
+}
+
+// The programs run where the sample's export is, as their text says.
+func TestTheLibrarysThreeProgramsRun(t *testing.T) {
+	if testing.Short() {
+		t.Skip("builds programs")
+	}
+	var report bytes.Buffer
+	check(t, shopReport().WriteJSON(&report))
+	programs := regexp.MustCompile("(?s)```go\n(package main.*?)```").FindAllStringSubmatch(string(must(os.ReadFile("docs/library.md"))), -1)
+	for i, want := range []string{"fct_orders (table)", string(incremental.Good), `"rpt_daily_revenue", view_to_table`} {
+		folder := t.TempDir()
+		code, program := filepath.Join(folder, "main.go"), filepath.Join(folder, "program")
+		check(t, os.WriteFile(code, []byte(programs[i][1]), 0o600))
+		goTool(t, "build", "-o", program, code)
+		run := exec.CommandContext(t.Context(), program)
+		run.Dir, run.Stdin = sample, bytes.NewReader(report.Bytes())
+		if out, err := run.CombinedOutput(); err != nil || !strings.Contains(string(out), want) || strings.Contains(string(out), "matadvisor ") {
+			t.Errorf("program %d: %v:\n%s", i+1, err, out)
 		}
 	}
 }

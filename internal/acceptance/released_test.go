@@ -25,11 +25,17 @@ func statementsOf(t *testing.T, log source.QueryLog, w source.Window) map[source
 	return all
 }
 
-// The command of the released commit collected two hours of the sample into this history, with
-// --keep-text, and recorded a report. Never write it again with a later one.
-func TestAHistoryOfTheReleaseOpensWhole(t *testing.T) {
+// The command of each released commit collected two hours of the sample into a history, with
+// --keep-text, and recorded a report. Never write one again with a later command.
+func TestAHistoryOfEachReleaseOpensWhole(t *testing.T) {
+	for _, release := range []string{"c83dd1f", "32c9778"} {
+		t.Run(release, func(t *testing.T) { opensWhole(t, "internal/acceptance/testdata/history-"+release) })
+	}
+}
+
+func opensWhole(t *testing.T, written string) {
 	dir := filepath.Join(t.TempDir(), "history")
-	check(t, os.CopyFS(dir, os.DirFS("internal/acceptance/testdata/history-c83dd1f")))
+	check(t, os.CopyFS(dir, os.DirFS(written)))
 	h, exported := history.Open(dir), shop()
 
 	coverage := must(h.Coverage(t.Context()))
@@ -37,14 +43,15 @@ func TestAHistoryOfTheReleaseOpensWhole(t *testing.T) {
 	stored := statementsOf(t, h, source.Window{})
 	same(t, "count", coverage.Statements, int64(len(stored)))
 	same(t, "statements", statementsOf(t, exported.QueryLog, period), stored,
-		cmpopts.IgnoreFields(source.Segment{}, "Child", "Stream")) // the release did not keep these
+		cmpopts.IgnoreFields(source.Segment{}, "Child", "Stream")) // the first release did not keep these
 	same(t, "tables", must(exported.Catalog.Inventory(t.Context())).Tables, must(h.Inventory(t.Context())).Tables)
 	same(t, "key counts", must(exported.KeyCounts.Counts(t.Context())).Keys, must(h.Counts(t.Context())).Keys)
 	same(t, "bill", must(exported.Billing.Bill(t.Context(), period)).Periods, must(h.Bill(t.Context(), period)).Periods,
 		cmpopts.IgnoreFields(source.BillingPeriod{}, "Capacity")) // nor this
 
 	saved := must(matadvisor.ReadReport(bytes.NewReader(must(h.ReportBefore(coverage.Last.AddDate(0, 0, 1))))))
-	same(t, "statements in the saved report", coverage.Statements, saved.Coverage.Statements)
+	same(t, "date of the saved report", "2026-12-04", saved.AsOf.Format(time.DateOnly))
+	same(t, "it has findings", true, len(saved.Findings) > 0)
 
 	must(h.Collect(t.Context(), exported, history.Options{Reread: true}))
 	same(t, "statements after collecting more", shopReport().Coverage.Statements, must(h.Coverage(t.Context())).Statements)

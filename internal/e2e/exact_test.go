@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/matadvisor/matadvisor/incremental"
@@ -10,10 +11,14 @@ import (
 
 // sizes gives the seeds and the models of a property test.
 func sizes(seeds uint64, models int) (uint64, int) {
-	if testing.Short() {
+	switch {
+	case testing.Short():
 		return 1, models / 4
+	case os.Getenv("CI") == "":
+		return 1, models
+	default:
+		return seeds, models
 	}
-	return seeds, models
 }
 
 // subjects patches each generated table whose advice is ready, and returns them.
