@@ -36,12 +36,12 @@ func (x *Explanation) parts() *report.Report {
 
 // WriteText writes the model's page for a terminal.
 func (x *Explanation) WriteText(w io.Writer) error {
-	return render.ModelNote(&x.Explanation).WriteText(w)
+	return render.ModelNote(&x.Explanation, x.parts().Command).WriteText(w)
 }
 
 // WriteMarkdown writes it for a pull request or a ticket.
 func (x *Explanation) WriteMarkdown(w io.Writer) error {
-	return render.ModelNote(&x.Explanation).WriteMarkdown(w)
+	return render.ModelNote(&x.Explanation, x.parts().Command).WriteMarkdown(w)
 }
 
 // WriteJSON writes it as one object.

@@ -53,9 +53,10 @@ type Report struct {
 	Lineage []lineage.Neighbour `json:"lineage"`
 	// Changes is nil until CompareWith is called.
 	Changes *outcome.Changes `json:"changes"`
-	// CommandFlags is nil unless the caller sets it, to the flags with which the matadvisor command gives this report.
-	// Only then do the written forms show commands to copy.
-	CommandFlags *string `json:"command_flags"`
+	// Unaddressed groups the models that have no action by the root cause of that, the costliest group first.
+	Unaddressed []plan.Unaddressed `json:"unaddressed"`
+	// Command is nil unless the caller sets it. Only then do the written forms name the matadvisor command and its flags.
+	Command *plan.Command `json:"-"`
 }
 
 func (r *Report) parts() *report.Report { return (*report.Report)(r) }

@@ -49,7 +49,7 @@ func (c *Config) ReadSettings(r io.Reader) (Paths, error) {
 			"manifest": settings.Text(&paths.Manifest), "export": settings.Text(&paths.Export),
 			"history": settings.Text(&paths.History), "project": settings.Text(&paths.Project),
 		}),
-	})(document.Content[0])
+	})(settings.Joined(document.Content[0]))
 	if err != nil {
 		return Paths{}, err
 	}

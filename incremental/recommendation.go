@@ -30,12 +30,23 @@ type Premise struct {
 	Code     source.Code      `json:"code,omitempty"`
 	Relation *source.Relation `json:"table_fqn,omitempty"`
 	Columns  []string         `json:"columns,omitempty"`
+	// Remedies holds the ways to settle a premise that is open, the best first. Any one of them will do.
+	Remedies []Remedy `json:"remedies,omitempty"`
+}
+
+// Remedy is a way to settle a premise: by a setting, or by a rehearsal.
+type Remedy struct {
+	// When says in which case it is right.
+	When string `json:"when"`
+	// Settings holds lines to add to matadvisor.yml. It is empty for a rehearsal.
+	Settings    string `json:"matadvisor_yml,omitempty"`
+	IsRehearsal bool   `json:"is_rehearsal,omitempty"`
 }
 
 // Readiness says whether advice can be applied unread.
 type Readiness string
 
-// The levels of readiness. Accepted is exact but for an input that the user has declared frozen.
+// The levels of readiness. Accepted is proven but for what the user's settings vouch for, such as an input that is frozen.
 const (
 	Ready    Readiness = "ready"
 	Accepted Readiness = "accepted"

@@ -168,11 +168,11 @@ func (a *attribution) addToSums(logged *match.Logged, node *graph.Node) label {
 
 // roleOfReader tells the role of a statement that built no model.
 func roleOfReader(s *match.Statement) Role {
-	isPartOfRun := s.Comment.NodeID != "" && (s.Status != source.Success || len(s.Segments) == 0)
+	isPartOfRun := s.Comment.NodeID != "" && len(s.Segments) == 0
 	switch {
 	case strings.HasPrefix(s.Comment.NodeID, "test."):
 		return Testing
-	case isPartOfRun || s.Says.Verb == sqltext.CreateView:
+	case isPartOfRun || s.Status != source.Success || s.Says.Verb == sqltext.CreateView:
 		return OtherWork
 	}
 	return Reading

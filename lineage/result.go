@@ -92,7 +92,8 @@ func (a *attribution) relationUsage(id graph.Relation) *RelationUsage {
 	all := a.steps.scaleUp
 	return &RelationUsage{
 		Scans: all(reads.Scans), ScanTime: time.Duration(all(int64(reads.Time))), RowsIn: all(reads.RowsIn), RowsOut: all(reads.RowsOut), Broadcasts: all(reads.Broadcasts),
-		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), Overwrites: Overwrites(writes.Overwrites),
+		DML: DML(writes.DML), ExternalDML: DML(writes.ExternalDML), ExternalWriters: writes.ExternalWriters,
+		Overwrites:   Overwrites(writes.Overwrites),
 		SmallInserts: writes.SmallInserts, Refreshes: writes.Refreshes, RefreshTime: writes.RefreshTime, Writes: writes.Ends,
 		RowsWritten: writes.RowsWritten, ColumnAdded: writes.ColumnAdded, IsShared: writes.IsShared,
 	}

@@ -36,7 +36,7 @@ func (s Span) Arrival() time.Time { return s.Start.Add(-s.Queued - s.LockWait) }
 // Role says what a statement did for its model.
 type Role uint8
 
-// The roles. OtherWork includes failed runs, and the statements by which dbt creates views and runs hooks.
+// The roles. OtherWork includes failed runs and reads, and the statements by which dbt creates views and runs hooks.
 const (
 	OtherWork Role = iota
 	Building

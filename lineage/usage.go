@@ -122,7 +122,9 @@ type RelationUsage struct {
 	Broadcasts int64
 	// DML counts all writes, with TRUNCATE as a delete, and ExternalDML those that are no part of dbt's run of the table.
 	DML, ExternalDML DML
-	Overwrites       Overwrites
+	// ExternalWriters names the first few users who sent those, in order of name.
+	ExternalWriters []string
+	Overwrites      Overwrites
 	// ColumnAdded is when the log last shows it to gain a column, and IsShared says that it was added to a datashare.
 	ColumnAdded time.Time
 	IsShared    bool

@@ -48,6 +48,9 @@ func (c *call) openExport() (source.Sources, error) {
 // sources takes the log from the history, or else the export, or else the warehouse. An export beside
 // a history gives the catalog and key counts; a warehouse beside either serves probes.
 func (c *call) sources(ctx context.Context) (s source.Sources, err error) {
+	if c.sample != "" {
+		return c.openSample()
+	}
 	if c.namesWarehouse() || c.config.Probe || c.config.Rehearse {
 		s, err = c.openWarehouse(ctx)
 		if err != nil {
@@ -144,6 +147,7 @@ func (c *call) report(ctx context.Context, s source.Sources, use func(*matadviso
 	if c.close(); err != nil {
 		return err
 	}
+	r.Command = c.again()
 	if c.history != "" {
 		if err := c.compareAndRecord(ctx, r); err != nil {
 			return err
@@ -180,8 +184,8 @@ func (c *call) compareAndRecord(ctx context.Context, r *matadvisor.Report) error
 }
 
 func (c *call) patch(ctx context.Context) error {
-	if c.project == "" || c.manifest == "" {
-		return wrongCall("patch needs --project and --manifest")
+	if c.sample == "" && (c.project == "" || c.manifest == "") {
+		return wrongCall("patch needs a dbt project with a manifest: run it in the project's folder, or give --project and --manifest")
 	}
 	s, err := c.sources(ctx)
 	if err != nil {
@@ -192,9 +196,13 @@ func (c *call) patch(ctx context.Context) error {
 		return err
 	}
 	s.Manifest = &source.Memory{DBT: *project}
+	files := os.DirFS(c.project)
+	if c.sample != "" {
+		files = filesOf(project)
+	}
 	return c.report(ctx, s, func(r *matadvisor.Report) error {
 		options := patch.Options{Admit: c.models, Only: c.only, Configs: slices.Concat(r.Configs, r.OtherConfigs)}
-		p, err := patch.Make(os.DirFS(c.project), project, r.Plan, options)
+		p, err := patch.Make(files, project, r.Plan, options)
 		if err != nil {
 			return err
 		}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"embed"
 	"io/fs"
+	"testing/fstest"
 
 	"github.com/matadvisor/matadvisor/lineage/cost"
+	"github.com/matadvisor/matadvisor/source"
 	"github.com/matadvisor/matadvisor/source/dbt"
 	"github.com/matadvisor/matadvisor/source/export"
 )
@@ -32,20 +34,39 @@ var demos = map[string]demo{
 	},
 }
 
-func (c *call) demo(ctx context.Context) error {
+func (c *call) openSample() (source.Sources, error) {
 	d, exists := demos[c.sample]
 	if !exists {
-		return wrongCall("--sample is saas or shop")
+		return source.Sources{}, wrongCall("--sample is saas or shop")
 	}
 	files, err := fs.Sub(embedded, d.folder+"/export")
 	if err != nil {
-		return err
+		return source.Sources{}, err
 	}
 	s := export.New(files, export.Options{}).Sources()
 	s.Manifest = dbt.New(embedded, d.folder+"/target/manifest.json.gz")
 	if c.config.Price == (cost.Price{}) {
 		c.config.Price = d.price
 	}
-	c.note("%s\nFor one model's page, run: matadvisor demo MODEL\n", d.about)
+	return s, nil
+}
+
+func (c *call) demo(ctx context.Context) error {
+	s, err := c.openSample()
+	if err != nil {
+		return err
+	}
+	c.note("%s\nFor one model's page, run: matadvisor demo MODEL. The other verbs read it with --sample %s.\n", demos[c.sample].about, c.sample)
 	return c.report(ctx, s, c.writeReport)
+}
+
+// filesOf gives a sample's files as its manifest has them.
+func filesOf(project *source.Project) fs.FS {
+	files := fstest.MapFS{"dbt_project.yml": {Data: []byte("name: " + project.Name + "\n")}}
+	for _, n := range project.Nodes {
+		if n.Kind == source.Model {
+			files[n.Path] = &fstest.MapFile{Data: []byte(n.Template + "\n")}
+		}
+	}
+	return files
 }

@@ -34,7 +34,9 @@ type call struct {
 	sample, explained              string
 	base, settings                 string
 	variables                      []string
-	maxAdded                       *float64
+	// given holds the flags that bear on the advice, as words for a shell.
+	given    []string
+	maxAdded *float64
 
 	config      matadvisor.Config
 	exported    export.Options
@@ -90,7 +92,7 @@ func (c *call) flags() *flag.FlagSet {
 	f.Float64Var(&c.config.Price.Cluster, "cluster-price", 0, "`USD` for an hour of a provisioned cluster")
 	f.StringVar(&c.format, "format", "text", "text or json; for a report also csv, markdown or html")
 	f.BoolVar(&c.detail, "detail", false, "print the long text report, with each action's evidence and the tables")
-	f.StringVar(&c.sample, "sample", "saas", "the `NAME` of the embedded project: saas or shop")
+	f.StringVar(&c.sample, "sample", "", "read the embedded project with this `NAME`: saas, which is the demo's own, or shop")
 	f.StringVar(&c.out, "out", "", "write to this `PATH`, a folder for csv")
 	f.Func("fail-on", "exit 1 on a warning or finding with this `CODE` (repeatable)", c.addFailOn)
 	f.StringVar(&c.project, "project", "", "`DIR` of the dbt project")
@@ -151,9 +153,11 @@ func formatsOf(verb string) []string {
 func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) {
 	c := &call{verb: name, stdout: stdout, stderr: stderr, config: matadvisor.DefaultConfig()}
 	set, taken := flag.NewFlagSet(name, flag.ContinueOnError), strings.Fields(verbs[name].flags)
+	help := flag.NewFlagSet(name, flag.ContinueOnError)
 	c.flags().VisitAll(func(f *flag.Flag) {
 		if slices.Contains(taken, f.Name) {
-			set.Var(f.Value, f.Name, f.Usage)
+			set.Var(noted{f.Value, f.Name, c}, f.Name, f.Usage)
+			help.Var(f.Value, f.Name, f.Usage)
 		}
 	})
 	set.SetOutput(io.Discard)
@@ -164,8 +168,8 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 	}
 	switch {
 	case errors.Is(err, flag.ErrHelp):
-		set.SetOutput(stdout)
-		set.PrintDefaults()
+		help.SetOutput(stdout)
+		help.PrintDefaults()
 		return nil, err
 	case err != nil:
 		return nil, wrongCall("%v (see matadvisor %s -h)", err, name)
@@ -173,6 +177,9 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		return nil, wrongCall("explain takes one model's name, and flags (see matadvisor explain -h)")
 	case set.NArg() > 0: // not quoted: it may be a DSN
 		return nil, wrongCall("%s takes only flags (see matadvisor %[1]s -h)", name)
+	}
+	if name == "demo" && c.sample == "" {
+		c.sample, c.given = "saas", append(c.given, "--sample saas")
 	}
 	if slices.Contains(taken, "config") {
 		if err := c.readSettings(); err != nil {
@@ -189,6 +196,10 @@ func parse(name string, args []string, stdout, stderr io.Writer) (*call, error) 
 		return nil, wrongCall("give --dsn, or --workgroup or --cluster, but not both")
 	case !c.usesDataAPI() && c.api.SecretARN+c.api.User+c.region != "":
 		return nil, wrongCall("--secret-arn, --db-user and --region need --workgroup or --cluster")
+	case c.sample != "" && c.export+c.history != "":
+		return nil, wrongCall("--sample has its own log, so give no other")
+	case c.sample != "" && (c.config.Probe || c.config.Rehearse):
+		return nil, wrongCall("a sample has no warehouse to probe or rehearse on")
 	case c.record && c.history == "":
 		return nil, wrongCall("--record needs --history")
 	case c.liveOptions.Timeout <= 0 || c.collection.KeepDays < 0:

@@ -20,7 +20,7 @@ const usage = `usage: matadvisor VERB [flags]
   demo        [MODEL]: analyse an embedded sample, or explain one of its models
   analyze     [--manifest FILE] [--export DIR] [--dsn URL] [--history DIR] [--detail]
   explain     MODEL and the flags of analyze: one model's cost, readers, advice and diff
-  patch       --project DIR [--model NAME]... [--only NAME]... and the flags of analyze: print a diff
+  patch       [--project DIR] [--model NAME]... [--only NAME]... and the flags of analyze: a diff for git apply
   compare     --base FILE --manifest FILE and the flags of analyze: price a pull request
   collect     --history DIR (--dsn URL | --export DIR): add new rows to a history
   doctor      --dsn URL: say what this user can and cannot see
@@ -30,6 +30,7 @@ const usage = `usage: matadvisor VERB [flags]
   sql probe   --manifest FILE --export DIR: print the SQL that yields key_counts.csv
 
 "matadvisor VERB -h" lists a verb's flags. MATADVISOR_DSN stands in for --dsn.
+In a dbt project's folder, --project and --manifest can be left out.
 For the Data API, give --workgroup NAME or --cluster ID, and --database NAME, in place of --dsn.
 `
 
@@ -47,9 +48,9 @@ const (
 
 var verbs = map[string]verb{
 	"demo":       {adviceFlags + "format detail sample as-of var", (*call).demo},
-	"analyze":    {evidenceFlags + adviceFlags + "format detail probe rehearse record", (*call).analyze},
-	"explain":    {evidenceFlags + adviceFlags + "format detail probe rehearse record", (*call).analyze},
-	"patch":      {evidenceFlags + adviceFlags + "format probe rehearse record project model only", (*call).patch},
+	"analyze":    {evidenceFlags + adviceFlags + "format detail probe rehearse record project sample", (*call).analyze},
+	"explain":    {evidenceFlags + adviceFlags + "format detail probe rehearse record project sample", (*call).analyze},
+	"patch":      {evidenceFlags + adviceFlags + "format probe rehearse record project sample model only", (*call).patch},
 	"compare":    {evidenceFlags + adviceFlags + "format base max-added-seconds", (*call).compare},
 	"collect":    {liveFlags + "config export null history keep-days keep-text warehouse", (*call).collect},
 	"doctor":     {liveFlags, (*call).doctor},

@@ -46,13 +46,7 @@ func (c *call) findSettings() (string, error) {
 	if c.settings != "" {
 		return c.settings, nil
 	}
-	folders := []string{c.project, "."}
-	if info, err := os.Stat(c.manifest); err == nil && info.IsDir() {
-		folders = append(folders, filepath.Join(c.manifest, ".."))
-	} else if err == nil {
-		folders = append(folders, filepath.Join(filepath.Dir(c.manifest), ".."))
-	}
-	for _, folder := range folders {
+	for _, folder := range []string{c.project, ".", c.aboveManifest()} {
 		stem := filepath.Join(folder, strings.TrimSuffix(matadvisor.SettingsFile, ".yml"))
 		switch found := slices.DeleteFunc([]string{stem + ".yml", stem + ".yaml"}, isAbsent); len(found) {
 		case 1:
@@ -62,6 +56,18 @@ func (c *call) findSettings() (string, error) {
 		}
 	}
 	return "", nil
+}
+
+// aboveManifest returns the folder that holds the manifest's target/, or "" without a manifest.
+func (c *call) aboveManifest() string {
+	switch info, err := os.Stat(c.manifest); {
+	case err != nil:
+		return ""
+	case info.IsDir():
+		return filepath.Join(c.manifest, "..")
+	default:
+		return filepath.Join(filepath.Dir(c.manifest), "..")
+	}
 }
 
 func isAbsent(name string) bool {
@@ -84,6 +90,9 @@ func (c *call) usePaths(paths matadvisor.Paths, folder string) {
 	use(&c.project, paths.Project)
 	asksWarehouse := c.config.Probe || c.config.Rehearse || c.verb == "rehearse"
 	namesLog := c.export != "" || c.namesWarehouse() && !asksWarehouse || c.history != "" && c.verb != "collect"
+	if c.sample != "" {
+		return
+	}
 	if !namesLog || c.verb == "collect" || c.record {
 		use(&c.history, paths.History)
 	}
@@ -92,10 +101,12 @@ func (c *call) usePaths(paths matadvisor.Paths, folder string) {
 	}
 }
 
-// useProjectFolder takes the working folder for the project if it is one, and a project's target/ for the manifest.
+// useProjectFolder takes for the project the working folder or the one above the manifest, if it is one, and a project's target/ for the manifest.
 func (c *call) useProjectFolder() {
-	if c.project == "" && !isAbsent("dbt_project.yml") {
-		c.project = "."
+	for _, folder := range []string{".", c.aboveManifest()} {
+		if c.project == "" && !isAbsent(filepath.Join(folder, "dbt_project.yml")) {
+			c.project = folder
+		}
 	}
 	manifest := filepath.Join(c.project, "target", "manifest.json")
 	if c.project != "" && c.manifest == "" && (!isAbsent(manifest) || !isAbsent(manifest+".gz")) {

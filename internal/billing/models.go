@@ -38,7 +38,7 @@ func Models(g *lineage.Graph, u *lineage.Usage, bill *cost.Report) []cost.Model 
 		}
 		usage := u.Node(n.ID)
 		row := modelOf(n, usage, days)
-		current := daysAsToday(usage, whole)
+		mean, current := row.Load, daysAsToday(usage, whole)
 		if len(current) > 0 && len(current) < len(whole) {
 			rateOver(&row, usage, current)
 			row.Since = new(usage.Since.UTC())
@@ -48,12 +48,23 @@ func Models(g *lineage.Graph, u *lineage.Usage, bill *cost.Report) []cost.Model 
 		}
 		row.WeeklyGrowth = weeklyGrowth(usage.Days, current)
 		if bill != nil {
-			row.USD = new(usd[n.ID])
+			row.USD = new(usd[n.ID] * ratio(row.Seconds(), mean.Seconds()))
+		}
+		for i := range row.Readers {
+			row.Readers[i].Seconds *= ratio(row.ReadSeconds, mean.ReadSeconds)
 		}
 		rows = append(rows, row)
 	}
 	slices.SortFunc(rows, func(a, b cost.Model) int { return lineage.CompareScores(a.Seconds(), a.Model, b.Seconds(), b.Model) })
 	return rows
+}
+
+// ratio turns a mean of the whole log into today's rate.
+func ratio(today, mean float64) float64 {
+	if mean == 0 {
+		return 1
+	}
+	return today / mean
 }
 
 func modelOf(n *source.Node, usage *lineage.NodeUsage, days float64) cost.Model {
@@ -88,7 +99,7 @@ func daysAsToday(usage *lineage.NodeUsage, whole []time.Time) []time.Time {
 	return whole[at:]
 }
 
-// rateOver takes a row's rates from some whole days. Its share of the bill stays that of the whole log.
+// rateOver takes a row's rates from some whole days.
 func rateOver(m *cost.Model, usage *lineage.NodeUsage, whole []time.Time) {
 	days := float64(len(whole))
 	m.BuildSeconds, m.ReadSeconds, m.TestSeconds, m.BuildsPerDay = 0, 0, 0, 0

@@ -75,6 +75,16 @@ const (
 	WritesUnseen        source.Code = "writes_unseen"
 )
 
+// The hazards of an action, which no config's proof has.
+const (
+	MayNotPay      source.Code = "may_not_pay"
+	NeedlessRepair source.Code = "needless_repair"
+	ProtectedInput source.Code = "protected_input"
+	StoringDiffers source.Code = "storing_differs"
+	UnstableSQL    source.Code = "unstable_sql"
+	ViewDiffers    source.Code = "view_differs"
+)
+
 // The findings.
 const (
 	AdvisorRecommendation       source.Code = "advisor_recommendation"

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -144,4 +145,12 @@ func SuitsIncremental(n *source.Node, code Code, isInstalled bool) Premise {
 		return p.on(HookWrites)
 	}
 	return p.on(NothingInWay)
+}
+
+// By names the users whose writes speak against a premise of SoleWriter.
+func (p Premise) By(users []string) Premise {
+	if p.Ground == OtherJobs {
+		p.Name = plural.List(users)
+	}
+	return p
 }

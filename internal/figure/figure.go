@@ -38,3 +38,15 @@ func Grouped[T int | int64 | float64](count T) string {
 	}
 	return digits
 }
+
+// Often writes a count a day: once a day, 1.5 times a day, 1,200 times a day.
+func Often(aDay float64) string {
+	digits := strings.TrimSuffix(strconv.FormatFloat(aDay, 'f', 1, 64), ".0")
+	switch {
+	case digits == "1":
+		return "once a day"
+	case aDay >= 10:
+		digits = Grouped(aDay)
+	}
+	return digits + " times a day"
+}

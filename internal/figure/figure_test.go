@@ -17,3 +17,11 @@ func TestDigitsAreGrouped(t *testing.T) {
 		}
 	}
 }
+
+func TestOnceIsNotOneTimes(t *testing.T) {
+	for aDay, want := range map[float64]string{0.98: "once a day", 1.5: "1.5 times a day", 4: "4 times a day", 1200.4: "1,200 times a day"} {
+		if got := Often(aDay); got != want {
+			t.Errorf("%v: %q", aDay, got)
+		}
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/planner"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
@@ -59,7 +60,7 @@ func (p *pricer) price(ctx context.Context, all []outcome.Difference, c plan.Con
 		}
 		d.Added, d.Basis = addedBy(estimate.Saving), "It is estimated from the model's work in the log."
 		if runs := proposals[i].RunsPerDay; runs > 0 {
-			d.Basis += fmt.Sprintf(" By its tags it will run %.1f times a day.", runs)
+			d.Basis += fmt.Sprintf(" By its tags it will run %s.", figure.Often(runs))
 		}
 		if isRewritten(p.production.Graph.Node(d.ID), p.branch.Graph.Node(d.ID)) {
 			d.Basis += " Other changes to its SQL are not priced."

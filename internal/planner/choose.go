@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -62,7 +63,7 @@ func (p *planner) withoutLosers(ctx context.Context, base [3]network, a attempt)
 // losers returns the ready changes whose low estimate is a loss.
 func (a attempt) losers(p *planner) []step {
 	return slices.DeleteFunc(slices.Clone(a.steps), func(s step) bool {
-		return !p.isProven(s.move) || a.doubtful[s.move] || s.gains.saving().Low >= 0
+		return !p.isProven(s.move) || a.doubtful[s.move] || s.gains.saving().Low >= 0 || p.accepts(p.nodes[s.node], codes.MayNotPay)
 	})
 }
 

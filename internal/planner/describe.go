@@ -45,7 +45,7 @@ func assume(a *plan.Action, format string, args ...any) {
 func (p *planner) describe(s step) plan.Action {
 	a := p.action(s.state.kind, s.node, s.gains.saving())
 	a.Effects = append(a.Effects, s.effects...)
-	a.Reason = p.figures(s)
+	a.Reason, a.AloneSeconds = p.figures(s), new(p.today.gain(s.move))
 	switch a.Kind {
 	case plan.ViewToTable:
 		a.Readiness = incremental.Ready
@@ -88,25 +88,30 @@ func (p *planner) figures(s step) string {
 
 func (p *planner) tableFigures(s step) string {
 	f := &p.facts[s.node]
-	text := fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. Its %.1f builds a day take %s, and incremental runs would take %s.",
-		100*max(1-f.trend.changed, 0), f.runs, lasting(s.state.before), lasting(s.state.builds+s.state.reads))
+	text := fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. It is built %s, which takes %s. Incremental runs would take %s.",
+		100*max(1-f.trend.changed, 0), figure.Often(f.runs), takesToday(p.today.state(s.move).before, s.state.before), lasting(s.state.builds+s.state.reads))
 	if s.state.spared > 0 {
 		text += fmt.Sprintf(" Its tests would take %s less, as each run checks just the rows that it writes.", lasting(s.state.spared))
 	}
 	return text
 }
 
+// takesToday gives a model's time as it is today, and what is left of it after the changes that come before its own.
+func takesToday(today, left float64) string {
+	if left < 0.9*today {
+		return fmt.Sprintf("%s a day, of which the plan's other changes leave %s", lasting(today), lasting(left))
+	}
+	return lasting(today) + " a day"
+}
+
 func (p *planner) viewFigures(s step, storedAs string) string {
 	f := &p.facts[s.node]
-	takes := lasting(s.state.before) + " a day"
-	if today := p.today[s.node].in.seconds; s.state.before < 0.9*today {
-		takes = fmt.Sprintf("%s a day, of which the plan's other changes leave %s", lasting(today), lasting(s.state.before))
-	}
-	text := fmt.Sprintf("Its SQL runs again inside every query and build that reads it, for %s. As %s, it would take %s a day to read and %s to build (%.1f builds a day).",
-		takes, storedAs, lasting(s.state.reads), lasting(s.state.builds), f.runs)
+	takes := takesToday(p.today[s.node].in.seconds, s.state.before)
+	text := fmt.Sprintf("Its SQL runs again inside every query and build that reads it, for %s. As %s, it would take %s a day to read and %s to build, as it is built %s.",
+		takes, storedAs, lasting(s.state.reads), lasting(s.state.builds), figure.Often(f.runs))
 	if f.work.Reads > 0 {
 		text += fmt.Sprintf(" The %s it would see the last build, which can be %s old.",
-			plural.Phrase(f.work.Reads/p.Usage.ViewDays, "query a day that names", "queries a day that name"), plural.Count(24/f.runs, "hour"))
+			plural.Phrase(f.work.Reads/p.Usage.ViewDays, "query a day that names", "queries a day that name"), plural.Count(f.schedule.staleHours(), "hour"))
 	}
 	return text
 }
@@ -115,7 +120,7 @@ func (p *planner) describeView(a *plan.Action, s step) {
 	work := p.facts[s.node].work
 	a.Rollout = rollout(p.nodes[s.node], false)
 	if work.Reads > 0 {
-		a.StaleHours = new(24 / a.RunsPerDay)
+		a.StaleHours = new(p.facts[s.node].schedule.staleHours())
 	}
 	assume(a, "Running its SQL once takes %s and gives %s.", lasting(work.Seconds), plural.Agree(figure.Grouped(work.Rows), "row", "rows"))
 	assume(a, "A billion rows take %s to read and %s to write, as in the simplest statements of your log.", lasting(p.Usage.Rates.Read.Mid*1e9), lasting(p.Usage.Rates.Write.Mid*1e9))

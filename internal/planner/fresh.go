@@ -3,11 +3,13 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -23,7 +25,12 @@ type schedule struct {
 	dropped []source.NodeID
 	// One of these is set: why its data stays fresh enough, or why it does not.
 	evidence, problem string
+	// wait is the longest that a change of its inputs would wait for a run.
+	wait time.Duration
 }
+
+// staleHours is rounded up, so that a setting of as many allows it.
+func (s *schedule) staleHours() float64 { return math.Ceil(s.wait.Hours()) }
 
 // demand is who would see a stored view go stale, and what would make it so.
 type demand struct {
@@ -99,6 +106,7 @@ func (s *scheduler) settle(i int) {
 	}
 	inputs := s.inputsOf(i)
 	f.schedule.evidence, f.schedule.problem = s.judge(i, own, inputs)
+	_, f.schedule.wait = s.furthestBehind(own, inputs)
 	if f.schedule.problem == "" {
 		f.schedule.followsDate = s.followsDate(i, own)
 		return
@@ -106,16 +114,18 @@ func (s *scheduler) settle(i int) {
 	for _, candidate := range s.tagged() {
 		if evidence, _ := s.judge(i, candidate.runs, inputs); evidence != "" {
 			s.tag(i, candidate, evidence)
+			if f.schedule.problem == "" {
+				_, f.schedule.wait = s.furthestBehind(candidate.runs, inputs)
+			}
 			f.schedule.followsDate = s.followsDate(i, candidate.runs)
 			return
 		}
 	}
-	f.runs = max(f.runs, s.perDay(s.demands[i].builds))
 	if s.unseenInput(i) != nil || s.Usage.ViewDays < fewestDays {
-		f.schedule.problem += fmt.Sprintf(" Supply a log that shows its loads, or set %s.max_stale_hours.", s.nodes[i].Name)
+		f.schedule.problem += " Supply a log that shows its loads, or allow that with max_stale_hours."
 		return
 	}
-	f.schedule.problem += fmt.Sprintf(" No tag selects dbt runs that come often enough. Add such a run, or set %s.max_stale_hours.", s.nodes[i].Name)
+	f.schedule.problem += " No tag selects dbt runs that come often enough. Add such a run, or allow that with max_stale_hours."
 }
 
 // ownRuns guesses for an ephemeral, and for a view that the log never shows being created.
@@ -133,7 +143,7 @@ func (s *scheduler) tag(i int, runs selector, evidence string) {
 	f := &s.facts[i]
 	f.runs = max(s.perDay(runs.runs), f.runs)
 	f.schedule.tags, f.schedule.problem = runs.tags, ""
-	f.schedule.evidence = fmt.Sprintf("The runs that build every model tagged %s come %.1f times a day, and it gets that tag. %s", strings.Join(runs.tags, " and "), f.runs, evidence)
+	f.schedule.evidence = fmt.Sprintf("The runs that build every model tagged %s come %s, and it gets that tag. %s", strings.Join(runs.tags, " and "), figure.Often(f.runs), evidence)
 	for queue := []source.NodeID{s.nodes[i].ID}; len(queue) > 0; queue = queue[1:] {
 		for _, child := range s.Graph.Children(queue[0]) {
 			isBound := child.Inlined() && !child.Config.LateBinding
@@ -194,6 +204,7 @@ func (s *scheduler) unseenInput(i int) *source.Relation {
 func (s *scheduler) judge(i int, runs cadence, inputs []input) (evidence, problem string) {
 	d, perDay := s.demands[i], max(s.perDay(runs), 1)
 	behind, wait := s.furthestBehind(runs, inputs)
+	age := plural.Count(math.Ceil(wait.Hours()), "hour")
 	allowed := *cmp.Or(s.Settings[s.nodes[i].ID].MaxStaleHours, &s.config.MaxStaleHours)
 	unseen, isShort := s.unseenInput(i), s.Usage.ViewDays < fewestDays
 	switch isShown := unseen == nil && !isShort; {
@@ -204,16 +215,16 @@ func (s *scheduler) judge(i int, runs cadence, inputs []input) (evidence, proble
 	case runs.covers(d.builds) && !d.hasReaders:
 		return "Only dbt reads it, and each table below it is built in the same run.", ""
 	case wait.Hours() <= allowed:
-		return fmt.Sprintf("Its data would be up to %s old, and you allow %g.", plural.Count(wait.Hours(), "hour"), allowed), ""
+		return fmt.Sprintf("Its data would be up to %s old, and you allow %g.", age, allowed), ""
 	case behind == nil && unseen != nil:
-		return "", fmt.Sprintf("The log holds no load of %s, so it cannot show when that changes. Its data could be %s old.", unseen.Name, plural.Count(wait.Hours(), "hour"))
+		return "", fmt.Sprintf("The log holds no load of %s, so it cannot show when that changes. Its data could be %s old.", unseen.Name, age)
 	case behind == nil && isShort:
 		return "", fmt.Sprintf("It takes %d days of log to show that a run follows each load.", fewestDays)
 	case behind == nil:
-		return "", fmt.Sprintf("A table below it is built %.1f times a day and it would be built %.1f times, so that table would get older data.", s.perDay(d.builds), perDay)
+		return "", fmt.Sprintf("A table below it is built %s and it would be built %s, so that table would get older data.", figure.Often(s.perDay(d.builds)), figure.Often(perDay))
 	}
-	return "", fmt.Sprintf("%s changes %.1f times a day and it would be built %.1f times, so its data would be up to %s old.",
-		behind.name.Name, s.perDay(behind.loads), perDay, plural.Count(wait.Hours(), "hour"))
+	return "", fmt.Sprintf("%s changes %s and it would be built %s, so its data would be up to %s old.",
+		behind.name.Name, figure.Often(s.perDay(behind.loads)), figure.Often(perDay), age)
 }
 
 // furthestBehind returns the input that some runs serve worst, or nil if they keep up with all, and the longest wait for a run.

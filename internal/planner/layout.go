@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -61,7 +62,8 @@ func (p *planner) layout(i int) (plan.Action, bool) {
 	a := p.action(plan.SetLayout, i, saving)
 	a.Readiness, a.Reason, a.Rollout = incremental.Review, strings.Join(reasons, " "), rollout(n, false)
 	shown(&a, "No row changes.", "A key only decides where Redshift stores a row.")
-	unshown(&a, "It saves more than it costs.", "The log cannot show that, so no saving is counted. A sort key slows each build, and turns off Redshift's own choice of one. Compare a day of the log before and after.")
+	a.Readiness = incremental.Ready
+	p.doubt(&a, codes.MayNotPay, "It saves more than it costs.", "The log cannot show that, so no saving is counted. A sort key slows each build, and turns off Redshift's own choice of one. Compare a day of the log before and after.")
 	p.configure(&a, n, settings)
 	return a, true
 }

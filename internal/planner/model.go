@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -282,12 +283,14 @@ func (p *planner) outdoesTable(i int) bool {
 // isProven reports whether a change has evidence for all its premises, but for the one that it pays.
 func (p *planner) isProven(m move) bool {
 	n, f := p.nodes[m.node], &p.facts[m.node]
-	isFresh := f.schedule.problem == "" && (!n.Inlined() || p.whyNotStored(n) == "")
-	switch {
-	case !n.Inlined():
+	if !n.Inlined() {
 		return f.config != nil && f.config.Readiness.IsSettled()
-	case m.choice == 0:
-		return isFresh && (p.isStable(n) || f.schedule.followsDate) && !p.Graph.Project().Installed(n)
 	}
-	return isFresh && f.config.Readiness.IsSettled() && (!f.isSliced() || p.isStable(n))
+	isFresh := f.schedule.problem == "" && p.mayBeStored(n)
+	isStable := p.isStable(n) || p.accepts(n, codes.UnstableSQL)
+	if m.choice == 0 {
+		isOurs := !p.Graph.Project().Installed(n) || p.accepts(n, codes.PackageModel)
+		return isFresh && (isStable || f.schedule.followsDate) && isOurs
+	}
+	return isFresh && f.config.Readiness.IsSettled() && (!f.isSliced() || isStable)
 }

@@ -3,9 +3,11 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/codes"
+	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
@@ -61,7 +63,7 @@ func (p *planner) askAboutHistory(i int, audit incremental.Audit) plan.Action {
 	a.MendsRows = false
 	a.Reason += " A repair would drop the rows that a rebuild lacks, so none is offered."
 	unshown(&a, "A full refresh loses no row that only this table still has.",
-		"If it gathers history on purpose, set keeps_history: true for it. If those rows should go, set keeps_history: false.")
+		"It may gather history on purpose.", p.keepsHistory(&a, false), p.keepsHistory(&a, true))
 	return a
 }
 
@@ -118,7 +120,7 @@ func (p *planner) refilter(i int, after network, audit incremental.Audit, config
 	}
 	p.checkKeepsHistory(&a, audit)
 	if audit.Verdict == incremental.MayDrift {
-		unshown(&a, "The model needs the repair.", "Nothing shows that it has drifted. A rehearsal would compare it with a rebuild.")
+		p.doubt(&a, codes.NeedlessRepair, "The model needs the repair.", "Nothing shows that it has drifted.", rehearsalOf(audit)...)
 	}
 	return a
 }
@@ -129,17 +131,33 @@ func (p *planner) checkKeepsHistory(a *plan.Action, audit incremental.Audit) {
 	r := audit.Rehearsal
 	switch {
 	case p.Graph.Node(a.ID).Config.NoFullRefresh:
-		unshown(a, statement, "It has full_refresh=false.")
+		unshown(a, statement, "It has full_refresh=false. Remove that from its config first.")
 	case audit.MayDropRows:
 		shown(a, statement, "You declared that it keeps no history.")
 	case r == nil || r.Verdict == incremental.Inconclusive:
-		unshown(a, statement, "Its sources may no longer hold its oldest rows. A rehearsal would compare it with a rebuild.")
+		unshown(a, statement, "Its sources may no longer hold its oldest rows.", append(rehearsalOf(audit), p.keepsHistory(a, false))...)
 	case *r.ExtraRows > 0:
 		unshown(a, statement, fmt.Sprintf("A rehearsal found %s that a rebuild lacks. Such a row is a double, or history that its sources have dropped.",
-			plural.Count(*r.ExtraRows, "row")))
+			plural.Count(*r.ExtraRows, "row")), p.keepsHistory(a, false))
 	default:
 		shown(a, statement, "A rehearsal found no row that a rebuild lacks.")
 	}
+}
+
+func (p *planner) keepsHistory(a *plan.Action, keeps bool) incremental.Remedy {
+	when := "If it needs no row that a rebuild lacks"
+	if keeps {
+		when = "If it is meant to keep such rows, and so needs no repair"
+	}
+	return incremental.Remedy{When: when, Settings: emit.NodeSetting(p.Graph.Node(a.ID), "keeps_history", strconv.FormatBool(keeps))}
+}
+
+// rehearsalOf offers a rehearsal of a model that has had none.
+func rehearsalOf(audit incremental.Audit) []incremental.Remedy {
+	if audit.Rehearsal != nil {
+		return nil
+	}
+	return []incremental.Remedy{{When: "To compare it with a rebuild, which reads your warehouse and writes nothing", IsRehearsal: true}}
 }
 
 // rebuildWhole is the repair that is always exact.
@@ -157,8 +175,10 @@ func (p *planner) rebuildWhole(i int, audit incremental.Audit, config incrementa
 	if !isSeen {
 		assume(&a, "What its builds would take is not priced, as no run in the log shows how many rows were written.")
 	}
+	a.Readiness = incremental.Ready
 	p.configure(&a, p.nodes[i], []setting{{"materialized", string(source.AsTable)}})
 	a.Rollout = rollout(p.nodes[i], false)
+	p.doubt(&a, codes.MayNotPay, "Right rows are worth the time of whole builds.", "Only you can weigh that.")
 	p.checkKeepsHistory(&a, audit)
 	return a
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/emit"
 	"github.com/matadvisor/matadvisor/internal/jinja"
 	"github.com/matadvisor/matadvisor/internal/shell"
@@ -38,7 +39,7 @@ func (p *planner) configure(a *plan.Action, n *source.Node, settings []setting) 
 		return
 	}
 	a.ProjectYAML = new(emit.ProjectYAML(n, lines...))
-	unshown(a, "The model's file is yours to edit.",
+	p.doubt(a, codes.PackageModel, "The model's file is yours to edit.",
 		fmt.Sprintf("It belongs to the package %s, whose files dbt deps overwrites. Add its settings to your own dbt_project.yml.", n.Package))
 }
 

@@ -389,17 +389,8 @@ func (p *planner) resliced(i int, now stored, config incremental.Recommendation)
 func (p *planner) describeSlicedRuns(a *plan.Action, i int) {
 	f := &p.facts[i]
 	mix := p.runMix(i, f.config.Spec, f.runs, expected)
-	assume(a, "Each run takes a fingerprint of %s. %.0f%% of the runs then skip the model, %.0f%% build it whole, and the others replace slices.",
-		plural.Count(len(f.config.Spec.Slices.Inputs), "input"), 100*(1-mix.whole-mix.partial), 100*mix.whole)
+	assume(a, "%.0f%% of the runs skip the model, %.0f%% build it whole, and the others replace slices.", 100*(1-mix.whole-mix.partial), 100*mix.whole)
 	assume(a, "A run computes %.1f%% of the rows on average.", 100*mix.computed)
-	for _, input := range f.config.Spec.Slices.Inputs {
-		if input.Recent != nil {
-			assume(a, "Only the last %s of %s are fingerprinted, by its %s.", plural.Count(input.Recent.Days, "day"), p.Graph.Node(source.NodeID(input.Name)).Name, input.Recent.Column)
-		}
-		if input.Told != nil {
-			assume(a, "While %s is sliced too, it tells which slices it has written, and needs no fingerprint.", p.Graph.Node(source.NodeID(input.Name)).Name)
-		}
-	}
 	if tests := f.config.Spec.Slices.Tests; tests != nil {
 		assume(a, "A run checks %s on the rows that it writes. Such a test reads the whole table only if that check fails.", plural.Count(len(tests), "dbt test"))
 	}

@@ -3,11 +3,13 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/matadvisor/matadvisor/internal/codes"
 	"github.com/matadvisor/matadvisor/internal/evidence"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -19,8 +21,10 @@ import (
 // checkStorable is the premise that a table can be built from a view's config, and shows each reader what the view did.
 func (p *planner) checkStorable(a *plan.Action) {
 	const statement = "As a table it is built in the right order, and shows each reader the same values."
-	if why := p.whyNotStored(p.Graph.Node(a.ID)); why != "" {
-		unshown(a, statement, why)
+	if doubts := p.doubtsOnStoring(p.Graph.Node(a.ID)); len(doubts) > 0 {
+		for _, code := range slices.Sorted(maps.Keys(doubts)) {
+			p.doubt(a, code, statement, doubts[code])
+		}
 		return
 	}
 	policies := "Redshift shows no row-level security or masking policy applied under it."
@@ -30,8 +34,22 @@ func (p *planner) checkStorable(a *plan.Action) {
 	shown(a, statement, "No contract, hook or layout of its config changes that, and every model that reads it uses ref(). "+policies)
 }
 
-func (p *planner) whyNotStored(n *source.Node) string {
-	return cmp.Or(p.whyProtected(n), p.whyUnordered(n), p.whyContractBites(n), p.whyLayoutFails(n), whyHooksBite(n))
+func (p *planner) doubtsOnStoring(n *source.Node) map[source.Code]string {
+	doubts := map[source.Code]string{
+		codes.ProtectedInput: p.whyProtected(n),
+		codes.StoringDiffers: cmp.Or(p.whyUnordered(n), p.whyContractBites(n), p.whyLayoutFails(n), whyHooksBite(n)),
+	}
+	maps.DeleteFunc(doubts, func(_ source.Code, why string) bool { return why == "" })
+	return doubts
+}
+
+func (p *planner) mayBeStored(n *source.Node) bool {
+	for code := range p.doubtsOnStoring(n) {
+		if !p.accepts(n, code) {
+			return false
+		}
+	}
+	return true
 }
 
 func (p *planner) whyProtected(n *source.Node) string {

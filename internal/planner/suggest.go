@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/materialization/plan"
@@ -67,8 +68,8 @@ func (p *planner) lessOften(i int) (plan.Action, bool) {
 	}
 	a := p.action(plan.BuildLessOften, i, plan.Saving{Seconds: seconds, Low: seconds, High: seconds})
 	a.RunsPerDay = float64(len(builds)-idle) / p.Usage.TableDays
-	a.Reason = fmt.Sprintf("In %d of its %s, its inputs had not changed since the build before, and neither did its row count. %.1f builds a day would do.",
-		idle, plural.Count(len(builds), "build"), a.RunsPerDay)
+	a.Reason = fmt.Sprintf("In %d of its %s, its inputs had not changed since the build before, and neither did its row count. To build it %s would do.",
+		idle, plural.Count(len(builds), "build"), figure.Often(a.RunsPerDay))
 	assume(&a, "The builds that remain are timed to follow the inputs' writes.")
 	return a, true
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/codes"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/sqlast"
 	"github.com/matadvisor/matadvisor/internal/sqlbind"
@@ -35,7 +37,7 @@ func (p *planner) toView(i int) (plan.Action, bool) {
 		return plan.Action{}, false
 	}
 	a := p.action(plan.TableToView, i, saving)
-	a.Reason = fmt.Sprintf("It is built %.1f times a day and read %.1f times. As a view, each read would take up to %s longer.", p.facts[i].runs, reads, lasting(worst))
+	a.Reason = fmt.Sprintf("It is built %s and read %s. As a view, each read would take up to %s longer.", figure.Often(p.facts[i].runs), figure.Often(reads), lasting(worst))
 	a.Effects = []plan.Effect{{Model: n.ID, BuildSeconds: builds, ReadSeconds: saving.Seconds - builds}}
 	a.Readiness, a.RunsPerDay, a.Rollout = incremental.Ready, 0, rollout(n, false)
 	p.checkStable(&a)
@@ -69,7 +71,7 @@ func (p *planner) checkViewShowsTheSame(a *plan.Action, i int) {
 		owner, use := p.Graph.Owner(name), p.Usage.Relation(name)
 		isOurs := owner != nil && owner.Kind != source.Source && use.ExternalDML.Total() == 0
 		if !isOurs || !runs.covers(p.runsOf(p.index[owner.ID])) {
-			unshown(a, statement, fmt.Sprintf("%s can change between its builds, and a view would show that at once, even in the middle of a load.", name.Name))
+			p.doubt(a, codes.ViewDiffers, statement, fmt.Sprintf("%s can change between its builds, and a view would show that at once, even in the middle of a load.", name.Name))
 			return
 		}
 	}
@@ -94,7 +96,7 @@ func (p *planner) isOnlyAStep(i int) bool {
 func (p *planner) checkViewCanStand(a *plan.Action, i int) {
 	const statement = "Nothing relies on its being a table."
 	if why := p.whyTableIsNeeded(p.nodes[i]); why != "" {
-		unshown(a, statement, why)
+		p.doubt(a, codes.ViewDiffers, statement, why)
 		return
 	}
 	shown(a, statement, "It has no hook, contract, policy or datashare, and no bound view over it. As a late-binding view it blocks no loader, and outlasts its parents' rebuilds.")
@@ -155,7 +157,7 @@ func (p *planner) tablesToViews(w network) (actions []plan.Action, fixed map[int
 		if !n.Is(source.AsTable) || !p.advised(n) {
 			continue
 		}
-		if a, pays := p.toView(i); pays && a.Readiness == incremental.Ready {
+		if a, pays := p.toView(i); pays && a.Readiness.IsSettled() {
 			candidates = append(candidates, a)
 		}
 	}

@@ -1,20 +1,22 @@
-// Package plural writes a count with words that agree with it. It imports no other package of this module.
+// Package plural writes a count with words that agree with it.
 package plural
 
 import (
 	"strconv"
 	"strings"
+
+	"github.com/matadvisor/matadvisor/internal/figure"
 )
 
 // number is a count. One with a fraction is rounded.
 type number interface{ int | int64 | float64 }
 
-// Count writes 1 day, or 2 days.
+// Count writes 1 day, or 1,250 days.
 func Count[N number](n N, noun string) string { return Phrase(n, noun, noun+"s") }
 
 // Phrase writes 1 query has, or 2 queries have.
 func Phrase[N number](n N, one, many string) string {
-	return Agree(strconv.FormatFloat(float64(n), 'f', 0, 64), one, many)
+	return Agree(figure.Grouped(n), one, many)
 }
 
 // Measure is Count that keeps a fraction: 1 hour, or 1.5 hours.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -78,7 +79,7 @@ func measure(t Table, c incremental.Config) incremental.Candidate {
 }
 
 func whyTier(r incremental.Candidate, c incremental.Config) string {
-	reason := fmt.Sprintf("Built %.1f times a day, in %.0f s on average. ", r.BuildsPerDay, r.AvgBuildSeconds)
+	reason := fmt.Sprintf("Built %s, in %.0f s on average. ", figure.Often(r.BuildsPerDay), r.AvgBuildSeconds)
 	if r.Tier == incremental.InsufficientHistory {
 		return reason + fmt.Sprintf("Its rows are known for %s, and %s needed to see growth.",
 			plural.Count(r.QualifiedDays, "day"), plural.Phrase(c.MinQualifiedDays, "is", "are"))

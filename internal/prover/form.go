@@ -104,9 +104,13 @@ func (t *Table) judge(f form, c incremental.Config) (premises []incremental.Prem
 			h := t.Definition.hazardAgainst(p)
 			accept(&h, accepted)
 			premise, hazards = withHazard(premise, h), append(hazards, h)
+			if h.Accepted == "" {
+				premise.Remedies = t.remedies(p, []incremental.Hazard{h})
+			}
 		}
 		if open := ranked(slices.Clone(hazards)); p.Claim == evidence.Provable && len(open) > 0 && open[0].Severity != incremental.Note {
 			premise = withHazard(premise, open[0])
+			premise.Remedies = t.remedies(p, open)
 		}
 		premises = append(premises, premise)
 	}
@@ -131,7 +135,7 @@ func (t *Table) readinessOf(f form, c incremental.Config) incremental.Readiness 
 func (t *Table) sharedPremises(method incremental.Method) []evidence.Premise {
 	premises := []evidence.Premise{
 		{Claim: evidence.Provable, Relation: t.Node.Relation, Ground: evidence.Parsed},
-		evidence.SoleWriter(&t.Node, t.ExternalDML.Total()),
+		evidence.SoleWriter(&t.Node, t.ExternalDML.Total()).By(t.otherWriters()),
 	}
 	r := t.Rehearsal
 	if r == nil || r.Verdict == incremental.Inconclusive || rehearsedMethod(r) != method {
@@ -161,4 +165,8 @@ func (t *Table) hasColumn(names []string, test func(source.Column) bool) bool {
 		column, ok := source.FindColumn(t.Columns, name)
 		return ok && test(column)
 	})
+}
+
+func (t *Table) otherWriters() []string {
+	return t.Definition.usage.Relation(t.Node.Relation).ExternalWriters
 }

@@ -3,11 +3,11 @@ package prover
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/evidence"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/source"
 )
 
@@ -32,7 +32,11 @@ func inWords(template string, p evidence.Premise) string {
 		case "column":
 			text.WriteString(strings.Join(p.Columns, " and "))
 		case "count":
-			text.WriteString(strconv.FormatInt(p.Count, 10))
+			text.WriteString(figure.Grouped(p.Count))
+		case "by":
+			if p.Name != "" {
+				text.WriteString(", by " + p.Name)
+			}
 		case "name":
 			text.WriteString(p.Name)
 		}

@@ -63,7 +63,7 @@ var reasons = map[evidence.Reason]string{
 	evidence.MayBeNull.Reason:      "No constraint or test says that {column} is never NULL in {table}.",
 	evidence.UsesVariable.Reason:   "The code of {table} uses {name}.",
 	evidence.UsesQuery.Reason:      "The code of {table} uses {name}.",
-	evidence.OtherJobs.Reason:      "The log has {count} of those writes to {table}.",
+	evidence.OtherJobs.Reason:      "The log has {count} of those writes to {table}{by}.",
 	evidence.HookWrites.Reason:     "A hook of {table} may write or alter it.",
 	evidence.HasHeader.Reason:      "{table} has a sql_header.",
 	evidence.ParentIsEdited.Reason: "{table} may hold other rows than its SQL gives, through a hook, another job or a frozen input.",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/codes"
+	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/slicing"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -129,7 +130,7 @@ func notes(r incremental.Recommendation, growth incremental.Candidate) string {
 		}
 	}
 	if growth.BuildCount > 0 && growth.TotalRows != nil {
-		add("It has %s, rebuilt %.1f times a day.", plural.Count(*growth.TotalRows, "row"), growth.BuildsPerDay)
+		add("It has %s, rebuilt %s.", plural.Count(*growth.TotalRows, "row"), figure.Often(growth.BuildsPerDay))
 	}
 	if r.Rehearsal != nil {
 		add("Rehearsal %s: %s", r.Rehearsal.Verdict, r.Rehearsal.Reason)

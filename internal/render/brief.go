@@ -11,6 +11,7 @@ import (
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/internal/report"
 	"github.com/matadvisor/matadvisor/internal/shell"
+	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization/outcome"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks/capacity"
@@ -21,8 +22,7 @@ import (
 // The short forms show this many actions, kinds of finding and kinds of warning.
 const briefActions, briefFindings, briefWarnings = 8, 4, 2
 
-const howToSupplyALog = `Give a query log with --dsn, --workgroup, --export or --history. "matadvisor sql export" prints the queries for an export.`
-
+// Brief is about a screen.
 func Brief(r *report.Report) Note {
 	s := r.Summarize()
 	return Note{Sections: []Section{
@@ -34,6 +34,7 @@ func Brief(r *report.Report) Note {
 	}}
 }
 
+// Message is short enough for a pull request.
 func Message(r *report.Report) Note {
 	s := r.Summarize()
 	do := whatToDo(r, s, briefActions)
@@ -51,9 +52,9 @@ func whatToDo(r *report.Report, s plan.Summary, most int) Section {
 	do := Section{Title: "What to do", Lead: []string{headline(r, s)}}
 	switch {
 	case !s.IsMeasured:
-		do.Lead = append(do.Lead, howToSupplyALog)
+		do.Lead = append(do.Lead, howToSupplyALog(r.Command))
 	case s.All.Actions > 0:
-		do.Lead = append(do.Lead, worth(r, s))
+		do.Lead = append(do.Lead, strings.TrimSpace(worth(r, s)+" "+leftForReview(s)))
 	}
 	do.Lead = append(do.Lead, basis(r))
 	do.Table = actionTable(r.Plan.Actions, s.All.CashUSD != nil && !isOnACluster(r))
@@ -64,42 +65,77 @@ func whatToDo(r *report.Report, s plan.Summary, most int) Section {
 	return do
 }
 
+// leading returns the changes that the headline is about: those that are ready, or else all.
+func leading(s plan.Summary) plan.Total {
+	if s.Ready.Actions > 0 {
+		return s.Ready
+	}
+	return s.All
+}
+
 func headline(r *report.Report, s plan.Summary) string {
-	project := cmp.Or(r.Project, "This project")
+	project, lead := cmp.Or(r.Project, "This project"), leading(s)
+	changes := plural.Count(lead.Actions, "ready change")
+	if s.Ready.Actions == 0 {
+		changes = plural.Count(lead.Actions, "change") + " for review"
+	}
 	switch {
 	case !s.IsMeasured:
 		return project + ": nothing was measured, as there is no query log for these dates."
-	case s.All.Actions == 0:
+	case lead.Actions == 0:
 		return project + ": no change was found that pays for itself."
-	case s.All.Hours <= 0:
-		return fmt.Sprintf("%s: %s to make, at a cost of about %s of warehouse time a month.", project, counted(s.All.Actions, "change"), hours(-s.All.Hours))
 	}
-	verb := "save"
-	if s.All.Actions == 1 {
-		verb = "saves"
+	return fmt.Sprintf("%s: %s would %s of warehouse time a month.", project, changes, savesOrCosts(lead.Hours*3600, "save", "cost"))
+}
+
+// leftForReview is empty if the headline is about those changes, or there are none.
+func leftForReview(s plan.Summary) string {
+	if s.Ready.Actions == 0 || s.Review.Actions == 0 {
+		return ""
 	}
-	return fmt.Sprintf("%s: %s %s about %s of warehouse time a month (%s a day).", project, counted(s.All.Actions, "change"), verb, hours(s.All.Hours), lasting(s.All.Hours/report.HoursAMonth))
+	return fmt.Sprintf("%s a review first, and would %s a month on top.",
+		plural.Phrase(s.Review.Actions, "more change needs", "more changes need"), savesOrCosts(s.Review.Hours*3600, "save", "cost"))
 }
 
 func worth(r *report.Report, s plan.Summary) string {
-	text := fmt.Sprintf("The range is %s to %s", hours(s.All.Low), hours(s.All.High))
+	lead := leading(s)
+	text := fmt.Sprintf("That is %s a day. The range is %s to %s a month", lasting(lead.Hours/report.HoursAMonth), hours(lead.Low), hours(lead.High))
 	if s.Confidence != nil {
-		text += fmt.Sprintf(", with %s confidence", strings.ToLower(string(*s.Confidence)))
+		text += fmt.Sprintf(", with %s confidence", *s.Confidence)
 	}
-	if s.All.CashUSD == nil {
-		return text + ". For dollars, give --rpu-price or --cluster-price."
+	if lead.CashUSD == nil {
+		return text + ". " + howToPrice(r.Command)
 	}
-	if isOnACluster(r) && s.All.CapacityUSD != nil {
-		return text + fmt.Sprintf(". That time is worth %s a month, but a cluster's bill falls only when you resize it.", dollars(*s.All.CapacityUSD))
+	if isOnACluster(r) && lead.CapacityUSD != nil {
+		return text + fmt.Sprintf(". That time is worth %s a month, but a cluster's bill falls only when you resize it.", dollars(*lead.CapacityUSD))
 	}
-	text += fmt.Sprintf(". %s a month leaves the bill", dollars(*s.All.CashUSD))
+	text += fmt.Sprintf(". %s a month leaves the bill", dollars(*lead.CashUSD))
 	if s.BillUSD != nil {
 		text += " of " + dollars(*s.BillUSD)
 	}
-	if s.All.CapacityUSD != nil {
-		text += fmt.Sprintf(", and time worth %s is freed but still paid for", dollars(*s.All.CapacityUSD))
+	if lead.CapacityUSD != nil {
+		text += fmt.Sprintf(", and time worth %s is freed but still paid for", dollars(*lead.CapacityUSD))
 	}
 	return text + "."
+}
+
+// unaddressedInWords is empty if every model has an action.
+func unaddressedInWords(r *report.Report, s plan.Summary) string {
+	var left plan.Unaddressed
+	for _, group := range r.Unaddressed {
+		left.Models = append(left.Models, group.Models...)
+		left.Tables += group.Tables
+		left.Seconds += group.Seconds
+	}
+	if left.Models == nil {
+		return ""
+	}
+	tables := len(report.Where(r.Models, func(m cost.Model) bool { return m.Materialized == source.AsTable }))
+	words := fmt.Sprintf("The plan leaves %s of %s unchanged, and %s of %s.", grouped(len(left.Models)), plural.Count(len(r.Models), "model"), grouped(left.Tables), plural.Count(tables, "table"))
+	if s.ModelSeconds > 0 {
+		words += fmt.Sprintf(" They take %s a day, or %.0f%% of the models' time.", lasting(left.Seconds), 100*left.Seconds/s.ModelSeconds)
+	}
+	return words
 }
 
 func isOnACluster(r *report.Report) bool { return r.Capacity.Deployment == capacity.Provisioned }
@@ -107,9 +143,9 @@ func isOnACluster(r *report.Report) bool { return r.Capacity.Deployment == capac
 func basis(r *report.Report) string {
 	c := r.Coverage
 	if c.Statements == 0 {
-		return "The manifest has " + counted(c.Models, "model") + "."
+		return "The manifest has " + plural.Count(c.Models, "model") + "."
 	}
-	return fmt.Sprintf("From %s and %s over %.1f days, up to %s UTC.", counted(c.Models, "model"), counted(c.Statements, "statement"), c.CoveredDays, r.AsOf.Format("2006-01-02 15:04"))
+	return fmt.Sprintf("From %s and %s over %.1f days, up to %s UTC.", plural.Count(c.Models, "model"), plural.Count(c.Statements, "statement"), c.CoveredDays, r.AsOf.Format("2006-01-02 15:04"))
 }
 
 func actionTable(actions []plan.Action, isPriced bool) Table {
@@ -147,7 +183,7 @@ func findingsInBrief(r *report.Report) (items []string) {
 		counts[f.Code] = 0
 	}
 	if left := len(r.Findings) - shown; left > 0 {
-		items = append(items, "The full report has "+counted(left, "other finding")+".")
+		items = append(items, "The full report has "+plural.Count(left, "other finding")+".")
 	}
 	return items
 }
@@ -163,8 +199,13 @@ func urgency(f check.Finding) int {
 	return 2
 }
 
+// namesItsModel reports whether a finding's message is that of a hazard, which begins with the model and the line.
+func namesItsModel(f check.Finding) bool {
+	return f.Code == codes.IncrementalDrifts || f.Code == codes.IncrementalMayDrift
+}
+
 func subjectOf(f check.Finding) string {
-	if f.Relation.Name == "" || strings.HasPrefix(f.Message, "In "+f.Relation.Name+",") {
+	if f.Relation.Name == "" || namesItsModel(f) {
 		return ""
 	}
 	return f.Relation.Name + ": "
@@ -186,6 +227,9 @@ func news(r *report.Report) (items []string) {
 		job := r.Capacity.CriticalPath[0]
 		items = append(items, fmt.Sprintf("The dbt run of %s takes %s, and would take %s under the plan.",
 			job.Started.Format("15:04 MST"), lasting(job.Seconds), lasting(job.SecondsAfterPlan)))
+	}
+	if left := unaddressedInWords(r, r.Summary); left != "" && r.Summary.IsMeasured {
+		items = append(items, left)
 	}
 	if c := r.Changes; c != nil {
 		items = append(items, fmt.Sprintf("Since %s: %d new%s, %d standing, %d gone%s.",
@@ -244,6 +288,9 @@ func limitsInBrief(r *report.Report, s plan.Summary) (items []string) {
 }
 
 func next(r *report.Report, s plan.Summary) Section {
+	if r.Command == nil {
+		return Section{}
+	}
 	next := Section{Title: "Next, with the same flags"}
 	add := func(command, does string) { next.Code += fmt.Sprintf("%-51s # %s\n", command, does) }
 	if !s.IsMeasured {
@@ -253,7 +300,7 @@ func next(r *report.Report, s plan.Summary) Section {
 		add("matadvisor explain "+shell.Word(nameIn(r.Plan.Actions[0].About())), "its cost, evidence and diff")
 	}
 	if s.Ready.Actions > 0 {
-		add("matadvisor patch --project .", "a diff of the "+counted(s.Ready.Actions, "ready change"))
+		add(applyCommand(&plan.Command{Project: r.Command.Project}), "the "+plural.Count(s.Ready.Actions, "ready change"))
 	}
 	add("matadvisor analyze --format html --out report.html", "the full report; --detail prints it here")
 	return next

@@ -32,7 +32,7 @@ func ComparisonNote(c outcome.Comparison, findings []check.Finding, limits []sou
 		}
 	}
 	for _, f := range findings {
-		if f.Code != codes.IncrementalDrifts && f.Code != codes.IncrementalMayDrift { // their hazards are listed
+		if !namesItsModel(f) { // their hazards are listed
 			risks = append(risks, fmt.Sprintf("%s: %s %s (%s)", f.Relation.Name, f.Message, f.Fix, f.Code))
 		}
 	}

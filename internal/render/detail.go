@@ -3,7 +3,9 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
@@ -36,14 +38,15 @@ func usdOrDash(usd *float64, times float64) Cell {
 	return Amount(dollars(*usd * times))
 }
 
+// Detail is the long form, with each action in full, and the tables.
 func Detail(r *report.Report) Note {
 	s := r.Summarize()
 	sections := []Section{whatToDo(r, s, 0)}
 	for i := range r.Plan.Actions[:min(len(r.Plan.Actions), detailedActions)] {
 		a := &r.Plan.Actions[i]
 		sections = append(sections, Section{
-			Title: fmt.Sprintf("Action %d", i+1), Lead: []string{a.Name + ", " + savingInWords(a), a.Reason},
-			Items: premisesInWords(a.Premises), Code: codeOf(a) + "\n" + commandsOf(a),
+			Title: fmt.Sprintf("Action %d", i+1), Lead: slices.Concat([]string{a.Name + ", " + savingInWords(a), a.Reason}, caveats(a, 1, "a day"), runInWords(a.Incremental)),
+			Items: premisesInWords(a.Premises), Code: remediesOf(r.Command, a) + codeOf(a) + "\n" + commandsOf(r.Command, a),
 		})
 	}
 	var warnings []string
@@ -56,6 +59,7 @@ func Detail(r *report.Report) Note {
 	sections = append(sections,
 		Section{Title: "Also", Items: news(r)},
 		Section{Title: "Limits of the evidence", Items: warnings},
+		Section{Title: "Not addressed", Table: unaddressedTable(r)},
 		Section{Title: "Findings", Table: findingTable(r.Findings)},
 		Section{Title: "Incremental models", Table: auditTable(r.Audits)},
 	)
@@ -73,7 +77,11 @@ func savingInWords(a *plan.Action) string {
 	words := fmt.Sprintf("%s: %s a day (%s to %s, %s confidence)", changeInWords(a.Kind, a.Materialized),
 		savesOrCosts(a.Seconds, "saves", "costs"), lasting(a.Low), lasting(a.High), a.Confidence)
 	if a.CashUSD != nil {
-		words += fmt.Sprintf(", and takes %s a month off the bill", dollars(*a.CashUSD*report.Month))
+		effect := ", and takes %s a month off the bill"
+		if *a.CashUSD < 0 {
+			effect = ", and adds %s a month to the bill"
+		}
+		words += fmt.Sprintf(effect, dollars(math.Abs(*a.CashUSD)*report.Month))
 	}
 	return fmt.Sprintf("%s. [%s]", words, a.Readiness)
 }
@@ -105,9 +113,22 @@ func configOf(a *plan.Action) string {
 	return "# In dbt_project.yml\n" + *a.ProjectYAML + template
 }
 
-func commandsOf(a *plan.Action) (script string) {
-	if a.Diff != nil {
-		script += "# Write the patch, with the flags that made this report:\n" + patchCommand(a) + "\n"
+// remediesOf gives the steps of each open premise, with their sentences as comments.
+func remediesOf(c *plan.Command, a *plan.Action) (script string) {
+	for i := range a.Premises {
+		for j, step := range stepsOf(c, a, &a.Premises[i]) {
+			if j == 0 {
+				script += "# To settle: " + oneLine(a.Premises[i].Statement) + "\n"
+			}
+			script += "# " + oneLine(step.Says) + "\n" + strings.TrimSpace(step.Copy) + "\n\n"
+		}
+	}
+	return script
+}
+
+func commandsOf(c *plan.Command, a *plan.Action) (script string) {
+	if patch := patchCommand(c, a); patch != "" {
+		script += "# In the folder where this report was made:\n" + patch + "\n"
 	}
 	if a.Rollout != nil {
 		script += "# Then run:\n" + *a.Rollout + "\n"
@@ -122,6 +143,19 @@ func findingTable(findings []check.Finding) Table {
 	t := Table{Columns: []string{"Relation", "Code", "Severity"}}
 	for _, f := range findings {
 		t.Add(f.Message+" Fix: "+f.Fix, text(cmp.Or(f.Relation.String(), "(the warehouse)")), text(string(f.Code)), text(string(f.Severity)))
+	}
+	return t
+}
+
+func unaddressedTable(r *report.Report) Table {
+	t := Table{Columns: []string{"Cause", "Models", "Tables", "Time a day", "The costliest"}}
+	for _, group := range r.Unaddressed {
+		seconds := &group.Seconds
+		if !r.Summary.IsMeasured {
+			seconds = nil
+		}
+		t.Add(group.Why+" "+group.Remedy,
+			text(string(group.Cause)), Amount(grouped(len(group.Models))), Amount(grouped(group.Tables)), timeOrDash(seconds), text(nameIn(group.Models[0])))
 	}
 	return t
 }
@@ -178,8 +212,10 @@ func costSections(r *report.Report) []Section {
 		models.Table.Add("", cellsOf(m.Name, m.Load)...)
 	}
 	if b := r.Cost; b != nil {
-		models.Lead = []string{fmt.Sprintf("The bill from %s to %s is %s: %s for models, %s for other statements and %s idle.",
-			b.Period.From.Format(time.DateOnly), b.Period.To.Format(time.DateOnly), dollars(b.TotalUSD), dollars(b.AttributedUSD), dollars(b.UnattributedUSD), dollars(b.IdleUSD))}
+		toMonth := *r.Summarize().BillUSD / cmp.Or(b.TotalUSD, 1)
+		models.Lead = []string{fmt.Sprintf("The bill is %s a month: %s for models, %s for other statements and %s idle. That is the rate from %s to %s. A model that changed in that time is given at today's rate.",
+			dollars(b.TotalUSD*toMonth), dollars(b.AttributedUSD*toMonth), dollars(b.UnattributedUSD*toMonth), dollars(b.IdleUSD*toMonth),
+			b.Period.From.Format(time.DateOnly), b.Period.To.Format(time.DateOnly))}
 	}
 	owners := Section{Title: "Time by owner", Table: Table{Columns: append([]string{"Owner"}, columns...)}}
 	if slices.ContainsFunc(r.Rollups.Owners, func(o cost.Rollup) bool { return o.Name != "" }) {
@@ -194,7 +230,7 @@ func scoreSections(r *report.Report) []Section {
 	decisions := r.Decisions()
 	add := func(t *Table, id source.NodeID, cells ...Cell) {
 		d := decisions[id]
-		t.Add(d.Reason, append(cells, text(inWords(d.Decided)))...)
+		t.Add(d.Reason, append(cells, text(decisionInWords(d)))...)
 	}
 	views := Table{Columns: []string{"Model", "Score", "Selects", "The score says", "The plan says"}}
 	for _, v := range r.Views {

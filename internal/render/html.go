@@ -11,7 +11,7 @@ import (
 var pageFiles embed.FS
 
 // scripts are joined in this order. Each uses only those before it, but for links to views.
-var scripts = []string{"data", "elements", "table", "charts", "lineage", "overview", "plan", "models", "cost", "health", "capacity", "router"}
+var scripts = []string{"data", "elements", "table", "charts", "lineage", "overview", "plan", "models", "search", "cost", "health", "capacity", "router"}
 
 func joined(extension string, names ...string) (string, error) {
 	var b strings.Builder

@@ -3,6 +3,8 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"time"
 
 	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/report"
@@ -11,9 +13,9 @@ import (
 )
 
 // ModelNote words all that is known of one model.
-func ModelNote(x *report.Explanation) Note {
+func ModelNote(x *report.Explanation, c *plan.Command) Note {
 	n := Note{Headline: fmt.Sprintf("%s (%s)", x.Name, x.Materialized), Detail: x.Path}
-	n.Sections = append(adviceSections(x),
+	n.Sections = append(slices.Concat(adviceSections(x, c), testSections(x, c)),
 		Section{Title: "Cost", Lead: costInWords(x), Table: readerTable(x)},
 		Section{Title: "Lineage", Table: lineageTable(x)},
 		auditSection(x),
@@ -27,10 +29,10 @@ func ModelNote(x *report.Explanation) Note {
 	return n
 }
 
-func adviceSections(x *report.Explanation) []Section {
+func adviceSections(x *report.Explanation, c *plan.Command) []Section {
 	a := x.Action
 	if a == nil {
-		decided := Section{Title: "The plan says: " + inWords(x.Decision.Decided), Lead: []string{x.Decision.Reason}}
+		decided := Section{Title: "The plan says: " + decisionInWords(x.Decision), Lead: []string{x.Decision.Reason}}
 		return []Section{decided, configSection(x.Config)}
 	}
 	safety := Section{Title: "Why it leaves the rows as they are", Items: premisesInWords(a.Premises)}
@@ -38,17 +40,24 @@ func adviceSections(x *report.Explanation) []Section {
 		safety.Title = "What to check first"
 	}
 	if config := a.Incremental; config != nil {
-		safety.Items = append(safety.Items, hazardsInWords(config.Hazards)...)
-		if key := keyInWords(config.Key); key != "" {
-			safety.Lead = []string{key}
-		}
+		safety.Items = append(safety.Items, hazardsInWords(notesOf(config))...)
 	}
 	return []Section{
-		{Title: "The plan says: change", Lead: []string{savingInWords(a), a.Reason}, Code: codeOf(a)},
-		{Title: "To apply it", Code: commandsOf(a)},
+		{Title: "The plan says: change", Lead: append([]string{savingInWords(a), a.Reason}, caveats(a, 1, "a day")...), Code: codeOf(a)},
+		{Title: "How a run works", Items: runInWords(a.Incremental)},
+		{Title: "To apply it", Code: commandsOf(c, a)},
 		safety,
+		{Title: "To make it ready", Code: remediesOf(c, a)},
 		{Title: "What the estimate assumes", Items: a.Assumptions},
 	}
+}
+
+func testSections(x *report.Explanation, c *plan.Command) (sections []Section) {
+	for i := range x.Tests {
+		a := &x.Tests[i]
+		sections = append(sections, Section{Title: "One of its tests", Lead: []string{a.Name + ", " + savingInWords(a), a.Reason}, Code: commandsOf(c, a)})
+	}
+	return sections
 }
 
 // configSection says whether a table that the plan leaves alone has an exact incremental form. The config may be nil.
@@ -85,7 +94,10 @@ func costInWords(x *report.Explanation) []string {
 	if computed > 0 {
 		lines = append(lines, fmt.Sprintf("It is computed anew for each reader, which takes %s a day in all, with the models below it.", lasting(computed)))
 	}
-	if x.WeeklyGrowth != nil {
+	if x.Since != nil {
+		lines = append(lines, "These are its rates since it changed, on "+x.Since.Format(time.DateOnly)+".")
+	}
+	if x.WeeklyGrowth != nil && x.Seconds() >= 1 {
 		lines = append(lines, fmt.Sprintf("Its time changes by %+.0f%% a week.", 100**x.WeeklyGrowth))
 	}
 	return lines

@@ -1,5 +1,4 @@
-// Package render writes notes as text and Markdown, rows as CSV, and data as the HTML report. Every string
-// may come from a user, and stays text. It imports no other package of this module.
+// Package render writes a report as text, Markdown, CSV, JSON and a page. Every string may come from a user, and stays text.
 package render
 
 import (

@@ -32,6 +32,17 @@ type page struct {
 	Dismissed   []check.Dismissed `json:"dismissed"`
 	Changes     *changeCounts     `json:"changes"`
 
+	// These are sentences and commands that the text forms have too.
+	Headline   string `json:"headline"`
+	ForReview  string `json:"for_review"`
+	LeftAlone  string `json:"left_alone"`
+	HowToPrice string `json:"how_to_price"`
+	HowToLog   string `json:"how_to_log"`
+	PatchAll   string `json:"patch_all"`
+
+	Lead        plan.Total  `json:"lead"`
+	Unaddressed []pageCause `json:"unaddressed"`
+
 	Terms     map[string]string                `json:"terms"`
 	Soundness map[incremental.Soundness]string `json:"soundness"`
 
@@ -42,8 +53,18 @@ type page struct {
 	Suggestions []pageAction  `json:"suggestions"`
 	Findings    []pageFinding `json:"findings"`
 
+	command   *plan.Command
 	places    map[source.NodeID]int
 	sentences map[string]int
+}
+
+// pageCause is a plan.Unaddressed without its models, as each of those names its cause.
+type pageCause struct {
+	Cause   source.Code `json:"cause"`
+	Why     string      `json:"why"`
+	Remedy  string      `json:"remedy"`
+	Tables  int         `json:"tables"`
+	Seconds float64     `json:"seconds"`
 }
 
 type changeCounts struct {
@@ -70,15 +91,18 @@ type pageNode struct {
 	Tags         []string               `json:"tags,omitempty"`
 	Parents      []int                  `json:"parents,omitempty"`
 	// Time is seconds a day of builds, reads and tests. Days has those three for each of the summary's days.
-	Time    [3]float64   `json:"time,omitzero"`
-	Days    []float64    `json:"days,omitempty"`
-	USD     *float64     `json:"usd,omitzero"`
-	Growth  *float64     `json:"growth,omitzero"`
-	Readers [][4]float64 `json:"readers,omitempty"` // user, application, reads and seconds a day
-	Decided plan.Decided `json:"decided,omitzero"`
-	Why     prose        `json:"why,omitempty"`
-	Score   *pageScore   `json:"score,omitzero"`
-	Audit   *pageAudit   `json:"audit,omitzero"`
+	Time     [3]float64   `json:"time,omitzero"`
+	Days     []float64    `json:"days,omitempty"`
+	USD      *float64     `json:"usd,omitzero"`
+	Growth   *float64     `json:"growth,omitzero"`
+	Readers  [][4]float64 `json:"readers,omitempty"` // user, application, reads and seconds a day
+	Decided  plan.Decided `json:"decided,omitzero"`
+	Suggests string       `json:"suggests,omitzero"`
+	Cause    source.Code  `json:"cause,omitzero"`
+	Since    *time.Time   `json:"since,omitzero"`
+	Why      prose        `json:"why,omitempty"`
+	Score    *pageScore   `json:"score,omitzero"`
+	Audit    *pageAudit   `json:"audit,omitzero"`
 }
 
 type pageScore struct {
@@ -103,17 +127,21 @@ type pageFinding struct {
 	Severity string `json:"severity"`
 	Node     int    `json:"node"`
 	Relation string `json:"relation,omitzero"`
+	// IsNamed says that the message begins with the model's name.
+	IsNamed bool `json:"is_named,omitzero"`
 }
 
 type pagePremise struct {
-	Statement prose `json:"statement"`
-	Holds     bool  `json:"holds"`
-	Why       prose `json:"why"`
+	Statement prose  `json:"statement"`
+	Holds     bool   `json:"holds"`
+	Why       prose  `json:"why"`
+	Steps     []step `json:"steps,omitempty"`
 }
 
 type pageAction struct {
-	Node   int    `json:"node"`
-	Change string `json:"change"`
+	Node   int       `json:"node"`
+	Kind   plan.Kind `json:"kind"`
+	Change string    `json:"change"`
 	plan.Saving
 	Readiness   incremental.Readiness `json:"readiness"`
 	Confidence  string                `json:"confidence"`
@@ -122,7 +150,8 @@ type pageAction struct {
 	Premises    []pagePremise         `json:"premises,omitempty"`
 	Hazards     []pageHazard          `json:"hazards,omitempty"`
 	Assumptions []prose               `json:"assumptions,omitempty"`
-	KeyEvidence string                `json:"key_evidence,omitzero"`
+	Caveats     []string              `json:"caveats,omitempty"`
+	Run         []prose               `json:"run,omitempty"`
 	Guards      []string              `json:"guards,omitempty"`
 	// Config is given only where there is no Diff.
 	Diff    *string `json:"diff,omitzero"`

@@ -23,7 +23,13 @@ func pageOf(r *report.Report) *page {
 	p := &page{
 		Project: r.Project, AsOf: r.AsOf, Coverage: r.Coverage, Summary: r.Summarize(), Rollups: r.Rollups, Regressions: r.Regressions,
 		Outcomes: r.Outcomes, Capacity: r.Capacity, Warnings: r.Warnings, Dismissed: r.Dismissed, Terms: terms, Soundness: soundnessInWords,
-		places: map[source.NodeID]int{}, sentences: map[string]int{},
+		command: r.Command, places: map[source.NodeID]int{}, sentences: map[string]int{},
+	}
+	p.Headline, p.ForReview, p.LeftAlone = strings.TrimSuffix(headline(r, p.Summary), "."), leftForReview(p.Summary), unaddressedInWords(r, p.Summary)
+	p.HowToPrice, p.HowToLog, p.PatchAll = howToPrice(r.Command), howToSupplyALog(r.Command), applyCommand(r.Command)
+	p.Lead = leading(p.Summary)
+	for _, group := range r.Unaddressed {
+		p.Unaddressed = append(p.Unaddressed, pageCause{group.Cause, group.Why, group.Remedy, group.Tables, group.Seconds})
 	}
 	if r.Cost != nil {
 		p.Bill = new(*r.Cost)
@@ -44,7 +50,7 @@ func pageOf(r *report.Report) *page {
 		p.Suggestions = append(p.Suggestions, p.inShort(&r.Plan.Suggestions[i]))
 	}
 	for _, f := range r.Findings {
-		packed := pageFinding{pageHazard: pageHazard{f.Code, p.prose(f.Message), p.prose(f.Fix)}, Severity: string(f.Severity), Node: p.placeOf(f.Model)}
+		packed := pageFinding{pageHazard: pageHazard{f.Code, p.prose(f.Message), p.prose(f.Fix)}, Severity: string(f.Severity), Node: p.placeOf(f.Model), IsNamed: namesItsModel(f)}
 		if f.Model == "" {
 			packed.Relation = f.Relation.String()
 		}
@@ -104,8 +110,12 @@ func (p *page) addModels(r *report.Report) {
 			ID: m.ID, Name: m.Name, Materialized: cmp.Or(m.Materialized, "model"), Relation: m.Relation.String(), Path: m.Path, Folder: p.prose(m.Folder()),
 			Owner: m.Owner, Group: m.Group, Tags: m.Tags, Time: [3]float64{rounded(m.BuildSeconds), rounded(m.ReadSeconds), rounded(m.TestSeconds)},
 			USD: m.USD, Decided: decisions[m.ID].Decided, Why: p.prose(decisions[m.ID].Reason),
+			Cause: decisions[m.ID].Cause, Since: m.Since,
 		}
-		if m.WeeklyGrowth != nil {
+		if n.Decided == plan.ToConsider {
+			n.Suggests = changeInWords(decisions[m.ID].Kind, m.Materialized)
+		}
+		if m.WeeklyGrowth != nil && m.Seconds() >= 1 {
 			n.Growth = new(rounded(*m.WeeklyGrowth))
 		}
 		for _, parent := range m.Parents {
@@ -161,7 +171,7 @@ func (p *page) hazards(hazards []incremental.Hazard) (packed []pageHazard) {
 
 func (p *page) inShort(a *plan.Action) pageAction {
 	return pageAction{
-		Node: p.placeOf(a.ID), Change: changeInWords(a.Kind, a.Materialized), Saving: a.Saving, Readiness: a.Readiness,
+		Node: p.placeOf(a.ID), Kind: a.Kind, Change: changeInWords(a.Kind, a.Materialized), Saving: a.Saving, Readiness: a.Readiness,
 		Confidence: strings.ToLower(string(a.Confidence)), MendsRows: a.MendsRows, Reason: p.prose(a.Reason),
 	}
 }
@@ -176,18 +186,19 @@ func (p *page) inFull(a *plan.Action) pageAction {
 	if a.Diff == nil {
 		packed.Config = configOf(a)
 	}
-	if a.Diff != nil || a.Test != nil {
-		packed.Patch = patchCommand(a)
+	packed.Patch, packed.Caveats = patchCommand(p.command, a), caveats(a, report.Month, "a month")
+	for _, sentence := range runInWords(a.Incremental) {
+		packed.Run = append(packed.Run, p.prose(sentence))
 	}
 	for _, premise := range a.Premises {
 		why := *cmp.Or(premise.Evidence, premise.Missing, new(""))
-		packed.Premises = append(packed.Premises, pagePremise{p.prose(premise.Statement), premise.Evidence != nil, p.prose(why)})
+		packed.Premises = append(packed.Premises, pagePremise{p.prose(premise.Statement), premise.Evidence != nil, p.prose(why), stepsOf(p.command, a, &premise)})
 	}
 	for _, assumption := range a.Assumptions {
 		packed.Assumptions = append(packed.Assumptions, p.prose(assumption))
 	}
 	if config := a.Incremental; config != nil {
-		packed.Hazards, packed.KeyEvidence = p.hazards(config.Hazards), keyInWords(config.Key)
+		packed.Hazards = p.hazards(notesOf(config))
 		for _, guard := range config.Guards {
 			packed.Guards = append(packed.Guards, guard.Name)
 		}

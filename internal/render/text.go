@@ -73,7 +73,7 @@ func (t *terminal) paragraph(lead, text string, mostLines int) {
 	lines := wrap(text, width)
 	if mostLines > 0 && len(lines) > mostLines {
 		lines = lines[:mostLines]
-		lines[mostLines-1] = widths.Truncate(lines[mostLines-1], width-2, "") + " …"
+		lines[mostLines-1] = wrap(lines[mostLines-1], width-2)[0] + " …"
 	}
 	for _, line := range lines {
 		t.WriteString(lead + line + "\n")

@@ -6,10 +6,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/matadvisor/matadvisor/incremental"
 	"github.com/matadvisor/matadvisor/internal/figure"
-	"github.com/matadvisor/matadvisor/internal/plural"
-	"github.com/matadvisor/matadvisor/internal/shell"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
 )
@@ -17,7 +14,7 @@ import (
 // terms defines the words that a report uses in a sense of its own.
 var terms = map[string]string{
 	"ready":    "proven to leave every row as it is, so you can apply it unread.",
-	"accepted": "that it is proven but for an input that you have declared frozen.",
+	"accepted": "that it is proven but for what your settings vouch for.",
 	"review":   "something it depends on is not proven, so read it first.",
 	"cash":     "what leaves your bill, because the warehouse would be idle.",
 	"capacity": "time that is freed for other work, but that you still pay for.",
@@ -40,9 +37,6 @@ func dollars(usd float64) string {
 	return text
 }
 
-// counted writes 1 change, or 1,250 changes.
-func counted[T int | int64](n T, noun string) string { return plural.Agree(grouped(n), noun, noun+"s") }
-
 var kindsInWords = map[plan.Kind]string{
 	plan.ViewToTable: "view → table", plan.ViewToIncremental: "view → incremental", plan.TableToIncremental: "table → incremental",
 	plan.TableToView: "table → view", plan.BuildLessOften: "build less often", plan.Retire: "retire", plan.RepairIncremental: "repair",
@@ -58,31 +52,16 @@ func changeInWords(kind plan.Kind, now source.Materialization) string {
 	return words
 }
 
-func inWords(d plan.Decided) string { return strings.ReplaceAll(string(d), "_", " ") }
-
-// keyInWords is empty without a key.
-func keyInWords(k incremental.Key) string {
-	if len(k.Columns) == 0 {
-		return ""
+// decisionInWords says of a suggestion what is to be considered.
+func decisionInWords(d plan.Decision) string {
+	if d.Decided == plan.ToConsider {
+		return "consider: " + changeInWords(d.Kind, "")
 	}
-	columns := "(" + strings.Join(k.Columns, ", ") + ")"
-	return "Its key is " + columns + ": " + cmp.Or(strings.TrimPrefix(k.Evidence, columns+": "), "it was given as proven") + "."
+	return strings.ReplaceAll(string(d.Decided), "_", " ")
 }
 
 // nameIn returns the name in an id such as model.shop.orders or source.shop.raw.orders.
 func nameIn(id source.NodeID) string {
 	parts := strings.SplitN(string(id), ".", 3)
 	return parts[len(parts)-1]
-}
-
-// patchCommand writes one action as a diff. Naming it with --model admits it if it is for review.
-func patchCommand(a *plan.Action) string {
-	flags := "--only " + shell.Word(a.Name)
-	if !a.Readiness.IsSettled() {
-		flags += " --model " + shell.Word(a.Name)
-	}
-	if a.IsFallback() {
-		flags += " --var incremental_built_in_only=true"
-	}
-	return "matadvisor patch --project . " + flags
 }

@@ -35,8 +35,11 @@ func (w *Workload) describe(j job, c *changes) capacity.Job {
 		Nodes: len(r.tasks), Threads: n.threads, BoundBy: capacity.ByGraph,
 		Seconds: r.Length().Seconds(), ChainSeconds: secondsUnder(len(n.steps), nil),
 		SecondsAfterPlan: secondsUnder(n.lanes, all), SecondsAfterReady: secondsUnder(n.lanes, c.shiftsOf(ready, ordinaryRuns)),
-		Path: w.pathOf(n, today, all), Actions: []capacity.RunEffect{},
+		Actions: []capacity.RunEffect{},
 	}
+	out.Path = w.pathOf(n, today, all, func(i int) time.Duration { return n.steps[i].running().Start - n.start })
+	out.PathAfterPlan = w.scheduledPath(n, n.schedule(n.lanes, all), all, all, out.SecondsAfterPlan)
+	out.Chain = w.scheduledPath(n, n.schedule(len(n.steps), nil), all, nil, out.ChainSeconds)
 	if out.ChainSeconds < graphBound*out.Seconds {
 		out.BoundBy = n.laneLimit()
 	}
@@ -70,21 +73,31 @@ func (n *network) models() map[source.NodeID]bool {
 	return models
 }
 
-func (w *Workload) pathOf(n *network, today schedule, change shifts) []capacity.PathStep {
+// scheduledPath is the path of a run that the log does not have. It is moved by the scheduler's error, to end after some seconds.
+func (w *Workload) scheduledPath(n *network, run schedule, planned, made shifts, seconds float64) []capacity.PathStep {
+	start := run.end() - time.Duration(seconds*float64(time.Second))
+	return w.pathOf(n, run, planned, func(i int) time.Duration {
+		s := &n.steps[i]
+		takes := s.running().Length() - made.savedOf(&s.task)
+		return max(run.slots[i].End-takes-start, 0)
+	})
+}
+
+func (w *Workload) pathOf(n *network, run schedule, change shifts, offsetOf func(step int) time.Duration) []capacity.PathStep {
 	path := []capacity.PathStep{}
-	for i := today.last; i != nothing; i = today.slots[i].after {
-		s, before := &n.steps[i], today.slots[i].after
+	for i := run.last; i != nothing; i = run.slots[i].after {
+		s, before := &n.steps[i], run.slots[i].after
 		if s.isJoiner {
 			continue
 		}
 		waitedFor := capacity.ByGraph
-		followsAtOnce := before != nothing && today.slots[before].End == today.slots[i].Start
+		followsAtOnce := before != nothing && run.slots[before].End == run.slots[i].Start
 		if followsAtOnce && !slices.Contains(n.steps[before].children, i) {
 			waitedFor = n.laneLimit()
 		}
 		took := s.running().Length()
 		path = append(path, capacity.PathStep{
-			ID: s.node, Name: w.nameOf(s.node), Offset: (s.running().Start - n.start).Seconds(),
+			ID: s.node, Name: w.nameOf(s.node), Offset: offsetOf(i).Seconds(),
 			Seconds: took.Seconds(), SecondsAfterPlan: (took - change.savedOf(&s.task)).Seconds(), WaitedFor: waitedFor,
 		})
 	}

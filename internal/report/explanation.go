@@ -36,6 +36,7 @@ type Explanation struct {
 	Warnings []source.Warning `json:"warnings"`
 }
 
+// Where returns the items that are wanted.
 func Where[T any](list []T, isWanted func(T) bool) []T {
 	found := []T{}
 	for _, item := range list {

@@ -45,7 +45,8 @@ type Report struct {
 	Warnings     []source.Warning             `json:"warnings"`
 	Lineage      []lineage.Neighbour          `json:"lineage"`
 	Changes      *outcome.Changes             `json:"changes"`
-	CommandFlags *string                      `json:"command_flags"`
+	Unaddressed  []plan.Unaddressed           `json:"unaddressed"`
+	Command      *plan.Command                `json:"-"`
 }
 
 // Scored says of each model that has a score whether that recommends a change.
@@ -69,7 +70,7 @@ func (r *Report) Complete(g *lineage.Graph, u *lineage.Usage, configs map[source
 			r.Plan.Actions[i].Diff = &diff
 		}
 	}
-	r.Lineage, r.Summary = r.lineageAround(g, u), r.Summarize()
+	r.Lineage, r.Summary, r.Unaddressed = r.lineageAround(g, u), r.Summarize(), r.unaddressed()
 }
 
 // addConfigs gives a sliced model's row the config that the plan has priced.

@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	// Month turns a figure a day into one a month, and HoursAMonth seconds a day into hours a month.
 	Month       = capacity.DaysInMonth
 	HoursAMonth = Month / 3600.0
 )
@@ -41,7 +42,12 @@ func (r *Report) Summarize() plan.Summary {
 		add(&s.All, a.Saving)
 		if a.Readiness.IsSettled() {
 			add(&s.Ready, a.Saving)
+		} else {
+			add(&s.Review, a.Saving)
 		}
+	}
+	if s.Ready.Actions > 0 {
+		s.Confidence = confidenceOf(Where(r.Plan.Actions, func(a plan.Action) bool { return a.Readiness.IsSettled() }))
 	}
 	days := map[string]*cost.Day{}
 	for i := range r.Models {

@@ -180,3 +180,35 @@ func Node(into *source.NodeSettings) Reader {
 		}),
 	})
 }
+
+// Joined merges the entries of a mapping that have the same key, where both hold mappings or the same value, so that
+// blocks can be added to the end of a file. Any other repeat is left for Entries to refuse.
+func Joined(n *yaml.Node) *yaml.Node {
+	if n.Kind != yaml.MappingNode {
+		return n
+	}
+	joined, places := *n, map[string]int{}
+	joined.Content = nil
+	for entry := range slices.Chunk(n.Content, 2) {
+		key, value := entry[0], entry[1]
+		place, isRepeat := places[key.Value]
+		switch {
+		case isRepeat && value.Kind == yaml.MappingNode && joined.Content[place].Kind == yaml.MappingNode:
+			both := *value
+			both.Content = slices.Concat(joined.Content[place].Content, value.Content)
+			joined.Content[place] = &both
+		case isRepeat && isSame(joined.Content[place], value):
+		default:
+			joined.Content = append(joined.Content, key, value)
+			places[key.Value] = len(joined.Content) - 1
+		}
+	}
+	for i, child := range joined.Content {
+		joined.Content[i] = Joined(child)
+	}
+	return &joined
+}
+
+func isSame(a, b *yaml.Node) bool {
+	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, isSame)
+}

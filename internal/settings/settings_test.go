@@ -15,7 +15,7 @@ func readNode(t *testing.T, text string) (into source.NodeSettings, err error) {
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		t.Fatal(err)
 	}
-	err = Node(&into)(document.Content[0])
+	err = Node(&into)(Joined(document.Content[0]))
 	return into, err
 }
 
@@ -29,5 +29,12 @@ func TestAMistakeNamesItsLineAndItsCause(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "line 2") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", text, err)
 		}
+	}
+}
+
+func TestBlocksThatAgreeAreJoined(t *testing.T) {
+	got, err := readNode(t, "accept: {join: a}\nunique_key: [id]\naccept: {hooks: b, join: a}\nunique_key: [id]")
+	if err != nil || len(got.Accept) != 2 || len(got.UniqueKey) != 1 {
+		t.Errorf("%+v, %v", got, err)
 	}
 }

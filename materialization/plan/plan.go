@@ -60,7 +60,7 @@ type Action struct {
 	Confidence  materialization.Confidence `json:"confidence"`
 	Reason      string                     `json:"reason"`
 	Assumptions []string                   `json:"assumptions"`
-	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs.
+	// RunsPerDay is how often the model must run, and StaleHours how old a new table's data gets between runs, rounded up.
 	RunsPerDay float64  `json:"runs_per_day"`
 	StaleHours *float64 `json:"stale_hours"`
 	// Template is the config to apply, and Rollout the command to run after.
@@ -97,6 +97,8 @@ type Action struct {
 	Test *ProvenTest `json:"proven_test"`
 	// Owner is that of the model, or empty.
 	Owner string `json:"owner"`
+	// AloneSeconds is what it would save a day if no other change were made. It is nil where that was not worked out.
+	AloneSeconds *float64 `json:"saved_seconds_per_day_alone"`
 }
 
 // About returns the model that the action changes, or whose test it does.

@@ -9,10 +9,12 @@ import (
 type Summary struct {
 	// IsMeasured is false when the log has no statement. All savings are then unknown, not zero.
 	IsMeasured bool `json:"measured"`
-	// All is the plan's actions, and Ready those of them that can be applied unread.
-	All   Total `json:"all"`
-	Ready Total `json:"ready"`
-	// Confidence is the highest that at least half of the saving has, or nil without a saving.
+	// All is the plan's actions, Ready those of them that can be applied unread, and Review the others.
+	All    Total `json:"all"`
+	Ready  Total `json:"ready"`
+	Review Total `json:"review"`
+	// Confidence is the highest that at least half of the saving has, which is that of the ready actions if there are any, or nil
+	// without a saving.
 	Confidence *materialization.Confidence `json:"confidence"`
 	// ModelSeconds is what all models take a day, to build, read and test.
 	ModelSeconds float64 `json:"model_seconds_per_day"`

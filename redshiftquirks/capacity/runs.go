@@ -35,6 +35,10 @@ type Job struct {
 	Path []PathStep `json:"path"`
 	// Actions has those that move the finish by a second or more, each by itself.
 	Actions []RunEffect `json:"actions"`
+	// PathAfterPlan is the chain that would set the finish under all the actions, with the offsets that its steps would have.
+	PathAfterPlan []PathStep `json:"path_after_plan"`
+	// Chain is the longest chain of dependencies, with the offsets that unlimited threads would give.
+	Chain []PathStep `json:"longest_chain"`
 }
 
 // PathStep is a model or test on a critical path.

@@ -4,24 +4,32 @@ const sharesInWords = shares => shares.filter(s => s.share >= 0.05).map(s => `${
 const modelOrNone = row => (row.dbt_model ? linkByID(row.dbt_model) : "");
 
 function limitInWords(job) {
-  const chain = `Its longest chain of models takes ${lasting(job.longest_chain_seconds)}.`;
+  const isLong = step => step.seconds >= job.longest_chain_seconds / 50;
+  const names = (job.longest_chain ?? []).filter(isLong).map((step, i) => [i > 0 && " → ", linkByID(step.dbt_model, step.model_name)]);
+  const chain = [`Its longest chain of dependencies takes ${lasting(job.longest_chain_seconds)}: `, names, "."];
   switch (job.bound_by) {
-    case "threads": return `It is bound by its threads: it ran ${counted(job.threads, "model")} at a time. ${chain} More threads could bring it nearer to that.`;
-    case "queue": return `It is bound by its queue: dbt sent more statements than could run. ${chain}`;
-    default: return "It is bound by this chain of models, so more threads would not help.";
+    case "threads": return [`It is bound by its threads: it ran ${counted(job.threads, "model")} at a time. `, chain, " More threads could bring it nearer to that."];
+    case "queue": return ["It is bound by its queue: dbt sent more statements than could run. ", chain];
+    default: return [chain, " So more threads would not help."];
   }
 }
 
 function jobSection(job) {
   const effect = row => [linkByID(row.dbt_model, row.model_name), ` ${lasting(Math.abs(row.sooner_seconds))} ${row.sooner_seconds < 0 ? "later" : "sooner"}`];
   const effects = ranked(job.actions, row => Math.abs(row.sooner_seconds)).slice(0, 10);
-  const underPlan = actions.length > 0 && ` It would take ${lasting(job.seconds_after_plan)} under the plan, and ${lasting(job.seconds_after_ready)} with the ready changes alone.`;
+  const ends = seconds => `${clockAfter(job.started_at, seconds)}, after ${lasting(seconds)}`;
+  const axisSeconds = Math.max(job.seconds, job.seconds_after_plan, 1);
   return section(`The dbt run of ${clockOf(job.started_at)}${job.user && `, by ${job.user}`}`,
-    paragraph(`It has ${job.nodes === 1 ? "one model" : `${whole(job.nodes)} models and tests`}, runs ${often(job.runs_per_day)} times a day, and takes ${lasting(job.seconds)}.`, underPlan),
-    aside(limitInWords(job)),
-    el("h3", {}, "The critical path"),
-    pathChart(job),
-    effects.length > 0 && paragraph("What each change does to the finish, by itself: ", effects.map((row, i) => [i > 0 && ", ", effect(row)]), "."));
+    paragraph(`It has ${job.nodes === 1 ? "one model" : `${whole(job.nodes)} models and tests`}, and runs ${timesADay(job.runs_per_day)}. `, limitInWords(job)),
+    el("h3", {}, `Today it ends at ${ends(job.seconds)}`),
+    aside("These steps set the end: each waited for the one before it, or for its thread."),
+    pathChart(job, job.path, false, axisSeconds),
+    actions.length > 0 && [
+      el("h3", {}, `Under the plan it would end at ${ends(job.seconds_after_plan)}`),
+      aside(`With the ready changes alone, it would end at ${ends(job.seconds_after_ready)}.`),
+      pathChart(job, job.path_after_plan ?? [], true, axisSeconds),
+    ],
+    effects.length > 0 && paragraph("What each change does to the end, by itself: ", effects.map((row, i) => [i > 0 && ", ", effect(row)]), "."));
 }
 
 function cashSection(cash) {
@@ -33,8 +41,8 @@ function cashSection(cash) {
     ["Is within the 60-second minimum", cash.under_minimum_seconds_per_day, "Each wake-up is billed for a minute. Send small reads together, or cache them."],
   ];
   return section("From saved time to cash",
-    paragraph(`The plan saves ${lasting(cash.work_saved_seconds_per_day)} of work a day. Billed again with the shorter statements, the log shows where that goes.`),
-    plainTable([nameColumn("The time", part => part[0]), amountColumn("A day", part => part[1]), proseColumn("Meaning", part => part[2])], parts),
+    paragraph(`The whole plan, with the changes for review, takes ${lasting(cash.work_saved_seconds_per_day * daysInMonth)} a month off the log's own statements. Billed again with the shorter statements, the log shows where that goes.`),
+    plainTable([nameColumn("The time", part => part[0]), amountColumn("A month", part => part[1] * daysInMonth), proseColumn("Meaning", part => part[2])], parts),
     cash.under_reservation_usd_per_day > 0 && paragraph(`Another ${monthly(cash.under_reservation_usd_per_day)} a month would be cash, but is within your reserved RPUs.`));
 }
 
@@ -62,12 +70,12 @@ function waitingTables() {
 }
 
 function wakeupTable() {
-  return tableSection("What wakes the workgroup", "Each wake-up is billed for a minute at least. The cost is what would leave the bill without that user's statements of under five seconds.", [
+  return tableSection("What wakes the workgroup", "Each wake-up is billed for a minute at least. The cash is what would leave the bill without that user's statements of under five seconds. It can be more than that user's share under Cost, which goes by running time.", [
     nameColumn("User", row => row.user || "(unknown)"),
     column("Application", row => row.application),
     amountColumn("Wake-ups a day", row => row.wakes_per_day, often),
     amountColumn("Every", row => row.every_seconds, seconds => (seconds ? lasting(seconds) : "")),
-    amountColumn("Billed a day", row => row.billed_seconds_per_day),
+    amountColumn("Billed a month", row => row.billed_seconds_per_day * daysInMonth),
     isPriced && amountColumn("Cash a month", row => row.usd_per_month, dollars),
   ], capacity.wakeups ?? []);
 }

@@ -46,6 +46,10 @@ function dayChart(timeOn, events) {
     el("div", { class: "axis" }, el("span", {}, dayOf(dates[0])), el("span", {}, dayOf(dates.at(-1)))),
     legend(kindsOfTime),
     marked.length > 0 && eventLines(marked, events),
+    el("details", {}, el("summary", {}, "Each day's figures"), plainTable([
+      column("Day", dayOf),
+      ...kindsOfTime.map(([, name], i) => amountColumn(name, date => logged.get(date)[i])),
+    ], [...logged.keys()])),
   ];
 }
 
@@ -76,29 +80,29 @@ function timeByFolder(mostFolders) {
     if (large.length < folder.members.length) pieces.push(el("span", { class: "piece", title: others, style: `width:${share(rest, most)}` }));
     const named = folder.members.slice(0, mostNamed).map((model, i) => [i > 0 && ", ", modelLink(model), ` ${lasting(model.seconds)}`]);
     return el("div", { class: "folder" },
-      el("div", { class: "heading" }, el("b", {}, folder.name ? link(folder.name, "search", folder.name) : "(no folder)"), lasting(folder.seconds)),
+      el("div", { class: "heading" }, el("b", {}, folder.name ? facetLink("folder", folder.name) : "(no folder)"), lasting(folder.seconds)),
       el("div", { class: "track" }, pieces),
       aside(named, folder.members.length > mostNamed && `, and ${whole(folder.members.length - mostNamed)} more`));
   };
   return section("Where the time goes",
     aside("Time a day, by folder and model. Each statement counts once, for the model that it built or mostly read."),
     folders.slice(0, mostFolders).map(row),
-    folders.length > mostFolders && aside(`${counted(folders.length - mostFolders, "smaller folder")} not shown.`));
+    folders.length > mostFolders && aside(`${counted(folders.length - mostFolders, "smaller folder")} left out.`));
 }
 
-// pathChart shows each step of a critical path where it ran, and below it how long it would take under the plan.
-function pathChart(job) {
-  const isLong = step => Math.max(step.seconds, step.seconds_after_plan) >= job.seconds / 200;
-  const steps = job.path.filter(isLong);
-  const end = largest(steps, step => step.offset_seconds + Math.max(step.seconds, step.seconds_after_plan));
-  const span = (style, step, seconds) => el("span", { class: `span ${style}`, style: `left:${share(step.offset_seconds, end)};width:${share(seconds, end)}` });
-  const row = step => {
-    const changes = lasting(step.seconds) !== lasting(step.seconds_after_plan);
-    return barRow(linkByID(step.dbt_model, step.model_name),
-      [span("build", step, step.seconds), changes && span("after", step, step.seconds_after_plan)],
-      changes ? `${lasting(step.seconds)} → ${lasting(step.seconds_after_plan)}` : lasting(step.seconds));
-  };
-  return [el("div", { class: "bars path" }, steps.map(row)), legend([["build", "Today"], ["after", "Under the plan"]])];
+// pathChart shows each step of a chain where it runs, on an axis of so many seconds from the run's start.
+function pathChart(job, path, isUnderPlan, axisSeconds) {
+  const takes = step => (isUnderPlan ? step.seconds_after_plan : step.seconds);
+  const end = isUnderPlan ? job.seconds_after_plan : job.seconds;
+  const finish = () => el("span", { class: "finish", style: `left:${share(end, axisSeconds)}` });
+  const row = step => barRow(linkByID(step.dbt_model, step.model_name), [
+    el("span", { class: `span ${isUnderPlan ? "after" : "build"}`, style: `left:${share(step.offset_seconds, axisSeconds)};width:${share(takes(step), axisSeconds)}` }),
+    finish(),
+  ], lasting(takes(step)));
+  const ticks = [0, 0.5, 1].map(part => el("span", {}, clockAfter(job.started_at, part * axisSeconds)));
+  return el("div", { class: "bars" },
+    path.filter(step => takes(step) >= axisSeconds / 200).map(row),
+    el("span", { class: "quiet small" }, "UTC"), el("div", { class: "axis" }, ticks), el("span", {}));
 }
 
 function hourChart(secondsByHour) {

@@ -1,11 +1,14 @@
 // What the warehouse costs, for whom, and what changes have saved.
+const billToMonth = usd => usd * summary.bill_usd_per_month / (report.bill.total_usd || 1);
+const billedMonthly = usd => dollars(billToMonth(usd));
+
 function billTiles() {
   const bill = report.bill;
   const time = tile("Models' time a day", lasting(summary.model_seconds_per_day), "Their builds, reads and tests.");
-  if (!bill) return tiles(time, tile("The bill", "No price", "For dollars, give --rpu-price with sys_serverless_usage, or --cluster-price."));
+  if (!bill) return tiles(time, tile("The bill", "No price", report.how_to_price));
   return tiles(
-    tile("The bill, a month", dollars(summary.bill_usd_per_month), `It was ${dollars(bill.total_usd)} from ${dayOf(bill.period.from)} to ${dateOf(bill.period.to)}.`),
-    tile("Of that, for models", percent(bill.attributed_usd / (bill.total_usd || 1)), `Other statements took ${dollars(bill.unattributed_usd)}, and idle time ${dollars(bill.idle_usd)}.`),
+    tile("The bill, a month", dollars(summary.bill_usd_per_month), `At the rate from ${dayOf(bill.period.from)} to ${dateOf(bill.period.to)}.`),
+    tile("Of that, for models", billedMonthly(bill.attributed_usd), `Other statements take ${billedMonthly(bill.unattributed_usd)}, and idle time ${billedMonthly(bill.idle_usd)}.`),
     time);
 }
 
@@ -23,8 +26,9 @@ function outcomeTable(rows) {
 
 function rollupTable(name, rows) {
   if (!rows?.some(row => row.name)) return null;
-  return tableSection(`By ${name.toLowerCase()}`, "", [
-    nameColumn(name, row => (row.name ? link(row.name, "search", row.name) : "(none)"), row => row.name),
+  const note = report.bill && models.some(model => model.since) && "A model that changed in the log counts at today's rate, so these need not add up to the bill.";
+  return tableSection(`By ${name.toLowerCase()}`, note, [
+    nameColumn(name, row => (row.name ? facetLink(name.toLowerCase(), row.name) : "(none)"), row => row.name),
     amountColumn("Models", row => row.models, whole),
     amountColumn("Time a day", row => row.build_seconds_per_day + row.read_seconds_per_day + row.test_seconds_per_day),
     report.bill && amountColumn("Bill a month", row => row.usd_per_day, monthly),
@@ -32,10 +36,13 @@ function rollupTable(name, rows) {
 }
 
 function shareTable(name, rows) {
-  const toMonth = summary.bill_usd_per_month / (report.bill.total_usd || 1);
-  return rows.some(row => row.name) && tableSection(`By ${name.toLowerCase()}`, "", [
+  const wakeupsOf = row => sum((capacity.wakeups ?? []).filter(wakeup => wakeup[name.toLowerCase()] === row.name), wakeup => wakeup.usd_per_month);
+  const wakes = rows.some(row => wakeupsOf(row) > 0);
+  const note = wakes && ["A share goes by running time. Short statements that ", link("wake the workgroup", "capacity"), " are billed for a minute, so stopping them can save more than their share."];
+  return rows.some(row => row.name) && tableSection(`By ${name.toLowerCase()}`, note, [
     nameColumn(name, row => row.name || "(unknown)", row => row.name),
-    amountColumn("Bill a month", row => row.usd * toMonth, dollars),
+    amountColumn("Share a month", row => billToMonth(row.usd), dollars),
+    wakes && amountColumn("Its wake-ups, a month", wakeupsOf, usd => (usd > 0 ? dollars(usd) : "")),
   ], rows, row => row.name);
 }
 

@@ -10,6 +10,7 @@ const findings = report.findings ?? [];
 const warnings = report.warnings ?? [];
 const outcomes = report.outcomes.changes ?? [];
 const regressions = report.regressions ?? [];
+const unaddressed = report.unaddressed ?? [];
 const models = nodes.filter(node => node.as);
 const nodesByID = new Map(nodes.map(node => [node.id, node]));
 const isPriced = report.bill !== null || summary.all.cash_saved_usd_per_month !== null;
@@ -26,23 +27,22 @@ for (const node of nodes) {
   node.parents = (node.parents ?? []).map(place => nodes[place]);
   node.children = [];
   node.findings = [];
-  node.suggestions = [];
+  node.testActions = [];
   // flows gives the seconds a day for which a view is computed, by child. Its own readers are under null.
   node.flows = new Map();
 }
 for (const node of nodes) {
-  for (const parent of node.parents) parent.children.push(node);
+  const isTest = node.id.startsWith("test.");
+  for (const parent of isTest ? [] : node.parents) parent.children.push(node);
 }
 for (const [view, child, seconds] of report.flows ?? []) nodes[view].flows.set(nodes[child] ?? null, seconds);
 for (const node of nodes) node.computed = sum([...node.flows.values()]);
 for (const action of actions) {
   action.node = nodes[action.node];
   action.node.action = action;
+  if (action.kind === "skip_test") action.node.parents[0].testActions.push(action);
 }
-for (const suggestion of suggestions) {
-  suggestion.node = nodes[suggestion.node];
-  suggestion.node.suggestions.push(suggestion);
-}
+for (const suggestion of suggestions) suggestion.node = nodes[suggestion.node];
 for (const finding of findings) {
   finding.node = nodes[finding.node];
   finding.node?.findings.push(finding);
@@ -56,6 +56,7 @@ const whole = n => Math.round(n).toLocaleString("en-US");
 const counted = (n, noun) => `${whole(n)} ${noun}${n === 1 ? "" : "s"}`;
 const percent = share => `${Math.round(100 * share)}%`;
 const often = n => (n < 10 ? String(Number(n.toFixed(1))) : whole(n));
+const timesADay = n => (often(n) === "1" ? "once a day" : `${often(n)} times a day`);
 
 function lasting(seconds) {
   if (seconds === null || seconds === undefined) return "unknown";
@@ -78,3 +79,4 @@ const monthly = usd => dollars(usd === null || usd === undefined ? null : usd * 
 const dayOf = time => new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 const dateOf = time => `${dayOf(time)} ${time.slice(0, 4)}`;
 const clockOf = time => `${time.slice(11, 16)} UTC`;
+const clockAfter = (time, seconds) => new Date(Date.parse(time) + 1000 * seconds).toISOString().slice(11, 19);

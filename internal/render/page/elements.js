@@ -13,7 +13,9 @@ const el = (tag, attributes, ...children) => fill(document.createElement(tag), a
 const svg = (tag, attributes, ...children) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 const address = (view, subject) => (subject === undefined ? `#/${view}` : `#/${view}/${encodeURIComponent(subject.toWellFormed())}`);
-const link = (text, view, subject) => el("a", { href: address(view, subject) }, text);
+// breakable lets a long name wrap between its words, and not within one.
+const breakable = text => text.split(/(?<=[_./])(?=\w)/).map((part, i) => [i > 0 && el("wbr", {}), part]);
+const link = (text, view, subject) => el("a", { href: address(view, subject) }, breakable(text));
 const modelLink = node => link(node.name, "model", node.id);
 
 function linkByID(id, name) {
@@ -23,8 +25,8 @@ function linkByID(id, name) {
 
 const paragraph = (...children) => el("p", {}, children);
 const aside = (...children) => el("p", { class: "quiet small" }, children);
-const code = text => el("code", {}, text);
-const title = (...children) => el("h1", { tabindex: -1 }, children);
+const code = text => el("code", {}, breakable(text));
+const title = text => el("h1", { tabindex: -1 }, breakable(text));
 const section = (heading, ...children) => el("section", {}, el("h2", {}, heading), children);
 const pair = (...children) => el("div", { class: "pair" }, children);
 const bullets = items => el("ul", {}, items.map(item => el("li", {}, item)));
@@ -33,9 +35,9 @@ const tile = (label, figure, note) => el("div", { class: "tile" }, label, el("b"
 const tiles = (...children) => el("div", { class: "tiles" }, children);
 
 const tones = new Map(Object.entries({
-  ready: "good", accepted: "good", sound: "good", change: "good", shown: "good",
-  review: "warn", may_drift: "warn", warning: "warn", consider: "warn", not_shown: "warn",
-  drifts: "bad", error: "bad", wrong_rows: "bad",
+  ready: "good", accepted: "good", sound: "good", change: "good", proven: "good",
+  review: "warn", may_drift: "warn", warning: "warn", consider: "warn", to_check: "warn",
+  drifts: "bad", blocked: "bad", error: "bad", wrong_rows: "bad",
 }));
 const badge = word => el("span", { class: `badge ${tones.get(word) ?? ""}` }, word.replaceAll("_", " "));
 
@@ -80,10 +82,5 @@ const hazardLine = hazard => [prose(hazard.message), " ", el("span", { class: "q
 
 function nothingMeasured() {
   return section("Nothing was measured",
-    paragraph("This report has no query log for its dates, so it cannot say what a model costs or what a change would save. Run it again with one of these:"),
-    bullets([
-      [code("--dsn URL"), " or ", code("--workgroup NAME --database NAME"), " reads the log from Redshift."],
-      [code("--export DIR"), " reads files. ", code("matadvisor sql export"), " prints the queries that make them."],
-      [code("--history DIR"), " reads what ", code("matadvisor collect"), " has kept."],
-    ]));
+    paragraph("This report has no query log for its dates, so it cannot say what a model costs or what a change would save. ", report.how_to_log));
 }

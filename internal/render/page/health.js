@@ -3,13 +3,7 @@ const findingSubject = finding => (finding.node ? modelLink(finding.node) : find
 const findingName = finding => finding.node?.name ?? finding.relation ?? "";
 const findingText = finding => `${findingName(finding)} ${finding.code} ${finding.severity} ${prose(finding.message)}`;
 
-// findingSentence names its subject once, although the message of an audit begins with that name.
-function findingSentence(finding) {
-  const message = prose(finding.message);
-  const lead = `In ${findingName(finding)},`;
-  if (finding.node && message.startsWith(lead)) return ["In ", modelLink(finding.node), ",", message.slice(lead.length)];
-  return [findingName(finding) && [findingSubject(finding), ": "], message];
-}
+const findingSentence = finding => [!finding.is_named && findingName(finding) && [findingSubject(finding), ": "], prose(finding.message)];
 
 function findingTable(heading, rows) {
   return tableSection(heading, "", [

@@ -2,17 +2,53 @@
 const hops = 2;
 const boxesARank = 7;
 
-function ranksFrom(centre, next, placed) {
-  const ranks = [];
+// nodesFrom returns the heaviest few at each step, and how many it leaves out.
+function nodesFrom(centre, next) {
+  const shown = new Set();
+  const seen = new Set();
   let previous = [centre];
-  while (ranks.length < hops) {
-    const all = [...new Set(previous.flatMap(next))].filter(node => !placed.has(node));
-    if (all.length === 0) break;
+  for (let hop = 0; hop < hops; hop++) {
+    const all = [...new Set(previous.flatMap(next))].filter(node => !shown.has(node));
     previous = ranked(all, weightOf).slice(0, boxesARank);
-    previous.forEach(node => placed.add(node));
-    ranks.push({ shown: previous, hidden: all.length - previous.length });
+    all.forEach(node => seen.add(node));
+    previous.forEach(node => shown.add(node));
   }
-  return ranks;
+  return { shown, hidden: seen.size - shown.size };
+}
+
+// ranksOf puts each node further from the centre than all that lie between them, so that every line points one way.
+function ranksOf(centre, shown, towardsCentre) {
+  const depths = new Map([[centre, 0]]);
+  const depthOf = node => {
+    if (!depths.has(node)) depths.set(node, 1 + Math.max(...towardsCentre(node).filter(other => other === centre || shown.has(other)).map(depthOf)));
+    return depths.get(node);
+  };
+  const byDepth = Map.groupBy(shown, depthOf);
+  return [...byDepth.keys()].sort((a, b) => a - b).map(depth => byDepth.get(depth));
+}
+
+// cellsOf gives a line that skips a rank a lane of its own there, so that it passes behind no box.
+function cellsOf(ranks) {
+  const rankOf = new Map(ranks.flatMap((rank, i) => rank.map(node => [node, i])));
+  const cells = ranks.map(rank => rank.map(node => ({ node, isLane: false })));
+  const edges = [];
+  for (const [node, from] of rankOf) {
+    const children = node.children.filter(child => rankOf.has(child));
+    let previous = cells[from].find(cell => cell.node === node);
+    for (let at = from + 1; children.some(child => rankOf.get(child) >= at); at++) {
+      const flowTo = list => sum(list, child => node.flows.get(child) ?? 0);
+      for (const child of children.filter(child => rankOf.get(child) === at)) {
+        edges.push({ rank: at, from: previous, to: cells[at].find(cell => cell.node === child), flow: flowTo([child]) });
+      }
+      const further = children.filter(child => rankOf.get(child) > at);
+      if (further.length === 0) break;
+      const lane = { node, isLane: true, flow: flowTo(further) };
+      cells[at].push(lane);
+      edges.push({ rank: at, from: previous, to: lane, flow: lane.flow });
+      previous = lane;
+    }
+  }
+  return { cells, edges };
 }
 
 function timeInWords(node) {
@@ -21,46 +57,37 @@ function timeInWords(node) {
   return node.seconds > 0 ? `${lasting(node.seconds)} a day` : "no time in the log";
 }
 
-function edgeBetween(from, to, frame, isStacked) {
-  const [x1, y1, x2, y2] = isStacked
-    ? [(from.left + from.right) / 2, from.bottom, (to.left + to.right) / 2, to.top]
-    : [from.right, (from.top + from.bottom) / 2, to.left, (to.top + to.bottom) / 2];
-  const point = (x, y) => `${x - frame.left} ${y - frame.top}`;
-  const bends = isStacked
-    ? [point(x1, (y1 + y2) / 2), point(x2, (y1 + y2) / 2)]
-    : [point((x1 + x2) / 2, y1), point((x1 + x2) / 2, y2)];
-  return `M${point(x1, y1)} C${bends.join(" ")} ${point(x2, y2)}`;
-}
-
-function drawEdges(picture, canvas, boxes) {
-  const isStacked = getComputedStyle(picture).flexDirection === "column";
-  const frame = picture.getBoundingClientRect();
-  const edges = [...boxes.keys()].flatMap(child => child.parents.filter(parent => boxes.has(parent)).map(parent => [parent, child]));
-  const flowOf = ([parent, child]) => parent.flows.get(child) ?? 0;
-  const most = largest(edges, flowOf);
-  canvas.replaceChildren(...edges.map(edge => {
-    const [from, to] = edge.map(node => boxes.get(node).getBoundingClientRect());
-    return svg("path", { d: edgeBetween(from, to, frame, isStacked), class: flowOf(edge) > 0 ? "flow" : "", "stroke-width": 1.2 + 9 * flowOf(edge) / most });
-  }));
-}
-
+// A rank's cells share its height evenly, so the lines need no measuring, and hold at any width and in print.
 function lineagePicture(centre) {
-  const placed = new Set([centre]);
-  const above = ranksFrom(centre, node => node.parents, placed).reverse();
-  const below = ranksFrom(centre, node => node.children, placed);
-  const hottest = largest([...placed], weightOf);
-  const boxes = new Map();
+  const above = nodesFrom(centre, node => node.parents);
+  const below = nodesFrom(centre, node => node.children);
+  const ranks = [...ranksOf(centre, above.shown, node => node.children).reverse(), [centre], ...ranksOf(centre, below.shown, node => node.parents)];
+  const shown = new Set(ranks.flat());
+  const { cells, edges } = cellsOf(ranks);
+  const hottest = largest([...shown], weightOf);
+  const mostFlow = largest(edges, edge => edge.flow);
+  const line = (d, flow) => svg("path", { d, class: flow > 0 ? "flow" : "", "stroke-width": 1.2 + 7 * flow / mostFlow });
+  const canvas = (style, paths) => el("div", { class: style }, svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" }, paths));
+  const middleOf = (cell, rank) => 100 * (cells[rank].indexOf(cell) + 0.5) / cells[rank].length;
+  const gapBefore = rank => canvas("gap", edges.filter(edge => edge.rank === rank).map(edge => {
+    const [from, to] = [middleOf(edge.from, rank - 1), middleOf(edge.to, rank)];
+    return line(`M0 ${from} C50 ${from} 50 ${to} 100 ${to}`, edge.flow);
+  }));
   const box = node => {
-    const attributes = { class: "box", href: address("lineage", node.id), style: `--heat:${share(0.4 * weightOf(node), hottest)}` };
-    if (node === centre) attributes["aria-current"] = "true";
-    boxes.set(node, el("a", attributes, el("b", {}, node.name), el("small", {}, [kindOf(node), timeInWords(node)].filter(Boolean).join(", "))));
-    return boxes.get(node);
+    const parents = node.parents.filter(parent => shown.has(parent));
+    return el("div", { class: parents.length > 0 ? "cell entered" : "cell" },
+      el("a", { class: "box", href: address("lineage", node.id), style: `--heat:${share(0.4 * weightOf(node), hottest)}`, "aria-current": node === centre ? "true" : undefined },
+        el("b", {}, breakable(node.name)),
+        el("small", {}, [kindOf(node), timeInWords(node)].filter(Boolean).join(", ")),
+        parents.length > 0 && el("small", { class: "reads" }, `reads ${parents.map(parent => parent.name).join(", ")}`)));
   };
-  const rank = ({ shown, hidden }) => el("div", { class: "rank" }, shown.map(box), hidden > 0 && aside(`and ${whole(hidden)} more`));
-  const canvas = svg("svg", { "aria-hidden": "true" });
-  const picture = el("div", { class: "lineage" }, canvas, [...above, { shown: [centre] }, ...below].map(rank));
-  new ResizeObserver(() => drawEdges(picture, canvas, boxes)).observe(picture);
-  return [picture, el("p", { class: "quiet small hint" }, "Choose a box to walk there. Orange lines carry time: a view is computed anew inside each model that reads it.")];
+  const cell = c => (c.isLane ? canvas("lane", line("M0 50 H100", c.flow)) : box(c.node));
+  const leftOut = [[above.hidden, "above"], [below.hidden, "below"]].filter(([count]) => count > 0).map(([count, side]) => `${whole(count)} more ${side} it`);
+  return [
+    el("div", { class: "lineage" }, cells.map((rank, i) => [i > 0 && gapBefore(i), el("div", { class: "rank" }, rank.map(cell))])),
+    leftOut.length > 0 && aside(`The picture leaves out ${leftOut.join(", and ")}.`),
+    el("p", { class: "quiet small hint" }, "Choose a box to walk there. An arrow points to the model that reads. Orange lines carry time: a view is computed anew inside each model that reads it."),
+  ];
 }
 
 function flowTables(node) {

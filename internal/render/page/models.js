@@ -1,16 +1,6 @@
-// The list of models, the page of one, the scores, and the search.
-function searchText(node) {
-  node.searchText ??= [node.name, node.id, node.relation, node.path, node.owner, node.group, ...(node.tags ?? [])].join(" ").toLowerCase();
-  return node.searchText;
-}
-
-function findingSearchText(finding) {
-  finding.searchText ??= findingText(finding).toLowerCase();
-  return finding.searchText;
-}
-
+// The list of models, the page of one, and the scores.
 function decisionOf(node) {
-  if (!node.action) return node.decided && badge(node.decided);
+  if (!node.action) return node.decided && [badge(node.decided), node.suggests && ` ${node.suggests}`];
   return [badge(node.decided), " ", link(node.action.change, "action", node.id)];
 }
 
@@ -39,11 +29,10 @@ function modelsView() {
 }
 
 function factsOf(node) {
-  const searchLink = text => link(text, "search", text);
   const facts = [
     kindOf(node), node.relation && code(node.relation), node.path && code(node.path),
-    node.owner && ["owner ", searchLink(node.owner)], node.group && ["group ", searchLink(node.group)],
-    ...(node.tags ?? []).map(tag => ["tag ", searchLink(tag)]),
+    node.owner && ["owner ", facetLink("owner", node.owner)], node.group && ["group ", facetLink("group", node.group)],
+    ...(node.tags ?? []).map(tag => ["tag ", facetLink("tag", tag)]),
   ];
   return el("p", { class: "quiet" }, facts.filter(Boolean).map((fact, i) => [i > 0 && " · ", fact]));
 }
@@ -51,10 +40,11 @@ function factsOf(node) {
 function modelTiles(node) {
   const [builds, reads, tests] = node.time;
   const isOnlyInlined = node.computed > 0 && node.seconds === 0;
+  const since = node.since ? ` That is the rate since it changed, on ${dayOf(node.since)}.` : "";
   const growth = node.growth === undefined ? "" : ` That is ${node.growth < 0 ? "falling" : "growing"} by ${percent(Math.abs(node.growth))} a week.`;
   return tiles(
     node.computed > 0 && tile("Computed, a day", lasting(node.computed), "The time spent on its SQL, inside its readers and the builds below it."),
-    !isOnlyInlined && tile("Its statements, a day", lasting(node.seconds), `Builds ${lasting(builds)}, reads ${lasting(reads)}, tests ${lasting(tests)}.${growth}`),
+    !isOnlyInlined && tile("Its statements, a day", lasting(node.seconds), `Builds ${lasting(builds)}, reads ${lasting(reads)}, tests ${lasting(tests)}.${since}${growth}`),
     !isOnlyInlined && node.usd !== undefined && tile("Share of the bill, a month", monthly(node.usd), "By the time that its statements ran."));
 }
 
@@ -82,6 +72,7 @@ function modelView(node) {
     node.decided && section(["The plan says ", decisionOf(node)],
       paragraph(prose(node.why)),
       score && aside(`Its score alone says: ${prose(score.says)}. A score leaves out what the change would cost.`)),
+    node.testActions.length > 0 && section("Tests that could be cheaper", plainTable(actionColumns(), node.testActions)),
     audit && section(["Audit ", badge(audit.verdict)], paragraph(report.soundness[audit.verdict]), audit.hazards && lines(audit.hazards.map(hazardLine))),
     node.findings.length > 0 && section("Findings", lines(node.findings.map(finding => [badge(finding.severity), " ", hazardLine(finding)]))),
     outcomeTable(outcomes.filter(change => change.dbt_model === node.id)),
@@ -99,7 +90,7 @@ function scoresView() {
     textColumn("The score says", node => prose(node.score.says)),
     column("The plan says", decisionOf, node => node.decided),
     proseColumn("Why", node => prose(node.why)),
-  ], rows, node => `${searchText(node)} ${node.decided} ${prose(node.score.says)}`);
+  ], rows, node => `${searchText(node)} ${prose(node.score.says)}`);
   const isTable = node => node.as === "table";
   return [
     title("Scores"),
@@ -108,25 +99,5 @@ function scoresView() {
       : nothingMeasured(),
     table("Views that could be tables", scored.filter(node => !isTable(node))),
     table("Tables that could be incremental", scored.filter(isTable)),
-  ];
-}
-
-// matchesOf puts an exact name first, and then the names that begin with the query.
-function matchesOf(query) {
-  const wanted = query.trim().toLowerCase();
-  const words = wanted.split(/\s+/);
-  const closeness = node => Number(node.name.toLowerCase() === wanted) + Number(node.name.toLowerCase().startsWith(wanted));
-  return ranked(nodes.filter(node => words.every(word => searchText(node).includes(word))), closeness);
-}
-
-function searchView(query = "") {
-  const wanted = query.trim().toLowerCase();
-  const matches = matchesOf(query);
-  const found = findings.filter(finding => findingSearchText(finding).includes(wanted));
-  return [
-    title(`Search: ${query}`),
-    el("p", { role: "status" }, `${counted(matches.length, "model")} and ${counted(found.length, "finding")} match.`),
-    tableSection("Models", "", modelColumns(), matches),
-    findingTable("Findings", found),
   ];
 }

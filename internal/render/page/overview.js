@@ -1,14 +1,4 @@
 // The first screen: what to do, what it saves, and how sure that is.
-const projectName = report.project || "This project";
-
-function headline() {
-  const all = summary.all;
-  if (!summary.measured) return `${projectName}: nothing was measured`;
-  if (all.actions === 0) return `${projectName}: no change was found that pays for itself`;
-  if (all.saved_hours_per_month <= 0) return `${projectName}: ${counted(all.actions, "change")} to make`;
-  return `${projectName}: ${counted(all.actions, "change")} would save ${hours(all.saved_hours_per_month)} of warehouse time a month`;
-}
-
 function basis() {
   const c = report.coverage;
   const limits = warnings.length > 0 && [" ", link(`${counted(warnings.length, "limit")} on the evidence`, "about"), "."];
@@ -17,18 +7,35 @@ function basis() {
 }
 
 function savingTiles() {
-  const { all, ready } = summary;
+  const { lead } = report;
+  const { review } = summary;
   const bill = summary.bill_usd_per_month === null ? "" : ` The bill is ${dollars(summary.bill_usd_per_month)} a month.`;
   const onACluster = capacity.deployment === "provisioned" ? " A cluster's falls only when you resize it." : "";
   const confidence = summary.confidence ? `The estimate has ${summary.confidence} confidence.` : "";
   return tiles(
-    tile("Time saved a month", hours(all.saved_hours_per_month), `Between ${hours(all.saved_hours_per_month_low)} and ${hours(all.saved_hours_per_month_high)}. ${confidence}`),
-    all.cash_saved_usd_per_month === null
-      ? tile("Cash saved a month", "No price", "For dollars, give --rpu-price or --cluster-price.")
-      : tile("Cash saved a month", dollars(all.cash_saved_usd_per_month), `Cash is ${report.terms.cash}${onACluster}${bill}`),
-    all.capacity_freed_usd_per_month !== null && tile("Capacity freed a month", dollars(all.capacity_freed_usd_per_month), `Capacity is ${report.terms.capacity}`),
-    tile("Ready to apply", `${whole(ready.actions)} of ${whole(all.actions)}`,
-      ready.actions > 0 ? `They save ${hours(ready.saved_hours_per_month)} a month.` : "Each needs a review first."));
+    tile("Time saved a month", hours(lead.saved_hours_per_month), `Between ${hours(lead.saved_hours_per_month_low)} and ${hours(lead.saved_hours_per_month_high)}. ${confidence}`),
+    lead.cash_saved_usd_per_month === null
+      ? tile("Cash saved a month", "No price", report.how_to_price)
+      : tile("Cash saved a month", dollars(lead.cash_saved_usd_per_month), `Cash is ${report.terms.cash}${onACluster}${bill}`),
+    lead.capacity_freed_usd_per_month !== null && tile("Capacity freed a month", dollars(lead.capacity_freed_usd_per_month), `Capacity is ${report.terms.capacity}`),
+    review.actions > 0 && tile("For review", whole(review.actions), report.for_review || "None is ready yet. Each one's page says what would make it so."));
+}
+
+function notAddressed() {
+  const mostNamed = 3;
+  const modelsOf = group => models.filter(model => model.cause === group.cause);
+  const named = group => {
+    const all = modelsOf(group);
+    const more = all.length > mostNamed && [", and ", link(`${whole(all.length - mostNamed)} more`, "search", `cause:${group.cause}`)];
+    return [all.slice(0, mostNamed).map((model, i) => [i > 0 && ", ", modelLink(model)]), more];
+  };
+  return tableSection("What is not addressed", report.left_alone, [
+    proseColumn("Root cause", group => [group.why, " ", el("span", { class: "quiet" }, group.remedy)]),
+    amountColumn("Models", group => modelsOf(group).length, whole),
+    amountColumn("Tables", group => group.tables, whole),
+    summary.measured && amountColumn("Time a day", group => group.seconds),
+    column(summary.measured ? "The costliest" : "Such as", named),
+  ], unaddressed);
 }
 
 function toDo() {
@@ -71,8 +78,8 @@ function news() {
 }
 
 function overviewView() {
-  if (!summary.measured) return [title(headline()), basis(), nothingMeasured(), actions.length > 0 && toDo(), whatIsWrong()];
-  return [title(headline()), basis(), actions.length > 0 && [savingTiles(), toDo()], pair(whatIsWrong(), news()), pair(timeByDay(), timeByFolder(6))];
+  if (!summary.measured) return [title(report.headline), basis(), nothingMeasured(), actions.length > 0 && toDo(), whatIsWrong(), notAddressed()];
+  return [title(report.headline), basis(), actions.length > 0 && [savingTiles(), toDo()], pair(whatIsWrong(), news()), notAddressed(), pair(timeByDay(), timeByFolder(6))];
 }
 
 function aboutView() {
@@ -81,7 +88,7 @@ function aboutView() {
     ...Object.entries(report.terms),
     ["warehouse time", "the running time of statements, without their waits. Two that run side by side for a minute count as two minutes."],
     ["confidence", "high when the log has a week, with the steps and text of its statements, and even the low estimate saves time."],
-    ["a month", "30 days at the rate of the log."],
+    ["a month", "30 days at the rate of the log or, for a model that changed in it, at the rate since."],
   ];
   const dismissed = report.dismissed ?? [];
   return [

@@ -73,12 +73,23 @@ addEventListener("keydown", event => {
   searchBox.select();
 });
 
+const themeKey = "matadvisor-theme";
+function withStorage(use) {
+  try {
+    use(localStorage);
+  } catch {
+    // A sandboxed frame has no storage. Only the theme is lost.
+  }
+}
+
 document.getElementById("skip").addEventListener("click", focusTitle);
 document.getElementById("theme").addEventListener("click", () => {
   const style = document.documentElement.style;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
   style.colorScheme = isDark ? "light" : "dark";
+  withStorage(storage => storage.setItem(themeKey, style.colorScheme));
 });
+withStorage(storage => (document.documentElement.style.colorScheme = storage.getItem(themeKey) ?? ""));
 
 if (report.start && !location.hash) history.replaceState(null, "", address("model", report.start));
 show();

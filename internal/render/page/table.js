@@ -38,13 +38,20 @@ function tableSection(heading, note, columns, rows, textOf) {
   let state = remembered(heading) ?? { filter: "", sortBy: -1, sign: 1, count: pageSize };
   const body = el("tbody", {});
   const status = el("span", { class: "quiet small", role: "status" });
-  const more = button("Show more", () => update({ count: state.count + 4 * pageSize }));
+  const more = button("Show more", showMore);
   const filter = textOf && el("input", { type: "search", placeholder: "Filter", "aria-label": `Filter: ${heading}`, value: state.filter });
   const headers = columns.map((c, i) => el("th", { scope: "col", class: c.style }, c.key ? button(c.name, () => sortBy(i)) : c.name));
 
   function sortBy(i) {
     const firstSign = columns[i].style === "amount" ? -1 : 1;
     update({ sortBy: i, sign: state.sortBy === i ? -state.sign : firstSign });
+  }
+
+  function showMore() {
+    const firstNew = state.count;
+    update({ count: state.count + 4 * pageSize });
+    body.rows[firstNew].tabIndex = -1;
+    body.rows[firstNew].focus();
   }
 
   function update(change) {
@@ -54,8 +61,8 @@ function tableSection(heading, note, columns, rows, textOf) {
   }
 
   function draw(count) {
-    const wanted = state.filter.trim().toLowerCase();
-    const shown = rows.filter(row => !wanted || textOf(row).toLowerCase().includes(wanted));
+    const words = state.filter.toLowerCase().split(/\s+/).filter(Boolean);
+    const shown = rows.filter(row => words.every(word => textOf(row).toLowerCase().includes(word)));
     const key = columns[state.sortBy]?.key;
     if (key) shown.sort((a, b) => state.sign * ((key(a) > key(b)) - (key(a) < key(b))));
     headers.forEach(header => header.removeAttribute("aria-sort"));

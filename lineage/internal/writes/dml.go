@@ -43,6 +43,7 @@ type dml struct {
 	session, start int64 // microseconds
 	// name is the bare name of a table that we do not know, whose relation is None.
 	name     unique.Handle[string]
+	user     unique.Handle[string]
 	relation graph.Relation
 	verb     sqltext.Verb
 	// isByDBT is set by the statement's own evidence, and isForeign when it carries another node's comment.
@@ -61,7 +62,7 @@ func (b sessionBuild) compare(other sessionBuild) int {
 }
 
 func (l *Log) addDML(w *write, id graph.Relation) {
-	d := dml{session: w.Session, start: w.Start.UnixMicro(), relation: id, verb: w.verb, inTables: w.InTables}
+	d := dml{session: w.Session, start: w.Start.UnixMicro(), relation: id, user: unique.Make(w.User), verb: w.verb, inTables: w.InTables}
 	d.isSmall = w.Says.Verb == sqltext.Insert && w.Says.Reads == 0 && len(w.Scans) == 0
 	if id == graph.None {
 		d.name = unique.Make(w.target.Name)
@@ -96,6 +97,7 @@ func (l *Log) settleDML(ctx context.Context) {
 			continue
 		}
 		table.ExternalDML.count(d.verb)
+		table.addWriter(d.user.Value())
 		if d.isSmall {
 			table.SmallInserts++
 		}
@@ -119,4 +121,14 @@ func (s *sessions) dmlAfter(session int64, from time.Time, within time.Duration)
 		return i
 	}
 	return s.dml[find(from):find(from.Add(within))]
+}
+
+// mostWriters is how many users of a table's other writes are kept.
+const mostWriters = 5
+
+func (t *TableWrites) addWriter(user string) {
+	if at, isKnown := slices.BinarySearch(t.ExternalWriters, user); !isKnown && user != "" {
+		t.ExternalWriters = slices.Insert(t.ExternalWriters, at, user)
+		t.ExternalWriters = t.ExternalWriters[:min(len(t.ExternalWriters), mostWriters)]
+	}
 }

@@ -63,6 +63,7 @@ type NodeWrites struct {
 // TableWrites sums the writes to one table.
 type TableWrites struct {
 	DML, ExternalDML DML
+	ExternalWriters  []string
 	Overwrites       Overwrites
 	SmallInserts     int64
 	ColumnAdded      time.Time
