@@ -91,12 +91,12 @@ func (a *analysis) advise(ctx context.Context) (*Report, error) {
 		return nil, err
 	}
 	r.Tables, r.Cost, r.Audits = prover.Candidates(survey.WithoutViews(tables), c.Incremental), in.Cost, audited.Rows()
+	r.Models = in.Models
 	in.Scored, in.Audits, in.Repairs = r.parts().Scored(), audited.Verdicts, audited.Repairs
 
 	// Most of the plan's search runs on one processor, so what it does not need waits until now.
 	scoring.Go(func() error {
-		r.Regressions, r.Outcomes = billing.Regressions(g, u, c.Regressions), measure.Measure(g, u)
-		r.Models = billing.Models(g, u, r.Cost)
+		r.Regressions, r.Outcomes = billing.Regressions(g, u, r.Models, c.Regressions), measure.Measure(g, u)
 		r.Rollups = billing.RollUp(r.Models)
 		return nil
 	})
@@ -152,6 +152,7 @@ func (a *analysis) planInput(ctx context.Context, tables []prover.Table) (in pla
 	var pricing sync.WaitGroup
 	pricing.Go(func() {
 		in.Cost = billing.Allocate(untilCancelled, a.Billing, gaps.Covered(a.Usage), a.gauge, a.config.Price)
+		in.Models = billing.Models(a.Graph, a.Usage, in.Cost)
 	})
 	in.Configs, err = a.survey.Configs(ctx, tables)
 	pricing.Wait()

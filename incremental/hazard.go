@@ -42,9 +42,9 @@ const moveDownstream = "Move it to a view over the incremental table."
 var hazardKinds = []Hazard{
 	kind(codes.RehearsalDiffers, Block, "a rehearsal left other rows than a full rebuild", "Give every change a newer filter value, or keep the table."),
 	kind(codes.Window, Block, "a window function lets new rows change old ones", "Read all the rows of each partition that has a recent one, or make the model sliced."),
-	kind(codes.Aggregate, Block, "new rows change old totals, and the aggregate has no time column that would show it", "Select the max() of the load time, or group by it. Or: "+moveDownstream),
+	kind(codes.Aggregate, Block, "new rows change old totals, and the aggregate has no time column that would show it", "Select the max() of the load time, or group by it. Or move it to a view over the incremental table."),
 	kind(codes.RollingWindow, Block, "a condition uses the current date or time, and an incremental run never removes the rows that age out", moveDownstream),
-	kind(codes.Clock, Block, "the result depends on the time of day, so it changes when no input does", "Use the date alone, such as current_date. Or: "+moveDownstream),
+	kind(codes.Clock, Block, "the result depends on the time of day, so it changes when no input does", "Use the date alone, such as current_date. Or move it to a view over the incremental table."),
 	kind(codes.Random, Block, "a random value differs at each build", "Derive the value from the row, as with md5 of its key."),
 	kind(codes.ReadsItself, Block, "the SQL reads the model's own table, so each build depends on the last", "Make it an incremental model by hand, or a snapshot."),
 	kind(codes.AlwaysRefreshed, Block, "full_refresh=true makes every run a full refresh", "Remove it."),

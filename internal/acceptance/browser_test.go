@@ -1,166 +1,21 @@
 package acceptance_test
 
 import (
-	"bytes"
-	"context"
 	"fmt"
 	"math"
-	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
-	"time"
 
 	"github.com/matadvisor/matadvisor"
 	"github.com/matadvisor/matadvisor/internal/browsertest"
 	"github.com/matadvisor/matadvisor/internal/figure"
+	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/source"
-	"github.com/matadvisor/matadvisor/source/dbt"
-	"github.com/matadvisor/matadvisor/source/export"
-	"github.com/matadvisor/matadvisor/source/sourcetest"
 )
-
-func recording() source.Sources {
-	const folder = "examples/matadvisor/recording"
-	s := export.New(os.DirFS(folder+"/export"), export.Options{}).Sources()
-	s.Manifest = dbt.New(os.DirFS(folder+"/target"), "manifest.json.gz")
-	return s
-}
-
-// generated has a thousand chains of five models. In one of four, a view or an ephemeral is worth storing.
-func generated() source.Sources {
-	w := sourcetest.Warehouse{Days: 7}
-	for i := range 1000 {
-		name := func(layer string) string {
-			return fmt.Sprintf("%s_customer_subscription_revenue_by_region_%d", layer, i)
-		}
-		costly := sourcetest.Model{Name: name("int"), Parents: []string{name("stg")}, Rows: 1000, Work: time.Second / 100}
-		if i%4 == 0 {
-			costly.Work = time.Duration(60+i) * time.Second
-		}
-		if i%8 == 0 {
-			costly.Materialized = source.AsEphemeral
-		}
-		stamped := "select t0.*, getdate() as as_of from dw.main." + name("int") // so it cannot be incremental
-		w.Models = append(w.Models,
-			sourcetest.Model{Name: name("raw"), Rows: 1e6},
-			sourcetest.Model{Name: name("stg"), Parents: []string{name("raw")}},
-			costly,
-			sourcetest.Model{Name: name("dim"), Parents: []string{name("int")}, Materialized: source.AsTable, SQL: stamped},
-			sourcetest.Model{Name: name("fct"), Parents: []string{name("int")}, Materialized: source.AsTable, SQL: stamped},
-			sourcetest.Model{Name: name("rpt"), Parents: []string{name("fct")}, ReadsPerDay: i % 2})
-	}
-	s := must(w.Sources())
-	project := must(s.Manifest.Project(context.Background()))
-	for i := range project.Nodes {
-		n := &project.Nodes[i]
-		n.Template, n.Path, n.Owner = n.SQL, fmt.Sprintf("models/%s/%s.sql", n.Name[:3], n.Name), fmt.Sprint("team_", i%7)
-	}
-	s.Manifest = &source.Memory{DBT: *project}
-	return s
-}
-
-// visit is a report that is open in a browser.
-type visit struct {
-	*browsertest.Browser
-	*matadvisor.Report
-	t       *testing.T
-	sources source.Sources
-	file    string
-}
-
-func writeHTML(t testing.TB, r *matadvisor.Report) string {
-	var html bytes.Buffer
-	must(0, r.WriteHTML(&html))
-	file := filepath.Join(t.TempDir(), "report.html")
-	must(0, os.WriteFile(file, html.Bytes(), 0o600))
-	return file
-}
-
-func (v visit) open(view string, id source.NodeID) {
-	v.t.Helper()
-	v.Open(v.file + "#/" + strings.TrimSuffix(view+"/"+url.PathEscape(string(id)), "/"))
-}
-
-func (v visit) text(selector string) string {
-	v.t.Helper()
-	return browsertest.Eval[string](v.Browser, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => e.innerText).join("\n")`, selector))
-}
-
-func (v visit) is(expression string) bool {
-	v.t.Helper()
-	return browsertest.Eval[bool](v.Browser, "Boolean("+expression+")")
-}
-
-func (v visit) must(expression string) {
-	v.t.Helper()
-	if !v.is(expression) {
-		v.t.Errorf("false: %s", expression)
-	}
-}
-
-func (v visit) shows(text string, wanted ...string) {
-	v.t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(text, want) {
-			v.t.Errorf("%q is not in:\n%.3000s", want, text)
-		}
-	}
-}
-
-// follow reaches a link by keyboard alone.
-func (v visit) follow(selector string) {
-	v.t.Helper()
-	for range 300 {
-		v.Press("Tab")
-		if v.is(fmt.Sprintf("document.activeElement.matches(%q)", selector)) {
-			v.Press("Enter")
-			return
-		}
-	}
-	v.t.Fatalf("Tab never reaches %s", selector)
-}
-
-func (v visit) awaitTitle(part string) {
-	v.t.Helper()
-	v.Until(fmt.Sprintf(`document.querySelector("h1").textContent.includes(%q)`, part))
-}
-
-func (v visit) firstScreen() string {
-	return browsertest.Eval[string](v.Browser, `[...document.querySelectorAll("main h1, main p, .tile, main tr")]
-		.filter(e => e.getBoundingClientRect().bottom <= innerHeight).map(e => e.innerText).join("\n")`)
-}
-
-func (v visit) action(isWanted func(plan.Action) bool) plan.Action {
-	return v.Plan.Actions[slices.IndexFunc(v.Plan.Actions, isWanted)]
-}
-
-var largeReport = sync.OnceValue(func() *matadvisor.Report { return onACluster(generated()) })
-
-func onACluster(s source.Sources) *matadvisor.Report {
-	c := matadvisor.DefaultConfig()
-	c.Price.Cluster = 10
-	return must(matadvisor.Analyze(context.Background(), s, c))
-}
-
-type analysed struct {
-	name    string
-	sources source.Sources
-	report  *matadvisor.Report
-}
-
-func analysedProjects() []analysed {
-	projects := []analysed{{"shop", shop(), onServerless(shop())}, {"recording", recording(), onServerless(recording())}}
-	if testing.Short() {
-		return projects
-	}
-	return append(projects, analysed{"5,000 models", generated(), largeReport()})
-}
 
 func TestTheReportInABrowser(t *testing.T) {
 	browser := browsertest.Start(t)
@@ -188,7 +43,7 @@ func TestTheReportInABrowser(t *testing.T) {
 func firstScreenSaysWhatToDo(v visit) {
 	v.open("", "")
 	s, lasting := v.Summary, figure.Lasting
-	v.shows(v.firstScreen(), v.Project+":", lasting(s.All.Hours*3600)+" of warehouse time a month", lasting(s.All.Low*3600), string(*s.Confidence)+" confidence",
+	v.shows(v.firstScreen(), v.Project+": "+figure.Grouped(s.Ready.Actions)+" ready changes would save "+lasting(s.Ready.Hours*3600), lasting(s.Ready.Low*3600), string(*s.Confidence)+" confidence",
 		"Cash is what", "Capacity is time", "ready is proven", "review means", "The bill is $"+figure.Grouped(*s.BillUSD)+" a month", v.Plan.Actions[0].Name)
 	v.Resize(360, 740)
 	v.shows(v.firstScreen(), "a month", "confidence", v.Plan.Actions[0].Name)
@@ -201,7 +56,7 @@ func firstScreenSaysWhatToDo(v visit) {
 }
 
 func noLogIsSaidSo(v visit) {
-	v.file = writeHTML(v.t, analyze(source.Sources{Manifest: v.sources.Manifest}))
+	v.file = writeHTML(v.t, byCommand(analyze(source.Sources{Manifest: v.sources.Manifest})))
 	for _, view := range []string{"", "plan", "models", "cost", "capacity", "scores"} {
 		v.open(view, "")
 		text := v.text("main")
@@ -272,12 +127,16 @@ func anActionCanBeAppliedFromItsPage(v visit) {
 	for _, a := range v.Plan.Actions[:min(len(v.Plan.Actions), 10)] {
 		v.open("action", a.ID)
 		text := v.text("main")
-		v.shows(text, a.Path, "+++ b/"+a.Path, "materialized=", "--only "+a.Name, *a.Rollout, a.Premises[0].Statement)
+		v.shows(text, "matadvisor patch --export export --only "+a.Name, " | git apply", a.Premises[0].Statement)
+		if a.Kind == plan.SkipTest || a.Kind == plan.SetLayout {
+			continue
+		}
+		v.shows(text, a.Path, "+++ b/"+a.Path, "materialized=", *a.Rollout)
 		if a.Kind != plan.RepairIncremental {
 			v.shows(v.text("h1"), string(a.Materialized)+" → ")
 		}
-		if a.Incremental != nil && len(a.Incremental.Columns) > 0 {
-			v.shows(text, "Its key is ("+strings.Join(a.Incremental.Columns, ", ")+"): ")
+		if a.SliceKey != nil && len(*a.SliceKey) > 0 {
+			v.shows(text, "Its key is "+plural.List(*a.SliceKey)+".")
 		}
 	}
 	if v.Coverage.Models == 5000 {
@@ -324,13 +183,19 @@ func (v visit) eachView(try func(view string)) {
 }
 
 func everyViewFitsAPhone(v visit) {
-	v.Resize(360, 740)
+	for _, width := range []int{360, 768, 961} {
+		v.Resize(width, 740)
+		everyViewFits(v, width)
+	}
+}
+
+func everyViewFits(v visit, width int) {
 	v.eachView(func(view string) {
-		fits := v.is(`document.documentElement.scrollWidth <= 360`)
+		fits := v.is(fmt.Sprint("document.documentElement.scrollWidth <= ", width)) && v.is(`[...document.querySelectorAll("section")].every(s => s.scrollWidth <= s.clientWidth)`)
 		showsAllCells := v.is(`[...document.querySelectorAll("td")].every(cell => !cell.textContent || cell.offsetWidth > 0)`)
 		slip := regexp.MustCompile(`undefined|NaN|\[object|Infinity|\bfalse\b[^.,]`).FindString(v.text("h1, .tile, td:not(.prose), .legend, .quiet.small"))
 		if !fits || !showsAllCells || slip != "" {
-			v.t.Errorf("%q: fits %t, shows all cells %t, says %q", view, fits, showsAllCells, slip)
+			v.t.Errorf("%q at %d: fits %t, shows all cells %t, says %q", view, width, fits, showsAllCells, slip)
 		}
 	})
 }
@@ -346,7 +211,10 @@ func printingShowsAllRowsInLight(v visit) {
 	v.must("!(" + inkIsDark + ")")
 	v.follow("#theme")
 	v.must(inkIsDark)
-	v.Press("Enter")
+	v.Reload()
+	v.must(inkIsDark)
+	v.follow("#theme")
+	defer v.is("localStorage.clear()")
 	emulate("print", "dark")
 	v.must(inkIsDark + ` && !document.querySelector("nav").offsetWidth`)
 	v.is(`addEventListener("beforeprint", () => (window.printed = document.querySelector("tbody").rows.length))`)

@@ -192,7 +192,7 @@ func TestATableBecomesAViewOnlyIfNobodyCanTell(t *testing.T) {
 }
 
 func TestATableWhoseInputChangesOnceADayIsSkippedInTheOtherRuns(t *testing.T) {
-	for loads, want := range map[int]string{1: "88% of the runs then skip", 8: "0% of the runs then skip"} {
+	for loads, want := range map[int]string{1: "88% of the runs skip", 8: "0% of the runs skip"} {
 		s := newScene(14)
 		s.source("raw.plays", 200e6, "id amount")
 		s.load("raw.plays", loads, 10*time.Minute)

@@ -140,8 +140,8 @@ func TestParsingIsNotTakenForTheRateOfWriting(t *testing.T) {
 		s.model(name, source.AsTable, "select * from [marts.parsed]", "amount", 50e6)
 		s.build(name, 8, "50.5 scan raw.orders 50M, insert TARGET")
 	}
-	// 24 builds parse for 40 s each. As a table it is parsed 8 times, and written 8 more.
-	near(t, "saving", 16*40-8*10.5, s.asTable("parsed").Seconds)
+	// 24 builds parse for 40 s each. As a table it is parsed and written once, in the run that creates it today.
+	near(t, "saving", 23*40-10.5, s.asTable("parsed").Seconds)
 }
 
 // relister writes one piece of work as steps, in a way that its dice choose. Without dice it is plain.

@@ -34,11 +34,12 @@ func TestEveryModelHasARowAndTheRowsAddUp(t *testing.T) {
 	var total, byDay, usd float64
 	for _, m := range r.Models {
 		total += m.Seconds()
-		usd += *m.USD * r.Coverage.CoveredDays
-		if m.Since != nil {
+		if m.Since != nil { // it is at today's rate
 			byDay += m.Seconds()
+			usd += r.Cost.Models[slices.IndexFunc(r.Cost.Models, func(billed cost.ModelCost) bool { return billed.Model == m.ID })].USD
 			continue
 		}
+		usd += *m.USD * r.Coverage.CoveredDays
 		for _, d := range m.Days {
 			byDay += (d.BuildSeconds + d.ReadSeconds + d.TestSeconds) / r.Coverage.CoveredDays
 		}

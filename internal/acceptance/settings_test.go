@@ -19,7 +19,7 @@ func TestBadSettingsNameTheirLineAndTheNearestKey(t *testing.T) {
 		"vars:\n  plan_retire_day: 3":             `line 2: no variable is named "plan_retire_day": did you mean "plan_retire_days"?`,
 		"models:\n  a:\n    curser: x":            `line 3: unknown key "curser": did you mean "cursor"?`,
 		"price: {rpu: '0,375'}":                   `"0,375" is not a number`,
-		"price: {rpu: 1}\nprice: {cluster: 2}":    `line 2: "price" is set twice`,
+		"price: {rpu: 1}\nprice: {rpu: 2}":        `line 2: "rpu" is set twice`,
 		"dismiss:\n- models: a":                   "line 2: a dismissal needs a reason",
 		"dismiss:\n- {models: '[', reason: none}": "syntax error in pattern",
 		"models: {a: {dismiss: true}}":            "give the reason in words",

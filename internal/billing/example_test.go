@@ -27,7 +27,7 @@ func ExampleModels() {
 	rows := billing.Models(evidence.Graph, evidence.Usage, nil)
 	fmt.Printf("%s is built %.0f times a day\n", rows[0].Name, rows[0].BuildsPerDay)
 	fmt.Printf("the tag %s takes %.0f s a day\n", billing.RollUp(rows).Tags[0].Name, billing.RollUp(rows).Tags[0].Seconds())
-	fmt.Println(len(billing.Regressions(evidence.Graph, evidence.Usage, cost.DefaultThresholds())), "regressions")
+	fmt.Println(len(billing.Regressions(evidence.Graph, evidence.Usage, nil, cost.DefaultThresholds())), "regressions")
 	// Output:
 	// copy is built 2 times a day
 	// the tag nightly takes 141 s a day

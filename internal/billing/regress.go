@@ -15,7 +15,7 @@ const buildDaysBefore, readDaysBefore, daysAfter = 3, 7, 2
 
 // Regressions finds each model whose builds or reads take much longer than they did, and still do. It looks
 // no further back than the last change of a model's materialization.
-func Regressions(g *lineage.Graph, u *lineage.Usage, t cost.Thresholds) []cost.Regression {
+func Regressions(g *lineage.Graph, u *lineage.Usage, models []cost.Model, t cost.Thresholds) []cost.Regression {
 	found, whole := []cost.Regression{}, wholeDays(u)
 	for _, n := range g.Nodes() {
 		usage := u.Node(n.ID)
@@ -29,7 +29,7 @@ func Regressions(g *lineage.Graph, u *lineage.Usage, t cost.Thresholds) []cost.R
 		}
 		if r, ok := riseIn(t, seriesOf(days, buildsOn(usage.Builds)), buildDaysBefore); ok {
 			r.Model, r.Cause = lineage.ModelOf(n), causeAmong(r, usage.Builds)
-			found = append(found, r)
+			found = append(found, atTodaysRate(r, models))
 		}
 		if r, ok := riseIn(t, seriesOf(days, readsOn), readDaysBefore); ok {
 			r.Model, r.OfReads, r.Cause = lineage.ModelOf(n), true, cost.OtherCause
@@ -166,4 +166,15 @@ func hasNewSQL(before, after []lineage.Build) bool {
 	}
 	isSteady := 2*len(was) <= len(before)+1
 	return isSteady && !was[0] && after[len(after)/2].SQL != 0 && !was[after[len(after)/2].SQL]
+}
+
+// atTodaysRate gives a rise of builds the model's own rate, where that is taken from the same step.
+func atTodaysRate(r cost.Regression, models []cost.Model) cost.Regression {
+	for i := range models {
+		m := &models[i]
+		if m.ID == r.ID && m.Since != nil && !m.Since.Before(r.Began) && m.BuildSeconds > r.Before {
+			r.After, r.RunsAfter = m.BuildSeconds, m.BuildsPerDay
+		}
+	}
+	return r
 }

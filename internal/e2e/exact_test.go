@@ -11,14 +11,10 @@ import (
 
 // sizes gives the seeds and the models of a property test.
 func sizes(seeds uint64, models int) (uint64, int) {
-	switch {
-	case testing.Short():
+	if testing.Short() || os.Getenv("CI") == "" {
 		return 1, models / 4
-	case os.Getenv("CI") == "":
-		return 1, models
-	default:
-		return seeds, models
 	}
+	return seeds, models
 }
 
 // subjects patches each generated table whose advice is ready, and returns them.

@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/matadvisor/matadvisor/incremental"
@@ -10,6 +11,7 @@ import (
 	"github.com/matadvisor/matadvisor/internal/figure"
 	"github.com/matadvisor/matadvisor/internal/plural"
 	"github.com/matadvisor/matadvisor/lineage"
+	"github.com/matadvisor/matadvisor/lineage/cost"
 	"github.com/matadvisor/matadvisor/materialization"
 	"github.com/matadvisor/matadvisor/materialization/plan"
 	"github.com/matadvisor/matadvisor/redshiftquirks"
@@ -89,11 +91,22 @@ func (p *planner) figures(s step) string {
 func (p *planner) tableFigures(s step) string {
 	f := &p.facts[s.node]
 	text := fmt.Sprintf("Each build writes the whole table, though %.1f%% of its rows have not changed. It is built %s, which takes %s. Incremental runs would take %s.",
-		100*max(1-f.trend.changed, 0), figure.Often(f.runs), takesToday(p.today.state(s.move).before, s.state.before), lasting(s.state.builds+s.state.reads))
+		100*max(1-f.trend.changed, 0), figure.Often(f.runs), p.buildsToday(s), lasting(s.state.builds+s.state.reads))
 	if s.state.spared > 0 {
 		text += fmt.Sprintf(" Its tests would take %s less, as each run checks just the rows that it writes.", lasting(s.state.spared))
 	}
 	return text
+}
+
+// buildsToday quotes the report's figure, which goes by whole days where the plan's goes by single builds.
+func (p *planner) buildsToday(s step) string {
+	today := p.today.state(s.move).before
+	at := slices.IndexFunc(p.Models, func(m cost.Model) bool { return m.ID == p.nodes[s.node].ID })
+	if at < 0 || today == 0 {
+		return takesToday(today, s.state.before)
+	}
+	quoted := p.Models[at].BuildSeconds
+	return takesToday(quoted, s.state.before*quoted/today)
 }
 
 // takesToday gives a model's time as it is today, and what is left of it after the changes that come before its own.

@@ -31,6 +31,8 @@ type Input struct {
 	Repairs map[source.NodeID]incremental.Recommendation
 	// Cost gives savings a price, if it is set.
 	Cost *cost.Report
+	// Models holds the report's rates, which a reason quotes where it has them.
+	Models []cost.Model
 
 	// keptTests holds those that are not to be skipped, as another change undoes their proof.
 	keptTests map[source.NodeID]bool

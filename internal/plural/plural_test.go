@@ -15,7 +15,7 @@ func ExampleCount() {
 	// Output:
 	// 0 days
 	// 1 day
-	// 12000000001 rows
+	// 12,000,000,001 rows
 	// 1 hour
 	// 2 hours
 }

@@ -39,7 +39,7 @@ func TestFindKey(t *testing.T) {
 	db := pgtest.New(t, "")
 	for _, c := range []struct{ name, query, key, evidence string }{
 		{"one", "select n % 7 as shop_id, n as order_id from generate_series(1, 1000) n", "order_id", "exact count"},
-		{"duplicate", "select greatest(n, 2) as id from generate_series(1, 1000000) n", "", "999999 distinct values"},
+		{"duplicate", "select greatest(n, 2) as id from generate_series(1, 1000000) n", "", "999,999 distinct values"},
 		{"null", "select nullif(n, 500) as id, n % 2 as kind from generate_series(1, 1000) n", "", "free of NULLs"},
 		{"two", "select n * 1.5 as amount, n % 4 as line_number, n / 4 as order_id from generate_series(0, 999) n", "line_number,order_id", "exact count"},
 		{"three", "select n % 10 as a_id, n / 10 % 10 as b_id, date '2026-01-01' + n / 100 as day, true as flag from generate_series(0, 999) n", "a_id,b_id,day", "exact count"},

@@ -155,7 +155,9 @@ func (p *cursorProof) formFor(key cursorKey, r *reading) form {
 	}
 	f.hazards = append(f.hazards, p.cursorNotes(s)...)
 	p.place(&f, key)
-	if key.isUnique && key.premises[0].Ground == evidence.Declared {
+	// A key that nothing tests gets its test, and so its price, before it is declared too.
+	isUntested := func(g evidence.Ground) bool { return g == evidence.Declared || g == evidence.Untested }
+	if key.isUnique && isUntested(key.premises[0].Ground) {
 		f.guards = []incremental.Guard{p.keyGuard(*s)}
 	}
 	return f

@@ -20,7 +20,7 @@ import (
 )
 
 // The short forms show this many actions, kinds of finding and kinds of warning.
-const briefActions, briefFindings, briefWarnings = 8, 4, 2
+const briefActions, briefFindings, briefWarnings = 6, 3, 2
 
 // Brief is about a screen.
 func Brief(r *report.Report) Note {

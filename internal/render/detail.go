@@ -46,8 +46,8 @@ func Detail(r *report.Report) Note {
 		a := &r.Plan.Actions[i]
 		sections = append(sections, Section{
 			Title: fmt.Sprintf("Action %d", i+1), Lead: slices.Concat([]string{a.Name + ", " + savingInWords(a), a.Reason}, caveats(a, 1, "a day"), runInWords(a.Incremental)),
-			Items: premisesInWords(a.Premises), Code: remediesOf(r.Command, a) + codeOf(a) + "\n" + commandsOf(r.Command, a),
-		})
+			Items: premisesInWords(a.Premises), Code: codeOf(a) + "\n" + commandsOf(r.Command, a),
+		}, remedySection(r.Command, a))
 	}
 	var warnings []string
 	for _, w := range r.Warnings {
@@ -113,8 +113,9 @@ func configOf(a *plan.Action) string {
 	return "# In dbt_project.yml\n" + *a.ProjectYAML + template
 }
 
-// remediesOf gives the steps of each open premise, with their sentences as comments.
-func remediesOf(c *plan.Command, a *plan.Action) (script string) {
+// remedySection gives the steps of each open premise, with their sentences as comments.
+func remedySection(c *plan.Command, a *plan.Action) Section {
+	var script string
 	for i := range a.Premises {
 		for j, step := range stepsOf(c, a, &a.Premises[i]) {
 			if j == 0 {
@@ -123,7 +124,7 @@ func remediesOf(c *plan.Command, a *plan.Action) (script string) {
 			script += "# " + oneLine(step.Says) + "\n" + strings.TrimSpace(step.Copy) + "\n\n"
 		}
 	}
-	return script
+	return Section{Title: "To make it ready", Code: script, IsFlush: true}
 }
 
 func commandsOf(c *plan.Command, a *plan.Action) (script string) {

@@ -47,7 +47,7 @@ func adviceSections(x *report.Explanation, c *plan.Command) []Section {
 		{Title: "How a run works", Items: runInWords(a.Incremental)},
 		{Title: "To apply it", Code: commandsOf(c, a)},
 		safety,
-		{Title: "To make it ready", Code: remediesOf(c, a)},
+		remedySection(c, a),
 		{Title: "What the estimate assumes", Items: a.Assumptions},
 	}
 }

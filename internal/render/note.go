@@ -23,6 +23,8 @@ type Section struct {
 	Foot  []string
 	// ItemLines cuts each item short in a terminal, unless it is 0.
 	ItemLines int
+	// IsFlush keeps a terminal from indenting the code, where that would change its meaning.
+	IsFlush bool
 }
 
 func (s Section) isEmpty() bool {

@@ -46,7 +46,11 @@ func (t *terminal) section(s Section) {
 	for _, item := range s.Items {
 		t.paragraph("  - ", item, s.ItemLines)
 	}
-	t.code("    ", s.Code)
+	if s.IsFlush {
+		t.code("", s.Code)
+	} else {
+		t.code("    ", s.Code)
+	}
 	if len(s.Foot) > 0 {
 		t.WriteString("\n")
 	}

@@ -87,7 +87,7 @@ func (w *Workload) pathOf(n *network, run schedule, change shifts, offsetOf func
 	path := []capacity.PathStep{}
 	for i := run.last; i != nothing; i = run.slots[i].after {
 		s, before := &n.steps[i], run.slots[i].after
-		if s.isJoiner {
+		if isAbsent := s.isJoiner && run.slots[i].Length() == 0; isAbsent {
 			continue
 		}
 		waitedFor := capacity.ByGraph

@@ -13,6 +13,7 @@ import (
 // The causes of a decision that are no hazard.
 const (
 	tooLittle            source.Code = "too_little"
+	runsCostAsMuch       source.Code = "runs_cost_as_much"
 	suggested            source.Code = "suggested"
 	setAside             source.Code = "set_aside"
 	notInLog             source.Code = "not_in_log"
@@ -69,6 +70,8 @@ func withObstacle(d plan.Decision, config *incremental.Recommendation) plan.Deci
 		return plan.Decision{Decided: plan.Blocked, Kind: plan.TableToIncremental, Reason: lead + root.Message + " " + root.Remedy, Cause: root.Code}
 	case isWhole:
 		d.Cause = codes.NoSliceKey
+	case d.Cause == tooLittle && config.Spec != nil:
+		d.Cause = runsCostAsMuch
 	}
 	return d
 }

@@ -11,7 +11,11 @@ import (
 )
 
 var ownCauses = map[source.Code]plan.Unaddressed{
-	tooLittle:            {Why: "A change would save too little, or cost more than it saves."},
+	tooLittle: {Why: "A change would save too little, or cost more than it saves."},
+	runsCostAsMuch: {
+		Why:    "There is an incremental config, but it would save too little, as finding what has changed takes about as long as a build.",
+		Remedy: "A load time on each large input, or a lookup that is declared frozen, makes that cheaper.",
+	},
 	suggested:            {Why: "There is an idea that only you can decide on.", Remedy: "See what the plan asks you to consider."},
 	setAside:             {Why: "Your settings set them aside."},
 	notInLog:             {Why: "The log shows no build or read that could be priced.", Remedy: "Supply a log of a week of production."},

@@ -31,7 +31,8 @@ const (
 type Regression struct {
 	lineage.Model
 	OfReads bool `json:"of_reads"`
-	// Began is the first UTC day of the rise. Before and After are medians of the days on which it ran.
+	// Began is the first UTC day of the rise. Before and After are medians of the days on which it ran,
+	// but After is the model's own rate if it changed then.
 	Began  time.Time `json:"began"`
 	Before float64   `json:"seconds_before"`
 	After  float64   `json:"seconds_after"`

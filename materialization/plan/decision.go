@@ -22,7 +22,7 @@ type Decision struct {
 	Kind   Kind   `json:"kind"`
 	Reason string `json:"reason"`
 	// Cause is the root of why the plan does not change it, or empty if it does. It is the code of a hazard, or else one of
-	// too_little, suggested, set_aside, not_in_log, incremental_already and other_materialization.
+	// too_little, runs_cost_as_much, suggested, set_aside, not_in_log, incremental_already and other_materialization.
 	Cause source.Code `json:"cause"`
 }
 

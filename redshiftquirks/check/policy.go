@@ -120,7 +120,7 @@ func stagedLog(in *Input, n *source.Node) verdict {
 		return verdict{}
 	}
 	d := redshiftquirks.Decide(redshiftquirks.ModelTraits{Stages: redshiftquirks.Log})
-	return found(materializeAs(d)+" Add full_refresh=false, as a full refresh would lose the rows too.", "It is a %s over %s: %s.", n.Materialized, inputs[i].Name, d.Reason)
+	return found(materializeAs(d)+" Add full_refresh=false, as a full refresh would lose the rows too.", "It is materialized as %s, over %s: %s.", n.Materialized, inputs[i].Name, d.Reason)
 }
 
 func policy(in *Input, n *source.Node) verdict {
@@ -131,7 +131,7 @@ func policy(in *Input, n *source.Node) verdict {
 	switch view := slices.IndexFunc(parents, (*source.Node).Inlined); {
 	case t.Stages == redshiftquirks.Log:
 	case n.Inlined() && d.Materialized == string(source.AsTable):
-		return found(materializeAs(d), "It is a %s, but %s.", n.Materialized, d.Reason)
+		return found(materializeAs(d), "It is materialized as %s, but %s.", n.Materialized, d.Reason)
 	case n.Is(source.AsTable) && star:
 		return found("List the columns, and cast any oid.", "It copies an SVV view with select *, and such views gain columns and hold types that a table cannot.")
 	case n.Is(source.AsTable) && t.Stages == redshiftquirks.Catalog && d.Materialized == string(source.AsView):

@@ -35,7 +35,7 @@ const tile = (label, figure, note) => el("div", { class: "tile" }, label, el("b"
 const tiles = (...children) => el("div", { class: "tiles" }, children);
 
 const tones = new Map(Object.entries({
-  ready: "good", accepted: "good", sound: "good", change: "good", proven: "good",
+  ready: "good", accepted: "good", sound: "good", change: "good", holds: "good",
   review: "warn", may_drift: "warn", warning: "warn", consider: "warn", to_check: "warn",
   drifts: "bad", blocked: "bad", error: "bad", wrong_rows: "bad",
 }));

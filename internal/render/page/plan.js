@@ -59,7 +59,7 @@ function howToApply(action) {
 function evidenceFor(action) {
   const step = s => [el("div", { class: "heading remedy" }, el("span", {}, s.says), s.copy && copyButton("Copy", s.copy, s.shown)), s.shown];
   const premise = p => [
-    badge(p.holds ? "proven" : "to_check"), " ", prose(p.statement), " ", el("span", { class: "quiet" }, prose(p.why)),
+    badge(p.holds ? "holds" : "to_check"), " ", prose(p.statement), " ", el("span", { class: "quiet" }, prose(p.why)),
     (p.steps ?? []).map(s => step({ ...s, shown: s.copy && el("pre", {}, s.copy) })),
   ];
   const isOpen = action.readiness === "review";
