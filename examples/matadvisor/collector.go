@@ -8,7 +8,7 @@ import (
 
 // Reading a log makes a kilobyte of garbage a statement, so the heap may grow to roomyHeap before it is
 // collected. That keeps a million statements within 400 MB.
-const roomyHeap = 300 << 20
+const roomyHeap = 250 << 20
 
 // Bounds on the heap's growth between two collections, in percent of its live part.
 const leastGrowth, mostGrowth = 60, 400

@@ -19,6 +19,7 @@ import (
 	"github.com/matadvisor/matadvisor/source/export"
 	"github.com/matadvisor/matadvisor/source/history"
 	"github.com/matadvisor/matadvisor/source/redshift"
+	"github.com/matadvisor/matadvisor/source/sourcetest"
 )
 
 // shaped makes a project of views over one source, with every tenth model a table and a busy read of each model.
@@ -83,6 +84,7 @@ var scenarios = []scenario{
 		}
 		return []int{i - i%3}
 	})},
+	{"proofs and plan", analysing(sliceable)},
 	{"huge models", analysing(hugeModels)},
 	{"500 MB manifest", analysing(largeManifest)},
 	{"history", analysing(func(b *testing.B) source.Sources { return collected(b, busy(300_000, 0)) })},
@@ -99,15 +101,54 @@ var scenarios = []scenario{
 		if dir == "" {
 			b.Skip("set MATADVISOR_BENCH to a folder with export/ and target/manifest.json")
 		}
+		manifest := withRefs(must(dbt.New(os.DirFS(dir), "target/manifest.json").Project(b.Context())))
 		return func(ctx context.Context) error {
 			s := export.New(os.DirFS(filepath.Join(dir, "export")), export.Options{}).Sources()
-			s.Manifest = dbt.New(os.DirFS(dir), "target/manifest.json")
+			s.Manifest = manifest
 			c := matadvisor.DefaultConfig()
 			c.Price.Cluster = 1
 			_, err := matadvisor.Analyze(ctx, s, c)
 			return err
 		}
 	}},
+}
+
+// withRefs makes each model's code name its parents as a real project does, so that the proofs can place a filter.
+func withRefs(project *source.Project) source.Manifest {
+	nodes := map[source.NodeID]*source.Node{}
+	for i := range project.Nodes {
+		nodes[project.Nodes[i].ID] = &project.Nodes[i]
+	}
+	for _, n := range nodes {
+		n.Template = n.SQL
+		for _, id := range n.Parents {
+			parent := nodes[id]
+			tag := "{{ ref('" + parent.Name + "') }}"
+			if parent.Kind == source.Source {
+				tag = "{{ source('raw', '" + parent.Name + "') }}"
+			}
+			n.Template = strings.ReplaceAll(n.Template, redshiftquirks.QuoteName(parent.Relation.Database, parent.Relation.Schema, parent.Relation.Name), tag)
+		}
+	}
+	return &source.Memory{DBT: *project}
+}
+
+// sliceable has a thousand chains of a view and two large tables, each of which is worth making incremental.
+func sliceable(b *testing.B) source.Sources {
+	w := sourcetest.Warehouse{Days: 7}
+	for i := range 1000 {
+		raw, view, fact := fmt.Sprint("raw_", i), fmt.Sprint("stg_", i), fmt.Sprint("fct_", i)
+		table := func(name, parent string) sourcetest.Model {
+			return sourcetest.Model{Name: name, Parents: []string{parent}, Materialized: source.AsTable, BuildsPerDay: 4, NewRowsPerDay: 240e3, Key: []string{"id"}, ReadsPerDay: 1}
+		}
+		w.Models = append(w.Models, sourcetest.Model{Name: raw, Rows: 200e6}, sourcetest.Model{Name: view, Parents: []string{raw}}, table(fact, view), table(fact+"_copy", fact))
+	}
+	s := must(w.Sources())
+	s.Manifest = withRefs(must(s.Manifest.Project(b.Context())))
+	if actions := len(analyze(s).Plan.Actions); actions < 1000 {
+		b.Fatalf("there are only %d actions to time", actions)
+	}
+	return s
 }
 
 func BenchmarkScale(b *testing.B) {

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/period"
@@ -100,9 +101,6 @@ func (s *scheduler) release(i int, now period.Instant) {
 // begin keeps the active steps in order of end, the latest first.
 func (s *scheduler) begin(i int, now period.Instant) {
 	s.slots[i] = slot{period.Stretch{Start: now, End: now + s.takes[i]}, s.last}
-	place := len(s.active)
-	for place > 0 && s.slots[s.active[place-1]].End < s.slots[i].End {
-		place--
-	}
+	place := sort.Search(len(s.active), func(at int) bool { return s.slots[s.active[at]].End < s.slots[i].End })
 	s.active = slices.Insert(s.active, place, i)
 }

@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -17,6 +18,7 @@ type parquetFile struct {
 	layout  layout
 	columns []parquetColumn
 	groups  []parquet.RowGroup
+	spares  sync.Pool
 
 	rows, rowsRead, leftInGroup int64
 	// valueBytes is how much text the values have made. A number counts as one byte.
@@ -82,7 +84,7 @@ func (p *parquetFile) readFooter(v *sysview.View) error {
 }
 
 func (p *parquetFile) next([]byte) (block, bool, error) {
-	b := block{layout: p.layout, line: int(p.rowsRead) + 1, table: &table{}}
+	b := block{layout: p.layout, line: int(p.rowsRead) + 1, table: p.emptyTable()}
 	if p.rows == 0 {
 		return b, true, nil
 	}
@@ -92,6 +94,13 @@ func (p *parquetFile) next([]byte) (block, bool, error) {
 	p.rowsRead += int64(b.table.to)
 	b.stored = int64(float64(p.file.size) * float64(b.table.to) / float64(p.rows))
 	return b, p.rowsRead == p.rows, limit.Check(p.valueBytes, p.file.size, limit.Dense)
+}
+
+func (p *parquetFile) emptyTable() *table {
+	if spare, ok := p.spares.Get().(*table); ok {
+		return spare
+	}
+	return &table{columns: make([]sysview.Fields, len(p.columns)), typed: make([]sysview.Typed, len(p.layout.places)), spares: &p.spares}
 }
 
 // nextGroup moves on to a row group that has rows left.
@@ -118,8 +127,6 @@ func (p *parquetFile) fill(t *table) error {
 	}
 	t.to = int(min(p.leftInGroup, rowsInBlock))
 	p.leftInGroup -= int64(t.to)
-	t.columns = make([]sysview.Fields, len(p.columns))
-	t.typed = make([]sysview.Typed, len(p.layout.places))
 	for i := range p.columns {
 		c := &p.columns[i]
 		if err := guard(func() error { return c.read(t.to, &t.columns[i], &t.typed[c.place]) }); err != nil {

@@ -31,8 +31,6 @@ type parquetColumn struct {
 	others  parquet.ValueReader
 
 	numberBuffer []int64
-	// lastLength is that of the last block's text, which the next is likely to be near.
-	lastLength int
 }
 
 func newParquetColumn(stored *parquet.Column, place int, wanted sysview.Column) parquetColumn {
@@ -61,15 +59,14 @@ func microsOf(unit format.TimeUnit) func(int64) int64 {
 	}
 }
 
-// read puts the next rows into one of text and typed.
+// read puts the next rows into the memory of text or of typed.
 func (c *parquetColumn) read(rows int, text *sysview.Fields, typed *sysview.Typed) (err error) {
 	if c.isTyped {
 		typed.IsTime = c.toMicros != nil
-		typed.Values, err = c.readNumbers(rows)
+		typed.Values, err = c.readNumbers(typed.Values[:0], rows)
 		return err
 	}
-	*text, err = c.readText(rows)
-	return err
+	return c.readText(text, rows)
 }
 
 // take returns how many of the wanted values the page has, and counts them as read. It turns the page when that has none.
@@ -102,8 +99,7 @@ func (c *parquetColumn) turnPage() (err error) {
 	return nil
 }
 
-func (c *parquetColumn) readNumbers(rows int) ([]int64, error) {
-	numbers := make([]int64, 0, rows)
+func (c *parquetColumn) readNumbers(numbers []int64, rows int) ([]int64, error) {
 	for len(numbers) < rows {
 		n, err := c.take(rows - len(numbers))
 		if err != nil {
@@ -114,19 +110,18 @@ func (c *parquetColumn) readNumbers(rows int) ([]int64, error) {
 	return numbers, nil
 }
 
-func (c *parquetColumn) readText(rows int) (sysview.Fields, error) {
-	f := sysview.Fields{Text: make([]byte, 0, c.lastLength+c.lastLength/8), Starts: make([]int32, 1, rows+1)}
+func (c *parquetColumn) readText(f *sysview.Fields, rows int) error {
+	f.Reset()
 	for f.Len() < rows {
 		n, err := c.take(rows - f.Len())
 		for ; n > 0 && err == nil; n-- {
-			err = c.addText(&f)
+			err = c.addText(f)
 		}
 		if err != nil {
-			return f, err
+			return err
 		}
 	}
-	c.lastLength = len(f.Text)
-	return f, nil
+	return nil
 }
 
 func (c *parquetColumn) addText(f *sysview.Fields) error {

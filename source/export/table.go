@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/matadvisor/matadvisor/internal/sysview"
@@ -19,6 +20,8 @@ type table struct {
 	from, to int
 	// typed is nil, or has an entry for each of the view's columns. One that has values there has none in columns.
 	typed []sysview.Typed
+	// spares takes the table back once its rows are read, for its memory. It may be nil.
+	spares *sync.Pool
 }
 
 // tableLayout places the view's columns that a file has, in the view's order.
@@ -40,6 +43,9 @@ func tableLayout(v *sysview.View, has func(column int) bool, f file) (layout, er
 // and a row's places pick its own.
 func (p *parser) tableRows(fn func(*sysview.Row)) error {
 	row, t := p.row, p.table
+	if t.spares != nil {
+		defer t.spares.Put(t)
+	}
 	count := t.to - t.from
 	firsts := make([]int, 0, p.width+len(p.added)) // where each column's values begin
 	p.widened.Reset()
