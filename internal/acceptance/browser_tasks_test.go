@@ -94,7 +94,8 @@ func aNewModelIsPricedAsRunsShowsIt(v visit) {
 	v.shows(v.page("model", x.Name), "Builds "+figure.Lasting(x.BuildSeconds))
 	agree(v.t, "its builds, and what a view would save", x.BuildSeconds, x.Suggestions[0].Seconds, 0.02)
 	builds := v.sources.QueryLog.Statements(v.t.Context(), source.Window{})
-	for s := range builds {
+	for s, err := range builds {
+		check(v.t, err)
 		if s.Type == source.CTAS && strings.Contains(s.Text, `"fct_referrals__dbt_tmp"`) {
 			agree(v.t, "a build, by its rate and in the log", x.BuildSeconds/x.BuildsPerDay, s.Elapsed.Seconds(), 0.5)
 		}
