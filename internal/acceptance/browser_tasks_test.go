@@ -28,6 +28,7 @@ func TestWhatPeopleComeForInABrowser(t *testing.T) {
 		{"cost", demo, costAndCashAgreeOrSayWhyNot}, {"not addressed", shop, whatIsNotAddressedIsRanked}, {"new kinds", demo, newKindsAreInPlainWords},
 		{"finding", demo, linksAndFiltersFindJustWhatTheyName}, {"arrows", demo, everyLinePointsToTheReader}, {"days", demo, aDaysFiguresNeedNoHover},
 		{"formats", demo, thePageWritesNumbersAsTheTextDoes}, {"many", large, longListsKeepTheFocusAndExactNamesWin},
+		{"chain", demo, aChainAccountsForItsTime}, {"limits", demo, theLimitsAreCountedAsListed},
 	} {
 		if c.project >= len(projects) {
 			continue
@@ -120,6 +121,22 @@ func eachRunShowsItsEnd(v visit) {
 	v.must(`[...document.querySelectorAll(".track")].every(track => track.firstChild.getBoundingClientRect().right <= track.lastChild.getBoundingClientRect().right + 3)`)
 	v.must(`document.querySelector(".after + .finish").offsetLeft < document.querySelector(".build + .finish").offsetLeft`)
 	v.shows(v.text(".bars"), "rpt_account_health") // a view that the plan adds to the run
+}
+
+func aChainAccountsForItsTime(v visit) {
+	v.open("capacity", "")
+	inWords := func(steps string) string {
+		job := "{longest_chain_seconds: 1000, longest_chain: " + steps + "}"
+		return browsertest.Eval[string](v.Browser, "paragraph(chainInWords("+job+")).textContent")
+	}
+	same(v.t, "a full chain", "Its longest chain of dependencies takes 17 min: a.", inWords(`[{model_name: "a", seconds: 990}, {model_name: "b", seconds: 1}]`))
+	v.shows(inWords(`[{model_name: "a", seconds: 10}, {model_name: "b", seconds: 10}]`), "a → b. That is 20 s of work, and the rest is pauses")
+}
+
+func theLimitsAreCountedAsListed(v visit) {
+	v.open("about", "")
+	listed := browsertest.Eval[int](v.Browser, `document.querySelector("section").querySelectorAll("li").length`)
+	v.shows(v.text("main"), fmt.Sprintf("%d limits on the evidence", listed))
 }
 
 func costAndCashAgreeOrSayWhyNot(v visit) {

@@ -14,7 +14,7 @@ import (
 // terms defines the words that a report uses in a sense of its own.
 var terms = map[string]string{
 	"ready":    "proven to leave every row as it is, so you can apply it unread.",
-	"accepted": "that it is proven but for what your settings vouch for.",
+	"accepted": "proven but for what your settings vouch for.",
 	"review":   "something it depends on is not proven, so read it first.",
 	"cash":     "what leaves your bill, because the warehouse would be idle.",
 	"capacity": "time that is freed for other work, but that you still pay for.",

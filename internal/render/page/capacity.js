@@ -3,10 +3,22 @@ const partyName = row => `${row.user || "(unknown)"}${row.is_dbt ? " (dbt)" : ""
 const sharesInWords = shares => shares.filter(s => s.share >= 0.05).map(s => `${partyName(s)} ${percent(s.share)}`).join(", ");
 const modelOrNone = row => (row.dbt_model ? linkByID(row.dbt_model) : "");
 
-function limitInWords(job) {
+// chainInWords names the chain's long steps, and says so where they are far from all of its time.
+function chainInWords(job) {
+  const steps = job.longest_chain ?? [];
   const isLong = step => step.seconds >= job.longest_chain_seconds / 50;
-  const names = (job.longest_chain ?? []).filter(isLong).map((step, i) => [i > 0 && " → ", linkByID(step.dbt_model, step.model_name)]);
-  const chain = [`Its longest chain of dependencies takes ${lasting(job.longest_chain_seconds)}: `, names, "."];
+  const named = steps.some(isLong) ? steps.filter(isLong) : steps;
+  const names = named.map((step, i) => [i > 0 && " → ", linkByID(step.dbt_model, step.model_name)]);
+  const seconds = sum(named, step => step.seconds);
+  const leavesMuch = seconds < 0.9 * job.longest_chain_seconds;
+  return [
+    `Its longest chain of dependencies takes ${lasting(job.longest_chain_seconds)}: `, names, ".",
+    leavesMuch && ` That is ${lasting(seconds)} of work, and the rest is pauses and shorter steps.`,
+  ];
+}
+
+function limitInWords(job) {
+  const chain = chainInWords(job);
   switch (job.bound_by) {
     case "threads": return [`It is bound by its threads: it ran ${counted(job.threads, "model")} at a time. `, chain, " More threads could bring it nearer to that."];
     case "queue": return ["It is bound by its queue: dbt sent more statements than could run. ", chain];

@@ -1,7 +1,10 @@
 // The first screen: what to do, what it saves, and how sure that is.
+const evidenceLimits = () => [...warnings.map(warning => [warning.message, " ", code(warning.code)]), ...(capacity.missing ? [capacity.missing] : [])];
+
 function basis() {
   const c = report.coverage;
-  const limits = warnings.length > 0 && [" ", link(`${counted(warnings.length, "limit")} on the evidence`, "about"), "."];
+  const count = evidenceLimits().length;
+  const limits = count > 0 && [" ", link(`${counted(count, "limit")} on the evidence`, "about"), "."];
   if (!summary.measured) return aside(`The manifest has ${counted(c.models, "model")}.`, limits);
   return aside(`From ${counted(c.models, "model")} and ${counted(c.statements, "statement")}, ${dayOf(c.first)} to ${dateOf(c.last)}.`, limits);
 }
@@ -97,8 +100,7 @@ function aboutView() {
     summary.measured
       ? paragraph(`The log covers ${c.covered_days.toFixed(1)} days, and ${percent(c.matched_time_share)} of its time built or read a model. Savings are estimates from that log.`)
       : nothingMeasured(),
-    (warnings.length > 0 || capacity.missing) && section("Limits of the evidence",
-      lines([...warnings.map(warning => [warning.message, " ", code(warning.code)]), ...(capacity.missing ? [capacity.missing] : [])])),
+    evidenceLimits().length > 0 && section("Limits of the evidence", lines(evidenceLimits())),
     section("Terms", el("dl", {}, definitions.map(([term, meaning]) => [el("dt", {}, term), el("dd", {}, meaning)]))),
     tableSection("Set aside by your settings", "", [
       nameColumn("Model", row => linkByID(row.dbt_model), row => row.dbt_model),

@@ -87,7 +87,7 @@ function actionView(node) {
   const steps = [howToApply(action), evidenceFor(action)];
   return [
     title(`${node.name}: ${action.change}`),
-    paragraph(badge(action.readiness), ` ${action.readiness === "ready" ? "is" : "means"} ${report.terms[action.readiness] ?? ""} `, link("Open the model's page", "model", model.id)),
+    paragraph(badge(action.readiness), ` ${action.readiness === "review" ? "means" : "is"} ${report.terms[action.readiness] ?? ""} `, link("Open the model's page", "model", model.id)),
     summary.measured && !isUnpriced(action) && actionTiles(action),
     section("Why", paragraph(prose(action.reason)), notes.length > 0 && bullets(notes)),
     action.run && section("How a run works", paragraph(prose(action.run[0])), action.run.length > 1 && bullets(action.run.slice(1).map(prose))),
