@@ -61,7 +61,7 @@ func useDataAPI(t *testing.T, db *pgtest.DB) {
 	}
 }
 
-// TestTheDocsCommandsRun runs each line of the docs that calls the command, against the shop on PostgreSQL.
+// TestTheDocsCommandsRun runs each line of the docs that calls the command, in the shop's project and against PostgreSQL.
 func TestTheDocsCommandsRun(t *testing.T) {
 	db, dir := pgtest.New(t, "analytics"), t.TempDir()
 	db.LoadExport("sample/export")
@@ -74,7 +74,8 @@ func TestTheDocsCommandsRun(t *testing.T) {
 			calls = append(calls, strings.ReplaceAll(match[1], "manifest.json", "manifest.json.gz"))
 		}
 	}
-	if err := errors.Join(err, lay(dir)); err != nil || len(calls) < 10 {
+	err = errors.Join(err, os.CopyFS(dir, os.DirFS("sample")), os.CopyFS(dir, os.DirFS("testdata/shop/project")))
+	if err != nil || len(calls) < 10 {
 		t.Fatal(err, calls)
 	}
 	db.Exec(string(raw) + `; create schema prod_marts; create table prod_marts.fct_clicks as select id as click_id, customer_id, md5(target_url) as target_hash, target_url, loaded_at from raw.clicks;
