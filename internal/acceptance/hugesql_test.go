@@ -24,6 +24,15 @@ func (s sqlShape) sql(size int) string {
 	return b.String() + s.tail + strings.Repeat(s.shut, 190) + s.end
 }
 
+// widest repeats a value, with its number for #, for nearly as many columns as a table can have.
+func widest(value string) string {
+	var b strings.Builder
+	for i := range 1500 {
+		b.WriteString(strings.ReplaceAll(", "+value+" as c#", "#", fmt.Sprint(i)))
+	}
+	return b.String()
+}
+
 var hugeSQL = []sqlShape{
 	{head: "select loaded_at", part: ", coalesce(a#, 'x' || b) as c#", tail: " from s.events"},
 	{head: "select loaded_at, case", part: " when a = # then 'x' || b", tail: " end as c from s.events"},
@@ -53,6 +62,10 @@ var hugeSQL = []sqlShape{
 	{head: "with c0 as (select id, loaded_at from s.events)", part: ", c# as (select id, max(loaded_at) as loaded_at from c@ where id in (select id from c@) group by id, id)", tail: " select * from c90"},
 	{head: "select loaded_at, a as c0", part: ", c@ + c@ as c#", tail: " from s.events where c90 > 0 group by c90, loaded_at"},
 	{lead: "select loaded_at from s.events where ", open: "(select max(a) from s.events where a < ", head: "0", part: " + #", shut: ")", end: " > 0"},
+	{head: "select loaded_at" + widest("t0.a#") + " from s.events as t0", part: " join s.t# as t# on t#.a = t@.a"},
+	{head: "select loaded_at" + widest("a#") + " from s.events where true", part: " and a# = a@"},
+	{head: "select loaded_at" + widest("sum(a) over (partition by a#, b)") + " from s.events where a in (0", part: ", #", tail: ")"},
+	{head: "select loaded_at" + widest("a#") + " from s.events group by loaded_at", part: ", a#"},
 }
 
 // hugeModels makes a table of each, just within the 2 MB that are read, and one of the 16 MB that Redshift takes.

@@ -48,16 +48,24 @@ func Others(q *rel.Query, h Hints, best Plan) (plans []Plan) {
 // IsCoarse reports whether a plan's key is likely to have few values, as a status or a country has.
 func (h Hints) IsCoarse(plan Plan) bool { return len(plan.Key) > 0 && h.rank(plan) == label }
 
+// maxEffort ends the search for a key in a very large query. Leaving a column untried can only make a run read more.
+const maxEffort = 5_000_000
+
 // Rank returns the plan of each column that could be a key, the best first.
 func Rank(q *rel.Query, h Hints) (plans []Plan) {
 	scores := map[*rel.Column]float64{}
+	effort := 0
 	for _, column := range q.Columns {
+		if effort > maxEffort {
+			break
+		}
 		isNamed := q.Column(column.Name) == column && column.Name != "?column?"
 		if !isNamed || !canBeKey(rel.Reference(column).Class()) || h.Allows != nil && !h.Allows(column) {
 			continue
 		}
 		plan := Slice(q, []*rel.Column{column})
 		plans, scores[column] = append(plans, plan), h.score(plan)
+		effort += plan.effort
 	}
 	slices.SortStableFunc(plans, func(a, b Plan) int { return cmp.Compare(scores[b.Key[0]], scores[a.Key[0]]) })
 	return plans

@@ -8,6 +8,7 @@ import (
 
 // aggregate passes a limit that keeps or drops each group whole.
 func (p *pusher) aggregate(op *rel.Aggregate, d demand) {
+	p.plan.effort += len(op.Keys)
 	d = p.pass(d, wholeGroups(d.limits, op.Keys, op.Input), Obstacle{Cause: Aggregate, Pos: op.Pos})
 	d.equal = nil
 	p.push(op.Input, d)
@@ -16,6 +17,7 @@ func (p *pusher) aggregate(op *rel.Aggregate, d demand) {
 // window passes a limit that keeps or drops each partition of every window whole.
 func (p *pusher) window(op *rel.Window, d demand) {
 	for _, partition := range op.Partitions {
+		p.plan.effort += len(partition.Keys)
 		d = p.pass(d, wholeGroups(d.limits, partition.Keys, op.Input), Obstacle{Cause: Window, Pos: partition.Pos})
 	}
 	d.equal = nil

@@ -19,6 +19,8 @@ type Plan struct {
 	Stop *Obstacle
 	// Reached holds the values that equal a key of one part, for the rows of each filter that it reaches.
 	Reached map[*rel.Filter][]*rel.Expr
+	// effort is about how many comparisons it took to make.
+	effort int
 }
 
 // Role says which slices a change of an input can touch.
@@ -90,6 +92,7 @@ type pusher struct {
 }
 
 func (p *pusher) push(op rel.Operator, d demand) {
+	p.plan.effort += (1 + len(d.limits)) * (1 + len(d.equal))
 	switch op := op.(type) {
 	case *rel.Scan:
 		p.scan(op, d)

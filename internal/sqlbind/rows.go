@@ -113,6 +113,8 @@ type Join struct {
 type OuterJoin struct {
 	Pos int32
 	On  []*Expr
+	// IsMarked says that it is written with (+).
+	IsMarked bool
 	// Simple says that the join leaves only one input optional.
 	Simple bool
 }

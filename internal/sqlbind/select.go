@@ -121,7 +121,7 @@ func (b *binder) where(s *scope, condition sqlast.Expr) {
 			continue
 		}
 		if joins[optional] == nil {
-			joins[optional] = &OuterJoin{Pos: optional.Pos, Simple: true}
+			joins[optional] = &OuterJoin{Pos: optional.Pos, IsMarked: true, Simple: true}
 			optional.Outer = append(optional.Outer, joins[optional])
 		}
 		joins[optional].On = append(joins[optional].On, bound)

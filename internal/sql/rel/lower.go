@@ -21,11 +21,19 @@ func (u *Unsupported) Error() string { return fmt.Sprintf("there is no rule for 
 const (
 	OuterPlus      Construct = "an outer join that is written with (+)"
 	tooLarge       Construct = "a query that reads its CTEs so many times"
+	tooWide        Construct = "more columns than a table can have"
+	tooManyJoins   Construct = "a FROM clause with so many joins"
 	hiddenInClause Construct = "a subquery or a changing value in ORDER BY, LIMIT or CONNECT BY"
 )
 
 // maxSteps bounds the rows and values that are lowered. A chain of CTEs that each read the last one twice doubles them at every link.
 const maxSteps = 400_000
+
+// maxColumns is the most that Redshift allows a table.
+const maxColumns = 1600
+
+// maxInputs bounds one FROM clause. Following a key through its joins takes time by the cube of their number.
+const maxInputs = 200
 
 // stepsPerUse is what one use of some rows counts for.
 const stepsPerUse = 100
@@ -46,6 +54,9 @@ func LowerWith(rows *sqlbind.Rows, o Options) (*Query, *Unsupported) {
 	l := &lowering{steps: maxSteps, Options: o}
 	result := l.rows(rows, nil)
 	columns := l.whole(result)
+	if len(columns) > maxColumns {
+		l.refuse(-1, tooWide)
+	}
 	if l.problem != nil {
 		return nil, l.problem
 	}

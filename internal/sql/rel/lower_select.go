@@ -105,6 +105,9 @@ func (l *lowering) from(u *use) Operator {
 	if len(u.inputs) == 0 {
 		return &Single{}
 	}
+	if len(u.inputs) > maxInputs {
+		l.refuse(u.rows.Inputs[maxInputs].Pos, tooManyJoins)
+	}
 	// Each tree so far stands at the place of its first input.
 	trees := make([]Operator, len(u.inputs))
 	for i, input := range u.inputs {
@@ -153,10 +156,7 @@ func (l *lowering) natural(u *use, join sqlbind.Join) *Expr {
 func (l *lowering) underOuterPlus(u *use, from Operator) Operator {
 	for _, input := range u.rows.Inputs {
 		for _, outer := range input.Outer {
-			isWrittenAsJoin := slices.ContainsFunc(u.rows.Joins, func(join sqlbind.Join) bool {
-				return join.Kind != sqlast.InnerJoin && slices.Equal(join.On, outer.On)
-			})
-			if !isWrittenAsJoin {
+			if outer.IsMarked {
 				from = &Opaque{Pos: outer.Pos, Construct: OuterPlus, Input: from, Reads: l.exprs(u, outer.On)}
 			}
 		}

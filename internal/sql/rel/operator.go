@@ -208,6 +208,8 @@ func Gives(op Operator, column *Column) bool {
 		return column.Of == op
 	case *Apply:
 		return Gives(op.Input, column)
+	case *Join:
+		return Gives(op.Right, column) || Gives(op.Left, column)
 	}
 	return slices.ContainsFunc(op.Inputs(), func(input Operator) bool { return Gives(input, column) })
 }
