@@ -51,8 +51,7 @@ func (t Table) variants(best form, fallback *incremental.Recommendation, other *
 	}
 	addByRecentRows(best)
 	r, _ := t.read() // it has given a form
-	hints := t.hints(r)
-	plans := slicing.Others(r.query, hints, slicing.Choose(r.query, hints))
+	plans := slicing.Others(r.query, t.hints(r))
 	const severalTimes = 1.5
 	if growth.BuildsPerDay > severalTimes {
 		plans = append(plans, slicing.Slice(r.query, nil))

@@ -19,8 +19,9 @@ type Hints struct {
 }
 
 // Choose returns the plan that promises the least work. Where no key helps, it has none, and says what stopped the likeliest one.
-func Choose(q *rel.Query, h Hints) Plan {
-	ranked := Rank(q, h)
+func Choose(q *rel.Query, h Hints) Plan { return h.bestOf(q, Rank(q, h)) }
+
+func (h Hints) bestOf(q *rel.Query, ranked []Plan) Plan {
 	if len(ranked) == 0 {
 		return Slice(q, nil)
 	}
@@ -34,9 +35,11 @@ func Choose(q *rel.Query, h Hints) Plan {
 }
 
 // Others returns a few more plans that a price could prefer to the best one. Each has a key of many values that spares some input.
-func Others(q *rel.Query, h Hints, best Plan) (plans []Plan) {
+func Others(q *rel.Query, h Hints) (plans []Plan) {
 	const most = 3
-	for _, plan := range Rank(q, h) {
+	ranked := Rank(q, h)
+	best := h.bestOf(q, ranked)
+	for _, plan := range ranked {
 		isUseful := h.keyedShare(plan) > 0 && h.rank(plan) != label
 		if isUseful && !slices.Equal(plan.Key, best.Key) && len(plans) < most {
 			plans = append(plans, plan)
