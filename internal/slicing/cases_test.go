@@ -35,6 +35,15 @@ func catalog(name source.Relation) *source.Table {
 	return table
 }
 
+func lower(t *testing.T, sql string) (*rel.Query, *rel.Unsupported) {
+	t.Helper()
+	rows, err := sqlbind.NewModel(&source.Node{SQL: sql}, nil, catalog).Rows()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return rel.Lower(rows)
+}
+
 func TestCases(t *testing.T) {
 	files, _ := filepath.Glob("testdata/*.txt")
 	if len(files) == 0 {
@@ -65,11 +74,7 @@ func runCase(t *testing.T, body string) {
 	if checks == nil {
 		t.Fatal("the case asks nothing")
 	}
-	rows, err := sqlbind.NewModel(&source.Node{SQL: sql}, nil, catalog).Rows()
-	if err != nil {
-		t.Fatal(err)
-	}
-	q, unsupported := rel.Lower(rows)
+	q, unsupported := lower(t, sql)
 	for _, check := range checks {
 		question, want, _ := strings.Cut(check, " -> ")
 		got := fmt.Sprint(unsupported)

@@ -6,9 +6,6 @@ import (
 	"testing"
 
 	"github.com/matadvisor/matadvisor/internal/slicing"
-	"github.com/matadvisor/matadvisor/internal/sql/rel"
-	"github.com/matadvisor/matadvisor/internal/sqlbind"
-	"github.com/matadvisor/matadvisor/source"
 )
 
 // repeated writes a part some times, with its number for #.
@@ -35,11 +32,7 @@ func TestTheSearchForAKeyEndsEarlyOnlyInAVeryLargeQuery(t *testing.T) {
 	const columns = 500
 	tried := func(equalities int) int {
 		sql := "select a" + repeated(", a as c#", columns-1) + " from t where true" + repeated(" and a = b#", equalities)
-		rows, err := sqlbind.NewModel(&source.Node{SQL: sql}, nil, func(name source.Relation) *source.Table { return &source.Table{Relation: name} }).Rows()
-		if err != nil {
-			t.Fatal(err)
-		}
-		q, unsupported := rel.Lower(rows)
+		q, unsupported := lower(t, sql)
 		if unsupported != nil {
 			t.Fatal(unsupported)
 		}

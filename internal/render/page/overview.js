@@ -94,13 +94,14 @@ function aboutView() {
     ["a month", "30 days at the rate of the log or, for a model that changed in it, at the rate since."],
   ];
   const dismissed = report.dismissed ?? [];
+  const limits = evidenceLimits();
   return [
     title("Evidence and terms"),
     basis(),
     summary.measured
       ? paragraph(`The log covers ${c.covered_days.toFixed(1)} days, and ${percent(c.matched_time_share)} of its time built or read a model. Savings are estimates from that log.`)
       : nothingMeasured(),
-    evidenceLimits().length > 0 && section("Limits of the evidence", lines(evidenceLimits())),
+    limits.length > 0 && section("Limits of the evidence", lines(limits)),
     section("Terms", el("dl", {}, definitions.map(([term, meaning]) => [el("dt", {}, term), el("dd", {}, meaning)]))),
     tableSection("Set aside by your settings", "", [
       nameColumn("Model", row => linkByID(row.dbt_model), row => row.dbt_model),
